@@ -1,0 +1,50 @@
+"""A training case: a scan with its true outline."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_trusseg.arrays import Mask
+from napari_trusseg.errors import TrussegError
+from napari_trusseg.scan import Scan, shape_text
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """A scan and a mask of the same shape, which is true on the gland.
+
+    Cross-validation keeps the cases of one `patient` together. Left empty, it is taken from
+    the `name`.
+    """
+
+    scan: Scan
+    mask: Mask
+    name: str = ""
+    patient: str = ""
+
+    def __post_init__(self) -> None:
+        mask, name = np.asarray(self.mask) != 0, self.name or self.scan.name
+        if mask.shape != self.scan.pixels.shape:
+            raise TrussegError(
+                f"The mask is {shape_text(mask.shape)} but its image is "
+                f"{shape_text(self.scan.pixels.shape)}. Save the mask on the image's own grid."
+            )
+        if not mask.any():
+            raise TrussegError("The mask is empty. Outline the gland, or leave this case out.")
+        vars(self).update(mask=mask, name=name, patient=self.patient or patient_of(name))
+
+
+def patient_of(name: str) -> str:
+    """Read ``p01_2`` as a frame of patient ``p01``, and a name like ``case_001`` as a patient."""
+    match = re.fullmatch(r"(.*\d.*)[_-]\d+", name)
+    return match[1] if match else name
+
+
+def by_patient(cases: Iterable[Case]) -> dict[str, list[Case]]:
+    """Group cases by patient, sorted by name. A case with no name is a patient of its own."""
+    groups: dict[str, list[Case]] = {}
+    for number, case in enumerate(cases, 1):
+        groups.setdefault(case.patient or f"case {number}", []).append(case)
+    return dict(sorted(groups.items()))

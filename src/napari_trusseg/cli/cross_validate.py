@@ -1,0 +1,78 @@
+"""``trusseg cross-validate``."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from statistics import fmean, pstdev
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from napari_trusseg.cli import options
+from napari_trusseg.cli.terminal import run, say, show_table
+from napari_trusseg.errors import naming
+from napari_trusseg.progress import Progress, Work
+
+if TYPE_CHECKING:
+    from napari_trusseg.measure.cross_validation import Score
+
+
+def cross_validate(
+    dataset: options.Dataset,
+    folds: Annotated[int, typer.Option(help="Patient i, by name, is in fold i mod folds.")] = 3,
+    method: options.Method = None,
+    spacing: options.Spacing = None,
+    force_spacing: options.ForceSpacing = False,
+    label: options.Label = None,
+    published: options.Published = False,
+    changes: options.Changes = None,
+    out: Annotated[
+        Path | None, typer.Option(help="By default a new folder named cross-validation.")
+    ] = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Score the method on patients that it was not trained on, and write a table and overlays."""
+    from napari_trusseg.io.files import unused
+    from napari_trusseg.measure.cross_validation import cross_validation
+
+    out = out or unused(Path("cross-validation"))
+    options.refuse_existing(out, overwrite)
+    settings = options.parse_settings(changes, published)
+    cases = options.load_cases(dataset, spacing, force_spacing, label)
+    with naming(dataset):
+        scores = run(cross_validation(cases, folds, method, settings))
+
+    stages = {
+        "Image-blind baseline": [score.blind_dice for score in scores],
+        "Pose alone": [score.pose_dice for score in scores],
+        "Pose and deformation": [score.agreement.dice for score in scores],
+    }
+    rows = ((stage, fmean(dice), pstdev(dice), min(dice)) for stage, dice in stages.items())
+    show_table(("", "Mean Dice", "Deviation", "Worst"), rows)
+    worst = sorted(scores, key=lambda score: score.agreement.dice)[:5]
+    say("Worst cases: " + ", ".join(f"{s.case.name} {s.agreement.dice:.3f}" for s in worst))
+    run(_write(scores, out))
+    say(f"Wrote scores.csv and the overlays in {out}")
+
+
+def _write(scores: "Sequence[Score]", folder: Path) -> Work[None]:
+    from napari_trusseg.io.overlay import write_overlay
+    from napari_trusseg.io.table import write_table
+
+    rows = (
+        {
+            "scan": score.case.scan.name,
+            "patient": score.case.patient,
+            "fold": score.fold,
+            **asdict(score.agreement),
+            "pose_dice": score.pose_dice,
+            "blind_dice": score.blind_dice,
+            "status": score.result.status,
+            "confidence": score.result.confidence,
+        }
+        for score in scores
+    )
+    write_table(folder / "scores.csv", rows)
+    for number, score in enumerate(scores):
+        yield Progress(f"Drawing {score.case.name}", number / len(scores))
+        write_overlay(folder / f"{score.case.name}_overlay.png", score.result, score.case.mask)

@@ -1,0 +1,78 @@
+"""Options that several commands share, and what they turn into."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from napari_trusseg.cli.terminal import run, say
+from napari_trusseg.errors import TrussegError
+
+if TYPE_CHECKING:
+    from napari_trusseg.cases import Case
+    from napari_trusseg.settings import Settings
+
+Dataset = Annotated[Path, typer.Argument(help="A folder with images/ and labels/.")]
+Spacing = Annotated[
+    str | None,
+    typer.Option(metavar="MM[,MM...]", help="Pixel size in array order, for files that have none."),
+]
+ForceSpacing = Annotated[
+    bool, typer.Option("--force-spacing", help="Use --spacing in place of a file's own.")
+]
+Label = Annotated[int | None, typer.Option(help="The gland's value in masks that have several.")]
+Method = Annotated[str | None, typer.Option(help="The deformation method: mrf.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace files that exist.")]
+Published = Annotated[
+    bool, typer.Option("--published", help="Start from the choices of Vafaie (2012).")
+]
+Changes = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="Change a setting; `info MODEL` lists them."),
+]
+
+
+def parse_spacing(text: str | None, force: bool = False) -> tuple[float, ...] | None:
+    """Read ``--spacing``."""
+    if text is None:
+        if force:
+            raise TrussegError("--force-spacing needs --spacing.")
+        return None
+    try:
+        spacing = tuple(float(part) for part in text.split(","))
+    except ValueError:
+        spacing = ()
+    if not spacing or not all(0 < step < float("inf") for step in spacing):
+        raise TrussegError(f"--spacing {text}: Give mm above 0, such as 0.2 or 0.2,0.15.")
+    return spacing
+
+
+def parse_settings(
+    changes: list[str] | None, published: bool = False, base: "Settings | None" = None
+) -> "Settings":
+    """Apply ``--set`` to the published settings, to `base`, or else to the defaults."""
+    from napari_trusseg.settings import PUBLISHED, Settings
+
+    pairs = (change.partition("=") for change in changes or [])
+    named = {name.strip().replace("-", "_"): value.strip() for name, _, value in pairs}
+    return (PUBLISHED if published else base or Settings()).changed(named)
+
+
+def load_cases(dataset: Path, spacing: str | None, force: bool, label: int | None) -> "list[Case]":
+    """Read a dataset, and print how its cases group into patients."""
+    from napari_trusseg.cases import by_patient
+    from napari_trusseg.io.dataset import reading_cases
+
+    cases = run(reading_cases(dataset, parse_spacing(spacing, force), label, force))
+    patients = by_patient(cases)
+    listed = ", ".join(f"{patient} ({len(own)})" for patient, own in patients.items())
+    say(f"{len(cases)} cases of {len(patients)} patients: {listed}")
+    return cases
+
+
+def refuse_existing(path: Path, overwrite: bool) -> None:
+    """Stop before any work is done if its result would replace something."""
+    if not overwrite and (any(path.iterdir()) if path.is_dir() else path.exists()):
+        raise TrussegError(
+            f"{path}: This exists already. Choose another name, or pass --overwrite."
+        )

@@ -1,0 +1,53 @@
+"""Messages, tables and progress bars. Users' text is never read as markup."""
+
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
+
+import rich.progress
+from rich.console import Console
+from rich.table import Table
+
+from napari_trusseg.progress import Work, finish
+
+T = TypeVar("T")
+
+
+def say(text: str) -> None:
+    """Print one line."""
+    _console().print(text, soft_wrap=True)
+
+
+def complain(text: str) -> None:
+    """Print an error."""
+    _console(stderr=True).print(f"Error: {text}", style="red", soft_wrap=True)
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print a table, with floats to three places."""
+    table = Table(*header, box=None, pad_edge=False)
+    for row in rows:
+        cells = (f"{cell:.3f}" if isinstance(cell, float) else cell for cell in row)
+        table.add_row(*("" if cell is None else str(cell) for cell in cells))
+    console = _console()
+    console.width = 1000  # a narrow terminal may wrap lines, but no cell is cut or split
+    console.print(table)
+
+
+def run(work: Work[T]) -> T:
+    """Do `work` under a progress bar, if there is a terminal to show it."""
+    console = _console(stderr=True)
+    columns = (
+        rich.progress.BarColumn(),
+        rich.progress.TextColumn("{task.description}", markup=False),
+    )
+    with rich.progress.Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task("", total=1)
+        return finish(
+            work, lambda now: bar.update(task, completed=now.share, description=now.doing)
+        )
+
+
+def _console(stderr: bool = False) -> Console:
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)

@@ -1,0 +1,40 @@
+"""``trusseg train``."""
+
+from pathlib import Path
+from statistics import fmean
+from typing import Annotated
+
+import typer
+
+from napari_trusseg.cli import options
+from napari_trusseg.cli.terminal import run, say
+from napari_trusseg.errors import naming
+
+
+def train(
+    dataset: options.Dataset,
+    out: Annotated[Path, typer.Option(help="The model file to write, such as site.trusseg.")],
+    spacing: options.Spacing = None,
+    force_spacing: options.ForceSpacing = False,
+    label: options.Label = None,
+    published: options.Published = False,
+    changes: options.Changes = None,
+    score: Annotated[
+        bool, typer.Option("--score", help="Also cross-validate, and record the Dice in the model.")
+    ] = False,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Train a model on outlined frames."""
+    from napari_trusseg.measure.cross_validation import FOLDS, cross_validation
+    from napari_trusseg.training import training
+
+    options.refuse_existing(out, overwrite)
+    settings = options.parse_settings(changes, published)
+    cases = options.load_cases(dataset, spacing, force_spacing, label)
+    with naming(dataset):
+        scores = run(cross_validation(cases, FOLDS, None, settings)) if score else []
+        model = run(training(cases, settings))
+    if scores:
+        model = model.with_score(fmean(each.agreement.dice for each in scores))
+    model.save(out)
+    say(f"Trained on {model.card}. Saved {out}")

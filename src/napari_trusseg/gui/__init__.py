@@ -1,0 +1,1 @@
+"""The napari plugin: docks, layers, reader, writer and sample."""

@@ -1,0 +1,121 @@
+"""The training cases: adding one, removing some, and opening and saving them as a dataset."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from qtpy.QtWidgets import (
+    QFileDialog,
+    QFormLayout,
+    QListWidget,
+    QMessageBox,
+    QSpinBox,
+    QVBoxLayout,
+    QWidget,
+)
+from superqt import QCollapsible
+
+from napari_trusseg.cases import Case, by_patient
+from napari_trusseg.gui.dock import Dock, pixel_size_box
+from napari_trusseg.gui.job import plain_label
+from napari_trusseg.io.dataset import free_name, holds_dataset, reading_cases, writing_cases
+
+
+class CaseList(QWidget):
+    """Shows the session's cases inside `dock`, whose job bar does the reading and writing."""
+
+    def __init__(self, dock: Dock) -> None:
+        super().__init__()
+        self._dock, self._session = dock, dock.session
+        self.summary = plain_label()
+        self.items = QListWidget(selectionMode=QListWidget.SelectionMode.ExtendedSelection)
+        self.items.setFixedHeight(110)
+        self.spacing = pixel_size_box("For a dataset's files that have none, in mm.")
+        self.label = QSpinBox(maximum=2**24, specialValueText="the only one")
+        self.label.setToolTip("The gland's value in masks that have several.")
+        form = QFormLayout(options := QWidget())
+        form.addRow("pixel size (mm)", self.spacing)
+        form.addRow("label", self.label)
+        folded = QCollapsible("When opening a dataset")
+        folded.layout().setContentsMargins(0, 0, 0, 0)
+        folded.addWidget(options)
+
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.summary)
+        layout.addWidget(self.items)
+        layout.addLayout(
+            dock.buttons(
+                ("Remove", "Take the selected cases off the list.", self._remove),
+                ("Open dataset...", "Add a folder of images/ and labels/.", self._open),
+                ("Save dataset...", "Save the list as such a folder.", self._save),
+            )
+        )
+        layout.addWidget(folded)
+        self._refresh()
+
+    def add(self, case: Case) -> bool:
+        """List a newly drawn case. Return whether it replaced an outline of the same scan."""
+        cases = self._session.cases
+        twin = next((n for n, other in enumerate(cases) if _same_scan(case, other)), None)
+        if twin is None:
+            cases.append(self._named_apart(case))
+        else:
+            cases[twin] = replace(case, name=cases[twin].name, patient=cases[twin].patient)
+        self._refresh(saved=False)
+        return twin is not None
+
+    def _named_apart(self, case: Case) -> Case:
+        return replace(case, name=free_name(case.name, (each.name for each in self._session.cases)))
+
+    def _remove(self) -> None:
+        for row in sorted((index.row() for index in self.items.selectedIndexes()), reverse=True):
+            del self._session.cases[row]
+            self._session.cases_saved = False
+        self._refresh()
+
+    def _open(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, "Open a dataset"):
+            spacing, label = self.spacing.value() or None, self.label.value() or None
+            self._dock.job.start(reading_cases(Path(folder), spacing, label, False), self._extend)
+
+    def _extend(self, opened: list[Case]) -> None:
+        listed = list(self._session.cases)
+        new = [case for case in opened if not any(_same_scan(case, other) for other in listed)]
+        for case in new:
+            self._session.cases.append(self._named_apart(case))
+        self._refresh(saved=not listed or (self._session.cases_saved and not new))
+        known = f" {len(opened) - len(new)} were already listed." * (len(new) < len(opened))
+        self._dock.job.say(f"Added {len(new)} cases.{known}")
+
+    def _save(self) -> None:
+        if not (chosen := QFileDialog.getExistingDirectory(self, "Save the dataset in")):
+            return
+        folder = Path(chosen)
+        question = "This folder holds a dataset. Move it into a subfolder, and save in its place?"
+        if (
+            holds_dataset(folder)
+            and QMessageBox.question(self, "Save dataset", question)
+            != QMessageBox.StandardButton.Yes
+        ):
+            return
+
+        def finish(_: None) -> None:
+            self._refresh(saved=True)
+            self._dock.job.say(f"Saved the dataset in {folder}")
+
+        self._dock.job.start(writing_cases(folder, list(self._session.cases), True), finish)
+
+    def _refresh(self, saved: bool | None = None) -> None:
+        session = self._session
+        session.cases_saved = session.cases_saved if saved is None else saved
+        self.items.clear()
+        self.items.addItems([f"{case.name}  (patient {case.patient})" for case in session.cases])
+        unsaved = ", not saved" if session.cases and not session.cases_saved else ""
+        self.summary.setText(
+            f"Cases: {len(session.cases)}, patients: {len(by_patient(session.cases))}{unsaved}"
+        )
+
+
+def _same_scan(first: Case, second: Case) -> bool:
+    return np.array_equal(first.scan.pixels, second.scan.pixels)

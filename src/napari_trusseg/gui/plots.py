@@ -1,0 +1,74 @@
+"""The histogram, the patterns and the mean shape, in colours that suit either theme."""
+
+import numpy as np
+from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
+from matplotlib.figure import Figure
+
+from napari_trusseg import colours
+from napari_trusseg.arrays import Array
+from napari_trusseg.deform.mrf.mixture import Mixture
+
+_INK = "#8a8f98"
+
+
+class Plot(FigureCanvasQTAgg):
+    """One set of axes on a clear background, `height` pixels high."""
+
+    def __init__(
+        self, height: int, tooltip: str, margins: tuple[float, float] = (0.0, 0.0)
+    ) -> None:
+        super().__init__(Figure(facecolor="none"))
+        bottom, top = margins
+        self.axes = self.figure.add_axes((0.02, bottom, 0.96, 1 - bottom - top))
+        self.setFixedHeight(height)
+        self.setToolTip(tooltip)
+        self.setStyleSheet("background: transparent;")
+        self.clear()
+
+    def clear(self) -> None:
+        """Empty the plot."""
+        self.axes.clear()
+        self.axes.set_axis_off()
+        self.draw_idle()
+
+    def show_mixture(self, mixture: Mixture, quantity: str) -> None:
+        """Plot a histogram of `quantity`, its two classes and their threshold."""
+        self.clear()
+        axes, levels = self.axes, mixture.levels
+        density = mixture.counts / mixture.counts.sum() / (levels[1] - levels[0])
+        axes.fill_between(levels, density, step="mid", color=_INK, alpha=0.5, linewidth=0)
+        gland, other = np.exp(mixture.log_densities(levels))
+        axes.plot(levels, gland, color=colours.GLAND, label="gland")
+        axes.plot(levels, other, color=colours.INITIAL, label="other")
+        axes.axvline(
+            mixture.threshold, color=colours.GUIDES, label=f"threshold {mixture.threshold:.2f}"
+        )
+        axes.set_axis_on()
+        axes.set(yticks=[], facecolor="none", ylim=(0, 1.6 * max(gland.max(), other.max())))
+        axes.set_xlabel(quantity, color=_INK, fontsize=8)
+        axes.tick_params(colors=_INK, labelsize=8)
+        axes.spines[:].set_visible(False)
+        style = {"frameon": False, "labelcolor": _INK, "fontsize": 8, "columnspacing": 1}
+        axes.legend(loc="lower center", bbox_to_anchor=(0.5, 0.97), ncols=3, **style)
+
+    def show_patterns(self, templates: Array) -> None:
+        """Lay `templates` (sector, across, along) round a ring, as if the probe were below."""
+        self.clear()
+        half = min(0.5, 2.3 / len(templates))
+        for sector, template in enumerate(templates):
+            turn = 2 * np.pi * sector / len(templates)
+            x, y = 1.5 * np.sin(turn), -np.cos(turn)
+            extent = (x - half, x + half, y - half, y + half)
+            self.axes.imshow(template.T[:, ::-1], "gray", origin="lower", extent=extent)
+        self.axes.text(0, -1.05 - half, "probe", color=_INK, fontsize=8, ha="center", va="top")
+        self.axes.set(xlim=(-1.6 - half, 1.6 + half), ylim=(-1.3 - half, 1.05 + half))
+
+    def show_shape(self, mean: Array, shape: Array) -> None:
+        """Plot a shape over the mean, as if the probe were below."""
+        self.clear()
+        for vertices, colour in ((mean, _INK), (shape, colours.GLAND)):
+            self.axes.fill(
+                vertices[:, 1], vertices[:, 0], fill=False, edgecolor=colour, linewidth=1.5
+            )
+        depth, width = np.ptp(mean, axis=0)
+        self.axes.set(xlim=(-0.7 * width, 0.7 * width), ylim=(-0.3 * depth, 1.2 * depth), aspect=1)

@@ -1,0 +1,60 @@
+"""The Pose dock: from the probe to the initial contour."""
+
+from typing import Any
+
+import numpy as np
+
+from napari_trusseg.gui.dock import Dock
+from napari_trusseg.gui.drawings import PROBE
+from napari_trusseg.gui.job import plain_label
+from napari_trusseg.gui.runs import Run
+from napari_trusseg.gui.settings_panel import SettingsPanel
+from napari_trusseg.stages import BoundaryStep, PoseStep, ProbeStep, Step, StripsStep
+
+
+class PoseDock(Dock):
+    """Shows each step of the pose as a layer, and the pose's parameters."""
+
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__(napari_viewer)
+        self.parameters = plain_label()
+        self.settings = SettingsPanel(self.session, "pose")
+        self.body.addLayout(
+            self.buttons(
+                ("Run", "Place the mean shape, from the probe as you left it.", self.run),
+                ("Find probe again", "Set aside a probe that you moved, and run.", self.find_probe),
+            )
+        )
+        self.body.addWidget(self.parameters)
+        self.body.addWidget(self.settings)
+
+    def run(self) -> None:
+        """Estimate the pose."""
+        run = Run(self.session, use_start=False)
+        self.parameters.clear()
+        job = run.advance((ProbeStep, StripsStep, BoundaryStep, PoseStep), until=(PoseStep,))
+        self.job.start(job, lambda last: self._finish(run, last), run.show)
+
+    def find_probe(self) -> None:
+        """Estimate the pose from the probe that the pixels show."""
+        self.session.board().clear([PROBE])
+        self.run()
+
+    def _finish(self, run: Run, last: Step) -> None:
+        first = run.seen[0]
+        if not (isinstance(last, PoseStep) and isinstance(first, ProbeStep)):
+            self.report(last)
+            return
+        # Without calibration the probe frame's mm are a guess, so lengths are shown in pixels.
+        rows_per_mm = np.abs(last.frame.steps[:, 0]).max()
+        size, unit = (run.scan.spacing[0], "mm") if run.scan.spacing else (1, "pixels")
+        distance, offset = last.pose.translation * rows_per_mm * size
+        self.parameters.setText(
+            f"Probe: {first.view}\n\n"
+            f"Scale across (sx): {last.pose.scales[1]:.2f}\n"
+            f"Scale in depth (sy): {last.pose.scales[0]:.2f}\n"
+            f"Offset from the probe's axis (tx): {offset:.1f} {unit}\n"
+            f"Distance from the probe (ty): {distance:.1f} {unit}\n"
+            f"Tilt: {last.pose.degrees:.0f}°"
+        )
+        self.job.say("To correct the probe or the initial contour, select its layer and drag it.")

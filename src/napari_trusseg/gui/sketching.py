@@ -1,0 +1,59 @@
+"""Gives the user a layer to draw a training outline on."""
+
+import numpy as np
+from napari.layers import Layer, Points
+
+from napari_trusseg import colours
+from napari_trusseg.errors import TrussegError, naming
+from napari_trusseg.gui.board import Board
+from napari_trusseg.gui.drawings import Drawing, line_width, polygons
+from napari_trusseg.gui.images import scan_of
+from napari_trusseg.gui.outlines import contour_in
+from napari_trusseg.gui.session import Session
+from napari_trusseg.scan import Scan, require_frame
+
+POLYGON, POINTS, PAINT = "drawn polygon", "drawn points", "painted outline"
+_SPLINE = "spline"
+_MODES = {POLYGON: "add_polygon", POINTS: "add", PAINT: "paint"}
+
+
+def start_sketch(session: Session, role: str) -> Layer:
+    """Select the selected image's layer for one way of drawing, with its tool in hand."""
+    board = session.board()
+    scan = scan_of(board.image)
+    with naming(scan.name):
+        require_frame(scan)
+    layer = board.layer(role)
+    if layer is None:
+        if role == POINTS:  # made now, as adding a layer would take the tool from the user's hand
+            board.show(polygons(_SPLINE, [], colours.TRUTH, scan))
+        layer = board.show(_empty(role, scan))
+        assert layer is not None
+        if role == PAINT:
+            layer.brush_size = round(6 * line_width(scan))
+        if role == POINTS:
+            layer.events.data.connect(lambda _: _preview_spline(board, layer, scan))
+    layer.visible = True
+    session.layers.selection.active = layer
+    layer.mode = _MODES[role]
+    return layer
+
+
+def _empty(role: str, scan: Scan) -> Drawing:
+    if role == POLYGON:
+        return polygons(role, [], colours.TRUTH, scan)
+    if role == POINTS:
+        options = {"size": 4 * line_width(scan), "face_color": colours.TRUTH}
+        return Drawing(role, "points", np.empty((0, 2)), options)
+    palette = {None: colours.TRUTH, 0: "transparent"}
+    return Drawing(
+        role, "labels", np.zeros(scan.pixels.shape, np.uint8), {"colormap": palette, "opacity": 0.4}
+    )
+
+
+def _preview_spline(board: Board, points: Points, scan: Scan) -> None:
+    try:
+        splines = [contour_in(points, board.image).vertices]
+    except TrussegError:  # too few points so far
+        splines = []
+    board.show(polygons(_SPLINE, splines, colours.TRUTH, scan))

@@ -1,0 +1,103 @@
+"""The Training dock: draw outlines, train, and look at the model."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from napari.layers import Image
+from qtpy.QtWidgets import QFileDialog, QTabWidget, QVBoxLayout, QWidget
+
+from napari_trusseg.cases import Case
+from napari_trusseg.errors import naming
+from napari_trusseg.gui.case_list import CaseList
+from napari_trusseg.gui.dock import Dock
+from napari_trusseg.gui.images import scan_of
+from napari_trusseg.gui.model_view import ModelView
+from napari_trusseg.gui.outlines import mask_in
+from napari_trusseg.gui.saving import ask_where_to_save
+from napari_trusseg.gui.settings_panel import SettingsPanel
+from napari_trusseg.gui.sketching import PAINT, POINTS, POLYGON, start_sketch
+from napari_trusseg.io.archive import SUFFIX
+from napari_trusseg.model import Model
+from napari_trusseg.scan import require_frame
+from napari_trusseg.training import training
+
+_WAYS = {
+    POLYGON: ("Polygon", "Click round the gland in order, and double-click to close."),
+    POINTS: ("Points", "Click 6 or more points on the boundary, in any order."),
+    PAINT: ("Paint", "Paint over the gland, or all the way round it."),
+}
+
+
+class TrainingDock(Dock):
+    """Collects cases and makes the model that the other docks use."""
+
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__(napari_viewer)
+        self._way = POLYGON
+        self.cases, self.model_view = CaseList(self), ModelView(self.session)
+        self.settings = SettingsPanel(self.session, "patterns")
+
+        cases = QVBoxLayout(cases_page := QWidget())
+        ways = ((label, tip, partial(self._sketch, way)) for way, (label, tip) in _WAYS.items())
+        add = ("Add outline", "List the selected layer's outline as a case.", self._add_outline)
+        cases.addLayout(self.buttons(*ways, add))
+        cases.addWidget(self.cases)
+        cases.addLayout(
+            self.buttons(("Train", "Learn a model from the listed cases.", self._train))
+        )
+        cases.addWidget(self.settings)
+        cases.addStretch()
+
+        model = QVBoxLayout(model_page := QWidget())
+        model.addLayout(
+            self.buttons(
+                ("Save model...", "Save the model with the docks' settings.", self._save_model),
+                ("Load model...", "Use a saved model in every dock.", self._load_model),
+            )
+        )
+        model.addWidget(self.model_view)
+        model.addStretch()
+
+        self.pages = QTabWidget()
+        self.pages.addTab(cases_page, "Cases")
+        self.pages.addTab(model_page, "Model")
+        self.body.addWidget(self.pages)
+
+    def _sketch(self, way: str) -> None:
+        start_sketch(self.session, way)
+        self._way = way
+        self.job.say(f"{_WAYS[way][1]} Then press Add outline.")
+
+    def _add_outline(self) -> None:
+        board, layer = self.session.board(), self.session.layers.selection.active
+        if layer is None or isinstance(layer, Image):
+            layer = board.layer(self._way)
+        scan = scan_of(board.image)
+        with naming(scan.name):
+            require_frame(scan)
+            case = Case(scan, mask_in(layer, board.image, scan.pixels.shape))
+        replaced = self.cases.add(case)
+        self.job.say(f"{'Replaced' if replaced else 'Added'} the outline of {scan.name}.")
+
+    def _train(self) -> None:
+        def finish(model: Model) -> None:
+            self.session.use_model(model, f"{model.card}, not saved")
+            self.pages.setCurrentIndex(1)
+            self.job.say("Trained. Every dock now uses this model.")
+
+        self.job.start(training(list(self.session.cases), self.session.settings), finish)
+
+    def _save_model(self) -> None:
+        if path := ask_where_to_save(self, "Save the model", f"model{SUFFIX}", (SUFFIX,)):
+            model = self.session.model
+            model.save(path)
+            self.session.use_model(model, path.name)
+            self.job.say(f"Saved {path}")
+
+    def _load_model(self) -> None:
+        chosen, _ = QFileDialog.getOpenFileName(self, "Load a model", "", f"Models (*{SUFFIX})")
+        if chosen:
+            model = Model.load(chosen)
+            self.session.use_model(model, Path(chosen).name)
+            self.job.say(f"Loaded a model of {model.card}.")

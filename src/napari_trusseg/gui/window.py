@@ -1,0 +1,29 @@
+"""Opens napari with the docks, for ``trusseg gui`` and ``trusseg demo``."""
+
+from collections.abc import Sequence
+
+import napari
+from napari.layers import Layer
+
+from napari_trusseg.gui.images import layer_data
+from napari_trusseg.scan import Scan
+
+PLUGIN = "napari-trusseg"
+DOCKS = ("Segment", "Training", "Pose", "Deformation")
+
+
+def set_up(viewer: "napari.Viewer", scans: Sequence[Scan], segment: bool = False) -> None:
+    """Add the docks as tabs and `scans` as layers, and with `segment` press Segment."""
+    for scan in scans:
+        viewer.add_layer(Layer.create(*layer_data(scan)))
+    docks = [viewer.window.add_plugin_dock_widget(PLUGIN, name, tabify=True) for name in DOCKS]
+    first, widget = docks[0]
+    first.raise_()
+    if segment:
+        widget.attempt(widget.segment)
+
+
+def run_window(scans: Sequence[Scan], segment: bool = False) -> None:
+    """Show a viewer until the user closes it."""
+    set_up(napari.Viewer(title="napari-trusseg"), scans, segment)
+    napari.run()

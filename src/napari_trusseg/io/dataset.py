@@ -1,0 +1,179 @@
+"""Datasets: a folder with ``images/`` and ``labels/``, and perhaps ``patients.csv``."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from napari_trusseg.cases import Case
+from napari_trusseg.errors import TrussegError, naming
+from napari_trusseg.io.files import scratch_in, stem_of, suffix_of, unused
+from napari_trusseg.io.scans import (
+    SUFFIXES,
+    Spacing,
+    read_mask,
+    read_with_fallback,
+    scan_files,
+    write_mask,
+    write_pixels,
+)
+from napari_trusseg.io.table import read_table, write_table
+from napari_trusseg.progress import Progress, Work, finish
+
+_PARTS = ("images", "labels", "patients.csv")
+
+
+def read_cases(
+    folder: str | PathLike[str], spacing: Spacing = None, label: int | None = None
+) -> list[Case]:
+    """Read a dataset.
+
+    A `spacing`, in mm and in array order, overrides the files' own. `label` picks the gland in
+    masks that have several values.
+    """
+    return finish(reading_cases(Path(folder), spacing, label, force_spacing=True))
+
+
+def reading_cases(
+    folder: Path, spacing: Spacing, label: int | None, force_spacing: bool
+) -> Work[list[Case]]:
+    """Do the work of `read_cases`, reporting progress."""
+    if not folder.is_dir():
+        raise TrussegError(f"{folder}: No such folder.")
+    parts = {path.name.lower(): path for path in folder.iterdir()}
+    if "images" not in parts or "labels" not in parts:
+        raise TrussegError(f"{folder}: A dataset needs the folders images and labels.")
+    pairs = _pair_files(parts["images"], parts["labels"])
+    patients = _read_patients(parts["patients.csv"], pairs) if "patients.csv" in parts else {}
+
+    cases = []
+    for number, (name, (image, labels)) in enumerate(pairs.items()):
+        yield Progress(f"Reading {image.name}", number / len(pairs))
+        scan = read_with_fallback(image, spacing, force_spacing)
+        mask = read_mask(labels, label, scan)
+        with naming(labels):
+            cases.append(Case(scan, mask, name, patients.get(name, "")))
+    return cases
+
+
+def _pair_files(first: Path, second: Path) -> dict[str, tuple[Path, Path]]:
+    """Pair the files of two folders by case name. A file without a partner is an error."""
+    ours, theirs = files_by_case(first), files_by_case(second)
+    for files, others, folder in ((ours, theirs, second), (theirs, ours, first)):
+        for key in sorted(files.keys() - others.keys()):
+            raise TrussegError(f"{files[key]}: No file in {folder} has a matching name.")
+    return {case_name(path): (path, theirs[key]) for key, path in ours.items()}
+
+
+def case_name(path: Path) -> str:
+    """Return the stem of a file, without a final ``_mask`` or ``_0000``."""
+    return re.sub(r"(?<=.)(_0000)?(_mask)?$", "", stem_of(path), count=1, flags=re.IGNORECASE)
+
+
+def holds_dataset(folder: Path) -> bool:
+    """Tell whether saving a dataset in `folder` would replace anything."""
+    return bool(_parts_in(folder))
+
+
+def write_cases(
+    folder: str | PathLike[str], cases: Iterable[Case], overwrite: bool = False
+) -> None:
+    """Save cases as a dataset that `read_cases` opens with the same pixels, spacing and patients.
+
+    With `overwrite`, a dataset that is already there moves into a subfolder named ``replaced``.
+    """
+    finish(writing_cases(Path(folder), list(cases), overwrite))
+
+
+def writing_cases(folder: Path, cases: Sequence[Case], overwrite: bool) -> Work[None]:
+    """Do the work of `write_cases`, reporting progress. Stopping early leaves no trace."""
+    with naming(folder):
+        if not cases:
+            raise TrussegError("There are no cases to save.")
+        if holds_dataset(folder) and not overwrite:
+            raise TrussegError("The folder already holds a dataset. Choose another.")
+        with scratch_in(folder) as draft:
+            names: list[str] = []
+            for case in cases:
+                yield Progress(f"Saving {case.name}", len(names) / len(cases))
+                names.append(free_name(case.name, names))
+                _write_case(draft, names[-1], case)
+            rows = zip(names, cases, strict=True)
+            write_table(
+                draft / _PARTS[2], ({"scan": n, "patient": c.patient or n} for n, c in rows)
+            )
+
+            replaced = unused(folder / "replaced")
+            for old in _parts_in(folder):
+                replaced.mkdir(exist_ok=True)
+                old.rename(replaced / old.name)
+            for part in _PARTS:
+                (draft / part).rename(folder / part)
+
+
+def free_name(wanted: str, taken: Iterable[str]) -> str:
+    """Turn any text into a case name that is safe in a file name, and differs from `taken`."""
+    name = re.sub(r'[<>:"/\\|?*\x00-\x1f]', "-", wanted)[:80].strip(". ")
+    while name != (shorter := _listed_name(name)):
+        name = shorter
+    used = {_key(other) for other in taken}
+    candidates = (f"{name or 'case'}{f' ({n})' * (n > 1)}" for n in range(1, len(used) + 2))
+    return next(candidate for candidate in candidates if _key(candidate) not in used)
+
+
+def _write_case(folder: Path, name: str, case: Case) -> None:
+    scan, pixels = case.scan, case.scan.pixels
+    plain = scan.kind == "frame" and scan.spacing is None and pixels.dtype in (np.uint8, np.uint16)
+    file = name + (".png" if plain else ".nrrd")
+    if pixels.dtype in (np.bool_, np.float16):  # which ITK does not have
+        pixels = pixels.astype(np.float32)
+    write_pixels(folder / "images" / file, pixels, scan)
+    write_mask(folder / "labels" / file, case.mask, scan)
+
+
+def _parts_in(folder: Path) -> list[Path]:
+    return [p for p in folder.iterdir() if p.name.lower() in _PARTS] if folder.is_dir() else []
+
+
+def _key(name: str) -> str:
+    """Fold the differences that Windows and macOS do not keep in a file name."""
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
+def files_by_case(folder: Path) -> dict[str, Path]:
+    """List a folder's images under keys that are equal for files of one case."""
+    if not folder.is_dir():
+        raise TrussegError(f"{folder}: No such folder.")
+    files: dict[str, Path] = {}
+    for path in scan_files(folder):
+        if (first := files.setdefault(_key(case_name(path)), path)) != path:
+            raise TrussegError(f"{path}: {first.name} is the same case. Rename or remove one.")
+    return files
+
+
+def _listed_name(cell: str) -> str:
+    """Read a case name from a table, which may give it with its folder and extension."""
+    path = Path(cell.replace("\\", "/"))
+    return (
+        case_name(path if suffix_of(path) in SUFFIXES else Path(f"{path.name}.png")) if cell else ""
+    )
+
+
+def _read_patients(path: Path, names: Iterable[str]) -> dict[str, str]:
+    with naming(path):
+        listed: dict[str, str] = {}
+        spellings: dict[str, str] = {}
+        for row in read_table(path, ("scan", "patient")):
+            patient = spellings.setdefault(_key(row["patient"]), row["patient"])
+            if (
+                row["scan"]
+                and listed.setdefault(_key(_listed_name(row["scan"])), patient) != patient
+            ):
+                raise TrussegError(f"{row['scan']} is listed under two patients.")
+        for name in names:
+            if not listed.get(_key(name)):
+                raise TrussegError(f"No patient is given for {name}. Add a row for it.")
+        return {name: listed[_key(name)] for name in names}

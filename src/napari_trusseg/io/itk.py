@@ -1,0 +1,83 @@
+"""NIfTI and NRRD, through SimpleITK."""
+
+import gzip
+import math
+import zlib
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+
+from napari_trusseg.arrays import Array
+from napari_trusseg.errors import TrussegError
+from napari_trusseg.io.limits import check_size
+from napari_trusseg.scan import Grid
+
+SUFFIXES = (".nii", ".nii.gz", ".nrrd")
+
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601, as for pictures
+
+
+def read_itk(path: Path) -> tuple[Array, Grid]:
+    """Read grey values without any axes of length 1, and the grid with them."""
+    reader = sitk.ImageFileReader()
+    reader.SetFileName(str(path))
+    reader.SetImageIO("NrrdImageIO" if path.suffix.lower() == ".nrrd" else "NiftiImageIO")
+    try:
+        reader.ReadImageInformation()
+        check_size((*reader.GetSize(), reader.GetNumberOfComponents()))
+        if reader.HasMetaDataKey("vox_offset"):
+            _require_whole_nifti(path, reader)
+        image = reader.Execute()
+    except (RuntimeError, EOFError, OSError, zlib.error) as error:
+        raise TrussegError(
+            "The file is truncated, damaged or not what its extension says. Copy or export it "
+            "again."
+        ) from error
+
+    pixels = sitk.GetArrayFromImage(image)
+    if (channels := image.GetNumberOfComponentsPerPixel()) in (3, 4):
+        pixels = pixels[..., :3] @ _LUMA
+    elif channels != 1:
+        raise TrussegError(f"The image has {channels} values a pixel. Export it as grey or RGB.")
+    grid = Grid(image.GetSize(), image.GetSpacing(), image.GetOrigin(), image.GetDirection())
+    return pixels.squeeze(), grid
+
+
+def spacing_of(grid: Grid) -> tuple[float, ...] | None:
+    """Return the spacing in array order, or None if the header holds the default of 1 mm.
+
+    Converters write exactly 1 where they know nothing, and no scanner's pixels are that size.
+    """
+    spacing = [step for size, step in zip(grid.size, grid.spacing, strict=True) if size > 1]
+    # NIfTI stores single precision, and 0.8 should not come back as 0.800000012.
+    return None if set(spacing) == {1.0} else tuple(float(f"{s:.7g}") for s in spacing[::-1])
+
+
+def write_itk(
+    path: Path, pixels: Array, spacing: tuple[float, ...] | None, grid: Grid | None
+) -> None:
+    """Write `pixels` on `grid`, if there is one. A `spacing` in array order replaces the grid's."""
+    image = sitk.GetImageFromArray(pixels.reshape(grid.size[::-1]) if grid else pixels, False)
+    if grid:
+        image.SetSpacing(grid.spacing)
+        image.SetOrigin(grid.origin)
+        image.SetDirection(grid.direction)
+    if spacing and (grid is None or spacing != spacing_of(grid)):
+        steps = np.array(image.GetSpacing())
+        steps[np.array(image.GetSize()) > 1] = spacing[::-1]
+        image.SetSpacing(steps.tolist())
+    try:
+        sitk.WriteImage(image, str(path), useCompression=True)
+    except RuntimeError as error:
+        raise OSError("the disk may be full") from error
+
+
+def _require_whole_nifti(path: Path, reader: sitk.ImageFileReader) -> None:
+    """ITK reads a NIfTI file that ends early without complaint, so its length is checked here."""
+    bits = math.prod(reader.GetSize()) * int(reader.GetMetaData("bitpix"))
+    end = int(float(reader.GetMetaData("vox_offset"))) + bits // 8
+    with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as stream:
+        stream.seek(end - 1)
+        if not stream.read(2):  # the second byte makes gzip reach the end, and check its CRC
+            raise EOFError

@@ -1,0 +1,1 @@
+"""Sizes, agreement between outlines, and cross-validation."""

@@ -1,0 +1,1 @@
+"""A simulator of transverse TRUS frames whose true outline is known."""

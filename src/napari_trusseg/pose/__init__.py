@@ -1,0 +1,1 @@
+"""Placing the mean shape (Vafaie, 3.1): strips, boundary patterns, matching and the search."""

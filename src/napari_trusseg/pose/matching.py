@@ -1,0 +1,110 @@
+"""Normalised cross-correlation along the strips, and the boundary map (Vafaie, 3.1.3)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from napari_trusseg.arrays import Array
+from napari_trusseg.jit import as_input, kernel
+from napari_trusseg.pose.patterns import CONTRAST_FLOOR, Patterns
+from napari_trusseg.pose.strips import Strips
+from napari_trusseg.probe.frame import CORNER_MM, GRID_MM, PIXEL_MM, ProbeFrame
+from napari_trusseg.sampling import sample
+from napari_trusseg.shapes.sectors import sector_of_vertices
+
+_STRIDE = 2
+MAP_PIXEL_MM = _STRIDE * PIXEL_MM
+"""About the thesis's one eighth of full size."""
+
+_POINTS = GRID_MM[::_STRIDE, ::_STRIDE]
+_BLUR_MM = 1.0  # a posed mean shape passes this near to a boundary that it fits
+_UNSEEN = -0.5  # log-odds outside the view: a gland may leave it, but seldom does
+
+
+@dataclass(frozen=True, eq=False)
+class BoundaryMap:
+    """Evidence (sector, row, column) that each sector's boundary passes through each place."""
+
+    planes: Array
+
+    def image(self) -> Array:
+        """Return the strongest evidence of any sector, on the working grid."""
+        return sample(self.planes.max(axis=0), (GRID_MM - CORNER_MM) / MAP_PIXEL_MM)
+
+    def at(self, vertices: Array, points: Array) -> Array:
+        """Read the evidence for each of `vertices` (n,) at its own `points` (n, ..., 2) in mm."""
+        sectors = sector_of_vertices(len(self.planes))[vertices]
+        positions = np.clip(
+            (points - CORNER_MM) / MAP_PIXEL_MM, 0, np.array(self.planes.shape[1:]) - 1
+        )
+        values = np.empty(points.shape[:-1])
+        for sector, plane in enumerate(self.planes):
+            values[sectors == sector] = sample(plane, positions[sectors == sector])
+        return values
+
+
+def correlate(strips: Array, patterns: Array, floor: float = CONTRAST_FLOOR) -> Array:
+    """Slide `patterns` (k, across, m) along `strips` (strip, across, n) by Eq. 3.5.
+
+    Returns (k, strip, n - m + 1) values from -1 to 1. A `floor` of 0 gives the equation as
+    printed, but for flat patches, which score 0.
+    """
+    centred = patterns - patterns.mean(axis=(1, 2), keepdims=True)
+    unit = centred / (np.linalg.norm(centred, axis=(1, 2), keepdims=True) + 1e-12)
+    strips, unit = (as_input(array, np.float32) for array in (strips, unit))
+    return _slide(strips, unit) / _patch_norms(strips, unit.shape[2], float(floor))
+
+
+@kernel
+def _slide(strips: Array, patterns: Array) -> Array:
+    count, width, length = patterns.shape
+    products = np.zeros((count, len(strips), strips.shape[2] - length + 1), np.float32)
+    for s in range(len(strips)):
+        for k in range(count):
+            product = products[k, s]
+            for i in range(width):
+                for j in range(length):
+                    weight, line = patterns[k, i, j], strips[s, i, j:]
+                    for n in range(len(product)):
+                        product[n] += weight * line[n]
+    return products
+
+
+@kernel
+def _patch_norms(strips: Array, length: int, floor: float) -> Array:
+    size = strips.shape[1] * length
+    norms = np.empty((len(strips), strips.shape[2] - length + 1), np.float32)
+    for s in range(len(strips)):
+        for n in range(norms.shape[1]):
+            total = squares = 0.0
+            for i in range(strips.shape[1]):
+                for j in range(length):
+                    value = float(strips[s, i, n + j])
+                    total += value
+                    squares += value * value
+            energy = squares - total * total / size + size * floor * floor
+            norms[s, n] = np.sqrt(energy) if energy > 1e-6 * squares else np.inf
+    return norms
+
+
+def threshold_peaks(response: Array, sensitivity: float) -> Array:
+    """Mark, in each strip of `response` (..., along), what passes Eq. 3.6."""
+    highest, mean = response.max(axis=-1, keepdims=True), response.mean(axis=-1, keepdims=True)
+    return (response >= sensitivity * highest + (1 - sensitivity) * mean) & (highest > mean)
+
+
+def thresholded_map(strips: Strips, response: Array, sensitivity: float) -> BoundaryMap:
+    """Add up the peaks of all patterns' responses, as published (Fig. 3-6d)."""
+    peaks = threshold_peaks(response, sensitivity).sum(axis=0, keepdims=True)
+    return BoundaryMap(strips.put_back(peaks, _POINTS).repeat(len(response), axis=0))
+
+
+def graded_map(
+    frame: ProbeFrame, strips: Strips, response: Array, patterns: Patterns
+) -> BoundaryMap:
+    """Keep each pattern's whole response apart, as log-odds. A threshold throws evidence away."""
+    log_odds = patterns.gains[:, None, None] * response - patterns.offsets[:, None, None]
+    planes = strips.put_back(log_odds - _UNSEEN, _POINTS) * frame.in_view[::_STRIDE, ::_STRIDE]
+    blurred = ndimage.gaussian_filter(planes, _BLUR_MM / MAP_PIXEL_MM, axes=(1, 2))
+    return BoundaryMap(blurred + _UNSEEN)

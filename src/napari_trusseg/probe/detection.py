@@ -1,0 +1,155 @@
+"""Find the probe from the pixels alone.
+
+Whatever the scanner, the probe shows as a dark disc with a sharp bright rim, with tissue ahead
+of it and no echo behind. Edges vote for circles, each circle is tested for those marks facing
+each side of the image, and the best one is fitted to its rim. Lengths are in overview pixels.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from napari_trusseg.arrays import Array
+from napari_trusseg.jit import kernel
+from napari_trusseg.probe.geometry import AXES, Probe, Side, ray_directions
+from napari_trusseg.probe.overview import BlankImageError, Overview
+from napari_trusseg.sampling import sample
+
+_RADII = 2.5 * 1.13 ** np.arange(23)  # from an end-fire tip to a probe that fills half the image
+_OVERHANG = 36  # how far outside the image a centre may lie
+_CELL = 2  # side of a voting cell
+_CANDIDATES = 120
+_RIM_DEGREES = np.linspace(-45, 45, 13)  # what even the narrowest fan shows of its probe
+_FULL_EDGE = 0.25  # gradient across a rim that goes from black to white
+
+
+def detect_probe(overview: Overview) -> tuple[Probe, float]:
+    """Find the probe at any side of a frame.
+
+    Also returns how much it looks like one: about 1 at best, and near 0 for anything else.
+    """
+    pixels = overview.pixels
+    gradient = np.stack([ndimage.gaussian_filter(pixels, 1, order) for order in ((1, 0), (0, 1))])
+    centres, radii = _candidate_circles(pixels, gradient)
+    axes = np.tile(list(AXES.values()), (len(radii), 1))
+    circles = _Circles(centres.repeat(len(AXES), axis=0), radii.repeat(len(AXES)), axes)
+    scores = _rim_score(circles, pixels, gradient) * _surroundings_score(circles, pixels)
+
+    best = int(np.argmax(scores))
+    centre, radius = _fit_rim(pixels, circles.centres[best], circles.radii[best], axes[best])
+    row, column = overview.to_scan(centre).tolist()
+    probe = Probe((row, column), float(radius * overview.step[0]), list(AXES)[best % len(AXES)])
+    return probe, float(scores[best])
+
+
+def side_facing_echo(pixels: Array, centre: Array) -> Side:
+    """Return the side of a probe that the user put at `centre`: it faces most of the echo."""
+    offset = ndimage.center_of_mass(pixels.astype(float) - pixels.min() + 1e-9) - centre
+    return max(AXES, key=lambda side: offset @ AXES[side])
+
+
+@dataclass(frozen=True, eq=False)
+class _Circles:
+    centres: Array
+    radii: Array
+    axes: Array
+
+    def rays(self, image: Array, degrees: Array, distances: Array) -> Array:
+        """Sample `image` at `distances` (circle, n) from each centre, as (circle, angle, n)."""
+        offsets = ray_directions(self.axes, degrees)[:, :, None] * distances[:, None, :, None]
+        return sample(image, self.centres[:, None, None] + offsets)
+
+
+def _candidate_circles(pixels: Array, gradient: Array) -> tuple[Array, Array]:
+    votes = ndimage.gaussian_filter(_vote_for_centres(pixels, gradient, _RADII), (0, 0.7, 0.7))
+    is_peak = votes == ndimage.maximum_filter(votes, (1, 5, 5))
+    peaks = np.argwhere(is_peak & (votes > 0.1 * votes.max()))
+    if len(peaks) == 0:
+        raise BlankImageError("The image has no edge that could be the probe.")
+    peaks = peaks[np.argsort(-votes[tuple(peaks.T)], kind="stable")[:_CANDIDATES]]
+    return peaks[:, 1:] * float(_CELL) - _OVERHANG, _RADII[peaks[:, 0]]
+
+
+@kernel
+def _vote_for_centres(pixels: Array, gradient: Array, radii: Array) -> Array:
+    """Hough transform in which each edge votes for dark centres on its darker side."""
+    rows, columns = pixels.shape
+    cells = ((rows + 2 * _OVERHANG) // _CELL + 1, (columns + 2 * _OVERHANG) // _CELL + 1)
+    votes = np.zeros((len(radii), cells[0], cells[1]), np.float32)
+    for y in range(rows):
+        for x in range(columns):
+            strength = np.hypot(gradient[0, y, x], gradient[1, y, x])
+            if strength < 0.08 * _FULL_EDGE:
+                continue
+            dy, dx = gradient[0, y, x] / strength, gradient[1, y, x] / strength
+            i, j = round(y - 2.5 * dy), round(x - 2.5 * dx)
+            inner = pixels[i, j] if 0 <= i < rows and 0 <= j < columns else 0.0
+            weight = strength * max(0.0, 1 - inner / (pixels[y, x] + 1e-3))
+            for k in range(len(radii)):
+                cy, cx = y - radii[k] * dy, x - radii[k] * dx
+                i, j = round(cy), round(cx)
+                if 0 <= i < rows and 0 <= j < columns and pixels[i, j] > 0.3:
+                    continue
+                i, j = round((cy + _OVERHANG) / _CELL), round((cx + _OVERHANG) / _CELL)
+                if 0 <= i < cells[0] and 0 <= j < cells[1]:
+                    votes[k, i, j] += weight / np.sqrt(radii[k])
+    return votes
+
+
+def _rim_score(circles: _Circles, pixels: Array, gradient: Array) -> Array:
+    """High where all along the arc a sharp edge faces the centre, with only darkness inside."""
+    radii = circles.radii[:, None]
+    slack = np.maximum(radii / 14, 1)  # large candidates are coarsely spaced, and less round
+    inside = np.maximum(radii - 2 * slack, 0) * np.linspace(0.2, 1, 8)
+    # The brightest pixel inside counts, or a standoff's far wall would pass for the probe.
+    inner = circles.rays(pixels, _RIM_DEGREES, inside).max(axis=-1)
+    rim = circles.rays(pixels, _RIM_DEGREES, radii + slack * [0.5, 1.5, 2.5]).max(axis=-1)
+    contrast = np.clip((rim - inner) / (rim + inner + 0.15), 0, 1) + 0.05
+
+    dy, dx = (circles.rays(part, _RIM_DEGREES, radii + slack * [-1, 0, 1]) for part in gradient)
+    outward = ray_directions(circles.axes, _RIM_DEGREES)
+    strength = np.hypot(dy, dx) + 1e-6
+    cosine = np.clip((dy * outward[..., :1] + dx * outward[..., 1:]) / strength, 0, 1)
+    edge = (strength * cosine**12).max(axis=-1) / _FULL_EDGE  # the power rules out straight edges
+
+    along_arc = np.sqrt(contrast * edge)
+    # A straight edge fits the middle of a small circle, but never both ends of its arc.
+    ends = along_arc[:, :3].mean(axis=1) * along_arc[:, -3:].mean(axis=1)
+    return along_arc.mean(axis=1) * np.sqrt(ends)
+
+
+def _surroundings_score(circles: _Circles, pixels: Array) -> Array:
+    """High with echo ahead and none behind, which a bladder, a cyst or a letter lacks."""
+    radii = circles.radii[:, None]
+    ahead = circles.rays(pixels, np.linspace(-45, 45, 7), radii + np.linspace(3, 45, 8))
+    behind = circles.rays(pixels, np.linspace(125, 235, 9), np.linspace(0, 1, 10) * (radii + 50))
+    echo_ahead = np.minimum(ahead / 0.25, 1).mean(axis=(1, 2))
+    echo_behind = np.clip((behind - 0.08) / 0.15, 0, 1).mean(axis=(1, 2))
+    # A short arc is easily matched by chance, and a very long one by the fan's own edge.
+    size = np.minimum(np.sqrt(circles.radii / 8), np.minimum(28 / circles.radii, 1))
+    return echo_ahead * (1 - echo_behind) ** 3 * size
+
+
+def _fit_rim(pixels: Array, centre: Array, radius: float, axis: Array) -> tuple[Array, float]:
+    """Refine a circle on the first strong rise along each ray, by reweighted least squares."""
+    directions = ray_directions(axis, np.linspace(-75, 75, 41))
+    start = circle = np.array([*centre, radius])
+    stiffness = 2 / radius**2 * np.eye(3)  # holds a circle that its short arc leaves undecided
+    for _ in range(3):
+        distances = circle[2] + np.linspace(-1, 1, 25) * max(3, 0.3 * circle[2])
+        profiles = sample(pixels, circle[:2] + directions[:, None] * distances[:, None])
+        passed = np.maximum.accumulate(profiles, axis=1) / (profiles.max(axis=1)[:, None] + 1e-3)
+        rise = np.gradient(profiles, axis=1) * (1 - 0.7 * passed)
+        rim = circle[:2] + directions * distances[rise.argmax(axis=1), None]
+        strength = rise.max(axis=1).clip(0)
+        trust = np.minimum(strength / (np.percentile(strength, 70) + 1e-6), 1) ** 2
+        for _ in range(5):
+            offsets = rim - circle[:2]
+            reach = np.hypot(*offsets.T) + 1e-9
+            miss = reach - circle[2]
+            jacobian = np.column_stack([offsets / reach[:, None], np.ones(len(rim))])
+            weighted = jacobian.T * (trust / (1 + (miss / 0.7) ** 2))
+            pull = weighted @ miss + stiffness @ (start - circle)
+            circle = circle + np.linalg.solve(weighted @ jacobian + stiffness, pull)
+    return circle[:2], float(max(circle[2], 1.0))

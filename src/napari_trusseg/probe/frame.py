@@ -1,0 +1,90 @@
+"""The probe frame: one working grid, with the probe on top, in which everything is learned.
+
+Points in it are (depth, lateral) in mm from the probe's face. Depth grows towards anterior.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from napari_trusseg.arrays import Array, Mask
+from napari_trusseg.probe.geometry import across
+from napari_trusseg.probe.overview import BlankImageError
+from napari_trusseg.probe.view import View
+from napari_trusseg.sampling import grid_points, resample, sample
+from napari_trusseg.scan import Scan
+from napari_trusseg.shapes.contour import Contour
+
+PIXEL_MM = 0.5
+"""Finer than any boundary that ultrasound shows, and coarse enough to average speckle."""
+
+SHAPE = (211, 241)
+CORNER_MM = np.array([-20.0, -60.0])
+"""The grid reaches from 20 mm behind the probe's face to 85 mm ahead, and 60 mm to each side."""
+
+GRID_MM = CORNER_MM + PIXEL_MM * grid_points(SHAPE)
+
+_SMALLEST_VIEW_MM2 = 100.0
+
+
+@dataclass(frozen=True, eq=False)
+class ProbeFrame:
+    """A frame on the working grid.
+
+    Attributes
+    ----------
+    pixels : SHAPE array
+        Grey values with mean 0 and deviation 1 over the field of view, and black outside it.
+    in_view : SHAPE mask
+        The field of view.
+    probe_radius : float
+        In mm. The probe's centre is at ``(-probe_radius, 0)``.
+    face, steps : (2,) and (2, 2) arrays
+        ``face + mm @ steps`` is the index in the scan of the point `mm`.
+    """
+
+    pixels: Array
+    in_view: Mask
+    probe_radius: float
+    face: Array
+    steps: Array
+
+    def to_scan(self, points: Array) -> Array:
+        """Convert points (..., 2) in mm to the scan's index coordinates."""
+        return self.face + points @ self.steps
+
+    def from_scan(self, points: Array) -> Array:
+        """Convert the scan's index coordinates (..., 2) to mm."""
+        return (points - self.face) @ np.linalg.inv(self.steps)
+
+    def mirrored(self) -> "ProbeFrame":
+        """Swap left and right."""
+        flipped = {"pixels": self.pixels[:, ::-1].copy(), "in_view": self.in_view[:, ::-1].copy()}
+        return replace(self, steps=self.steps * [[1], [-1]], **flipped)  # type: ignore[arg-type]
+
+
+def sample_mm(image: Array, points: Array) -> Array:
+    """Interpolate an image on the working grid at `points` (..., 2) in mm."""
+    return sample(image, (points - CORNER_MM) / PIXEL_MM)
+
+
+def mask_of(vertices: Array) -> Mask:
+    """Fill a polygon (n, 2) in mm on the working grid."""
+    return Contour((vertices - CORNER_MM) / PIXEL_MM).to_mask(SHAPE)
+
+
+def make_probe_frame(scan: Scan, view: View, mm_per_row: float) -> ProbeFrame:
+    """Resample a frame whose rows are, or are taken to be, `mm_per_row` apart."""
+    probe, fan = view.probe, view.fan
+    face = probe.face(scan.aspect)
+    pixels_per_mm = 1 / (mm_per_row * scan.aspect)
+    steps = np.stack([probe.axis, across(probe.axis)]) * pixels_per_mm
+
+    in_view = mask_of((fan - face) @ np.linalg.inv(steps))
+    if np.count_nonzero(in_view) * PIXEL_MM**2 < _SMALLEST_VIEW_MM2:
+        raise BlankImageError("The view ahead of the probe is too small to hold one.")
+    black = float(scan.pixels.min())
+    pixels = resample(scan.pixels, face + GRID_MM @ steps, PIXEL_MM * pixels_per_mm, black)
+    seen = pixels[in_view]
+    pixels = (np.where(in_view, pixels, seen.min()) - seen.mean()) / (seen.std() or 1)
+    return ProbeFrame(pixels, in_view, probe.radius * mm_per_row, face, steps)

@@ -1,0 +1,81 @@
+"""A small copy of a frame in which zoom, padding, gain and bit depth no longer show."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_trusseg.arrays import Array
+from napari_trusseg.errors import TrussegError
+from napari_trusseg.sampling import grid_points, resample
+from napari_trusseg.scan import Scan
+
+SIDE = 128
+"""Geometric mean of an overview's height and width, in pixels."""
+
+_MARGIN = 4
+_ECHO = 0.1  # share of white above which a pixel counts as content
+
+
+class BlankImageError(TrussegError):
+    """The image shows nothing that could be an ultrasound scan."""
+
+
+@dataclass(frozen=True, eq=False)
+class Overview:
+    """The part of a frame that is not padding, on square pixels, from black at 0 to white at 1."""
+
+    pixels: Array
+    origin: Array
+    step: Array
+
+    def to_scan(self, points: Array) -> Array:
+        """Convert overview coordinates (..., 2) to the scan's."""
+        return self.origin + points * self.step
+
+    def from_scan(self, points: Array) -> Array:
+        """Convert the scan's coordinates (..., 2) to the overview's."""
+        return (points - self.origin) / self.step
+
+
+def make_overview(scan: Scan) -> Overview:
+    """Crop a frame to its content, shrink it and stretch its grey range."""
+    stride = max(1, min(scan.pixels.shape) // 192)
+    sparse = scan.pixels[::stride, ::stride].astype(np.float32)
+    (top, bottom), (left, right) = _inside_borders(sparse), _inside_borders(sparse.T)
+    sparse = sparse[top:bottom, left:right]
+    black = float(np.percentile(sparse, 1))
+    lit = sparse[sparse > black + 0.02 * (np.percentile(sparse, 99.9) - black)]
+    if lit.size == 0:
+        raise BlankImageError("The image is blank.")
+    span = np.percentile(lit, 99) - black
+
+    content = np.argwhere(sparse > black + _ECHO * span) * stride
+    corner = content.min(axis=0)
+    extent = (content.max(axis=0) + stride - corner) * scan.aspect
+    pixel = max(np.sqrt(extent.prod()) / SIDE, extent.max() / (4 * SIDE))
+    step = pixel / scan.aspect
+    origin = corner + (0.5 - _MARGIN) * step - 0.5
+    shape = tuple(np.ceil(extent / pixel).astype(int) + 2 * _MARGIN)
+    inside = scan.pixels[top * stride : bottom * stride, left * stride : right * stride]
+    pixels = resample(inside, origin + grid_points(shape) * step, step, black)
+    return Overview(np.clip(pixels / span, 0, 1), origin + stride * np.array([top, left]), step)
+
+
+def _inside_borders(pixels: Array) -> tuple[int, int]:
+    """Return the range of rows that lie between any banners or borders.
+
+    Those are rows mostly of one light grey that stop all at once, as no fan does.
+    """
+    grey, tolerance = np.median(pixels, axis=1, keepdims=True), 0.01 * np.ptp(pixels)
+    light = grey[:, 0] > pixels.min() + 10 * tolerance
+    flat = light & ((np.abs(pixels - grey) <= tolerance).mean(axis=1) > 0.6)
+    rows, outer = len(pixels), len(pixels) // 4
+
+    def ends_at(row: int, inwards: int) -> bool:
+        same = np.abs(pixels[row + 2 * inwards] - grey[row]) <= tolerance
+        return bool(flat[row] and same[len(same) // 4 : -len(same) // 4].mean() < 0.1)
+
+    top = max((row + 2 for row in range(outer) if ends_at(row, 1)), default=0)
+    return top, min(
+        (row - 1 for row in range(rows - outer, rows) if ends_at(row, -1)), default=rows
+    )

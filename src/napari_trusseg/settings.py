@@ -1,0 +1,144 @@
+"""Every choice that a user can change, with its default, its range and its help text.
+
+The docks, ``--set`` on the command line and the model file are all built from these classes.
+"""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Literal
+
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic.dataclasses import dataclass
+
+from napari_trusseg.errors import TrussegError
+
+_STRICT = ConfigDict(extra="forbid", validate_default=True)
+
+
+@dataclass(frozen=True, config=_STRICT)
+class PatternSettings:
+    """How boundary patterns are learned. Changing these takes a new training."""
+
+    sectors: int = Field(
+        default=12, ge=2, le=16, description="Patterns around the gland; 2 is upper and lower."
+    )
+    pattern_length_mm: float = Field(
+        default=10, ge=4, le=30, description="Extent of a pattern along its strip."
+    )
+    strip_width_mm: float = Field(
+        default=12, ge=4, le=30, description="Width of a strip, and so of a pattern."
+    )
+    atoms: int = Field(default=8, ge=1, le=32, description="Size of each ILS-DLA dictionary.")
+    sparsity: int = Field(
+        default=4, ge=1, le=32, description="Most atoms that may describe one template."
+    )
+    whiten: bool = Field(
+        default=True, description="Discount what a pattern shares with the tissue around it."
+    )
+
+
+@dataclass(frozen=True, config=_STRICT)
+class PoseSettings:
+    """How the mean shape is first placed."""
+
+    strip_angles: Literal["fan", "15-165"] = Field(
+        default="fan", description="Cover the fan that was found, or 15 to 165 degrees."
+    )
+    boundary_map: Literal["graded", "thresholded"] = Field(
+        default="graded",
+        description="Keep each pattern's whole response, or add up the peaks of all patterns.",
+    )
+    sensitivity: float = Field(
+        default=0.9, ge=0, le=1, description="k of a thresholded map; higher keeps fewer peaks."
+    )
+    normalise: bool = Field(
+        default=True, description="Score the mean along an outline; the sum favours large ones."
+    )
+    prior_weight: float = Field(
+        default=1, ge=0, le=10, description="Pull towards the training cases' size and position."
+    )
+    probe_distance_mm: float = Field(
+        default=25, ge=5, le=60, description="Farthest that the gland may start from the probe."
+    )
+    tilt_degrees: float = Field(default=20, ge=0, le=45, description="Largest rotation tried.")
+
+
+@dataclass(frozen=True, config=_STRICT)
+class DeformationSettings:
+    """How the contour then moves to the boundary."""
+
+    tissue: Literal["learned", "intensity"] = Field(
+        default="learned", description="Label a learned tissue score, or the grey values."
+    )
+    temperature: float = Field(
+        default=0.75, ge=0.05, le=10, description="T of the MRF; lower gives smoother labels."
+    )
+    landmarks: Literal["all", "20"] = Field(
+        default="all", description="Search at every vertex, or at the 20 landmarks."
+    )
+    window_length: float = Field(
+        default=0.45, ge=0.1, le=0.8, description="Along the normal, in gland widths."
+    )
+    window_width: float = Field(
+        default=0.08, ge=0.01, le=0.3, description="Along the contour, in gland widths."
+    )
+    pattern_weight: float = Field(
+        default=1,
+        ge=0,
+        le=10,
+        description="Say of the boundary map in a window, beside the labels.",
+    )
+    refit: Literal["shape", "affine"] = Field(
+        default="shape",
+        description="Bend as the training shapes do, or only shift, turn and stretch.",
+    )
+    iterations: int = Field(
+        default=15,
+        ge=1,
+        le=100,
+        description="Most window searches, if the contour does not settle.",
+    )
+
+
+@dataclass(frozen=True, config=_STRICT)
+class Settings:
+    """All settings. Names are unique across the groups."""
+
+    patterns: PatternSettings = PatternSettings()
+    pose: PoseSettings = PoseSettings()
+    deformation: DeformationSettings = DeformationSettings()
+
+    def changed(self, changes: Mapping[str, object]) -> "Settings":
+        """Return a copy with the named settings changed. Values may be text, as typed."""
+        groups = asdict(self)
+        group_of = {name: group for group in groups.values() for name in group}
+        for name, value in changes.items():
+            if name not in group_of:
+                raise TrussegError(f"There is no setting {name!r}. Use {', '.join(group_of)}.")
+            group_of[name][name] = value
+        try:
+            return TypeAdapter(Settings).validate_python(groups)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise TrussegError(f"Setting {first['loc'][-1]}: {first['msg']}.") from error
+
+
+PUBLISHED = Settings(
+    PatternSettings(sectors=2, atoms=1, sparsity=1, whiten=False),
+    PoseSettings(
+        strip_angles="15-165",
+        boundary_map="thresholded",
+        normalise=False,
+        prior_weight=0,
+        tilt_degrees=0,
+    ),
+    DeformationSettings(
+        tissue="intensity",
+        landmarks="20",
+        window_length=0.25,
+        window_width=0.044,
+        pattern_weight=0,
+        refit="affine",
+    ),
+)
+"""The choices of Vafaie (2012). Its 120 x 21 pixel window is restated for a 480 pixel gland."""

@@ -1,0 +1,1 @@
+"""Contours, their landmarks, their alignment and the point distribution model."""
