@@ -124,7 +124,9 @@ class Settings:
 
 
 PUBLISHED = Settings(
-    PatternSettings(sectors=2, atoms=1, sparsity=1, whiten=False),
+    PatternSettings(
+        sectors=2, pattern_length_mm=14, strip_width_mm=8, atoms=1, sparsity=1, whiten=False
+    ),
     PoseSettings(
         strip_angles="15-165",
         boundary_map="thresholded",
@@ -141,4 +143,8 @@ PUBLISHED = Settings(
         refit="affine",
     ),
 )
-"""The choices of Vafaie (2012). Its 120 x 21 pixel window is restated for a 480 pixel gland."""
+"""The choices of Vafaie (2012).
+
+Its 120 x 21 pixel window is restated for a gland 480 pixels wide. It gives no pattern size, and
+this one suits its other choices best.
+"""

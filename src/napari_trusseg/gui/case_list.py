@@ -29,7 +29,7 @@ class CaseList(QWidget):
         self._dock, self._session = dock, dock.session
         self.summary = plain_label()
         self.items = QListWidget(selectionMode=QListWidget.SelectionMode.ExtendedSelection)
-        self.items.setFixedHeight(110)
+        self.items.setFixedHeight(150)
         self.spacing = pixel_size_box("For a dataset's files that have none, in mm.")
         self.label = QSpinBox(maximum=2**24, specialValueText="the only one")
         self.label.setToolTip("The gland's value in masks that have several.")
@@ -47,8 +47,8 @@ class CaseList(QWidget):
         layout.addLayout(
             dock.buttons(
                 ("Remove", "Take the selected cases off the list.", self._remove),
-                ("Open dataset...", "Add a folder of images/ and labels/.", self._open),
-                ("Save dataset...", "Save the list as such a folder.", self._save),
+                ("Open...", "Add a dataset: a folder with images/ and labels/.", self._open),
+                ("Save...", "Save the list as a dataset.", self._save),
             )
         )
         layout.addWidget(folded)

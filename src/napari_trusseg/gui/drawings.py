@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
+from napari.utils.colormaps import CyclicLabelColormap
 
 from napari_trusseg import colours
 from napari_trusseg.arrays import Array
@@ -27,7 +28,7 @@ PROBE, INITIAL, CONTOUR, MASK = "probe", "initial contour", "contour", "mask"
 DEFORMATION_ROLES = ("thresholded", "MRF labels", "search windows", "iterations", CONTOUR, MASK)
 
 _STRIPS_SHOWN = 15  # one in so many; all of them would hide the scan
-_CLASS_COLOURS = {None: "transparent", 1: colours.GLAND, 2: colours.OTHER}
+_WINDOWS_SHOWN = 20  # about as many as the thesis has
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,8 +71,8 @@ def draw_step(step: Step, scan: Scan) -> Iterator[Drawing]:
 def draw_iterations(steps: Sequence[IterationStep], scan: Scan) -> Iterator[Drawing]:
     """Draw the last search's windows, and the contour after each iteration so far."""
     frame = steps[-1].frame
-    windows = frame.to_scan(steps[-1].windows)
-    yield polygons("search windows", windows, colours.GUIDES, scan, stage="search", weight=0.4)
+    windows = frame.to_scan(steps[-1].windows[:: len(steps[-1].windows) // _WINDOWS_SHOWN])
+    yield polygons("search windows", windows, colours.GUIDES, scan, stage="search", weight=0.6)
     contours = [frame.to_scan(step.vertices) for step in steps]
     drawing = polygons("iterations", contours, colours.CONTOUR, scan, stage="search", weight=0.6)
     opacities = np.linspace(0, 255, len(steps) + 1)[1:].astype(int)  # the latest is solid
@@ -81,8 +82,7 @@ def draw_iterations(steps: Sequence[IterationStep], scan: Scan) -> Iterator[Draw
 
 def draw_result(result: Result) -> Iterator[Drawing]:
     """Draw the final mask and contour."""
-    options = {"colormap": {None: colours.CONTOUR, 0: "transparent"}, "opacity": 0.15}
-    yield Drawing(MASK, "labels", result.mask.astype(np.uint8), options, "result")
+    yield regions(MASK, result.mask, [colours.CONTOUR], 0.15, stage="result")
     outlines = [result.outline.vertices] if result.history else []
     yield polygons(CONTOUR, outlines, colours.CONTOUR, result.scan, stage="result")
 
@@ -106,6 +106,16 @@ def polygons(
     return Drawing(role, "shapes", list(shapes), options, stage)
 
 
+def regions(
+    role: str, labels: Array, palette: list[str], opacity: float, stage: str | None = None
+) -> Drawing:
+    """Draw labels 1, 2 and so on in the colours of `palette`."""
+    # Wider labels, or a colour dictionary, would have napari compile on the window's thread.
+    colormap = CyclicLabelColormap(colors=["transparent", *palette])
+    options = {"colormap": colormap, "opacity": opacity}
+    return Drawing(role, "labels", labels.astype(np.uint8), options, stage)
+
+
 def line_width(scan: Scan) -> float:
     """Return a width, in the scan's pixels, that is about two on the screen."""
     return max(scan.pixels.shape) / 300
@@ -113,14 +123,14 @@ def line_width(scan: Scan) -> float:
 
 def _heat_map(role: str, image: Array, frame: ProbeFrame, scan: Scan) -> Drawing:
     limits = 0, max(float(image.max()), 1e-6)
-    options = {"colormap": "inferno", "contrast_limits": limits, "opacity": 0.6}
+    options = {"colormap": "inferno", "contrast_limits": limits, "blending": "additive"}
     return Drawing(role, "image", _on_scan(image, frame, scan), options, role)
 
 
 def _classes(role: str, labels: Array, frame: ProbeFrame, scan: Scan) -> Drawing:
     gland, other = _on_scan(labels < 0, frame, scan), _on_scan(labels > 0, frame, scan)
-    classes = ((gland + other > 0.5) * (1 + (other > gland))).astype(np.uint8)
-    return Drawing(role, "labels", classes, {"colormap": _CLASS_COLOURS, "opacity": 0.4}, role)
+    classes = (gland + other > 0.5) * (1 + (other > gland))
+    return regions(role, classes, [colours.GLAND, colours.OTHER], 0.4, stage=role)
 
 
 def _on_scan(image: Array, frame: ProbeFrame, scan: Scan) -> Array:

@@ -12,9 +12,9 @@ from napari_trusseg.io.files import suffix_of
 from napari_trusseg.io.scans import SUFFIXES, read_scan, write_pixels
 
 
-def get_reader(paths: str | list[str]) -> Callable[[str | list[str]], list[LayerData]] | None:
+def get_reader(path: str | list[str]) -> Callable[[str | list[str]], list[LayerData]] | None:
     """Return the reader, if it knows the type of every file."""
-    return _read if all(suffix_of(path) in SUFFIXES for path in _listed(paths)) else None
+    return _read if all(suffix_of(each) in SUFFIXES for each in _listed(path)) else None
 
 
 def write_labels(path: str, data: Any, attributes: dict[str, Any]) -> list[str]:

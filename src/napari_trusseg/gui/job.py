@@ -3,9 +3,11 @@
 from collections import deque
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
-from threading import Event
+from functools import cache
+from threading import Event, Lock
 from typing import Any
 
+from napari.layers import Shapes
 from qtpy.QtCore import Qt, QTimer, Signal
 from qtpy.QtWidgets import QGridLayout, QLabel, QProgressBar, QPushButton, QWidget
 from superqt.utils import create_worker
@@ -16,6 +18,7 @@ from napari_trusseg.progress import Progress
 Job = Generator[Any, None, Any]
 
 _TICK_MS = 5
+_WARMING = Lock()
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,10 @@ class JobBar(QWidget):
         self.say("Starting. The first run after installing compiles for some seconds.")
         create_worker(_drain, job, self._items, self._stop).start()
 
+    def when_ready(self, action: Callable[[], object]) -> None:
+        """Call `action` once napari can make layers without freezing the window."""
+        self.start((nothing for nothing in range(0)), lambda _: action())
+
     def cancel(self) -> None:
         """Let go of the job at once. It ends at its next yield, and nothing more is shown."""
         if self.busy:
@@ -116,9 +123,17 @@ def plain_label() -> QLabel:
     return label
 
 
+@cache
+def _warm_up_napari() -> None:
+    """Make a first Shapes layer here, because napari compiles for seconds when it makes one."""
+    with _WARMING:
+        Shapes(ndim=2)
+
+
 def _drain(job: Job, items: deque[Any], stop: Event) -> None:
     """Queue all that a job gives. Errors too, since a worker would swallow a RuntimeError."""
     try:
+        _warm_up_napari()
         while not stop.is_set():
             items.append(next(job))
         job.close()

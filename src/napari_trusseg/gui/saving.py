@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+from napari.layers import Labels
 from qtpy.QtWidgets import QFileDialog, QWidget
 
 from napari_trusseg.errors import TrussegError
@@ -31,7 +32,7 @@ def save_mask(dock: Dock) -> None:
 
     pixels = (
         np.asarray(chosen.data)
-        if chosen is mask
+        if isinstance(chosen, Labels)
         else mask_in(chosen, board.image, scan.pixels.shape)
     )
     name = f"{free_name(scan.name, [])}_mask{'.nii.gz' if scan.spacing else '.png'}"

@@ -6,7 +6,7 @@ from napari.layers import Layer, Points
 from napari_trusseg import colours
 from napari_trusseg.errors import TrussegError, naming
 from napari_trusseg.gui.board import Board
-from napari_trusseg.gui.drawings import Drawing, line_width, polygons
+from napari_trusseg.gui.drawings import Drawing, line_width, polygons, regions
 from napari_trusseg.gui.images import scan_of
 from napari_trusseg.gui.outlines import contour_in
 from napari_trusseg.gui.session import Session
@@ -45,10 +45,7 @@ def _empty(role: str, scan: Scan) -> Drawing:
     if role == POINTS:
         options = {"size": 4 * line_width(scan), "face_color": colours.TRUTH}
         return Drawing(role, "points", np.empty((0, 2)), options)
-    palette = {None: colours.TRUTH, 0: "transparent"}
-    return Drawing(
-        role, "labels", np.zeros(scan.pixels.shape, np.uint8), {"colormap": palette, "opacity": 0.4}
-    )
+    return regions(role, np.zeros(scan.pixels.shape), [colours.TRUTH], 0.4)
 
 
 def _preview_spline(board: Board, points: Points, scan: Scan) -> None:

@@ -41,7 +41,8 @@ class TrainingDock(Dock):
         cases = QVBoxLayout(cases_page := QWidget())
         ways = ((label, tip, partial(self._sketch, way)) for way, (label, tip) in _WAYS.items())
         add = ("Add outline", "List the selected layer's outline as a case.", self._add_outline)
-        cases.addLayout(self.buttons(*ways, add))
+        cases.addLayout(self.buttons(*ways))
+        cases.addLayout(self.buttons(add))
         cases.addWidget(self.cases)
         cases.addLayout(
             self.buttons(("Train", "Learn a model from the listed cases.", self._train))
@@ -65,9 +66,12 @@ class TrainingDock(Dock):
         self.body.addWidget(self.pages)
 
     def _sketch(self, way: str) -> None:
-        start_sketch(self.session, way)
-        self._way = way
-        self.job.say(f"{_WAYS[way][1]} Then press Add outline.")
+        def begin() -> None:
+            start_sketch(self.session, way)
+            self._way = way
+            self.job.say(f"{_WAYS[way][1]} Then press Add outline.")
+
+        self.job.when_ready(lambda: self.attempt(begin))
 
     def _add_outline(self) -> None:
         board, layer = self.session.board(), self.session.layers.selection.active

@@ -2,7 +2,9 @@
 
 import gzip
 import math
+import re
 import zlib
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +17,7 @@ from napari_trusseg.scan import Grid
 
 SUFFIXES = (".nii", ".nii.gz", ".nrrd")
 
+_MM_IN = {"m": 1e3, "cm": 10.0, "mm": 1.0, "millimeter": 1.0, "um": 1e-3, "micron": 1e-3}
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601, as for pictures
 
 
@@ -40,7 +43,9 @@ def read_itk(path: Path) -> tuple[Array, Grid]:
         pixels = pixels[..., :3] @ _LUMA
     elif channels != 1:
         raise TrussegError(f"The image has {channels} values a pixel. Export it as grey or RGB.")
-    grid = Grid(image.GetSize(), image.GetSpacing(), image.GetOrigin(), image.GetDirection())
+    mm = _nrrd_unit(path) if path.suffix.lower() == ".nrrd" else 1.0
+    spacing, origin = (tuple(mm * x for x in v) for v in (image.GetSpacing(), image.GetOrigin()))
+    grid = Grid(image.GetSize(), spacing, origin, image.GetDirection())
     return pixels.squeeze(), grid
 
 
@@ -71,6 +76,20 @@ def write_itk(
         sitk.WriteImage(image, str(path), useCompression=True)
     except RuntimeError as error:
         raise OSError("the disk may be full") from error
+
+
+def _nrrd_unit(path: Path) -> float:
+    """Return the mm in a NRRD's unit. ITK converts a NIfTI's unit, but ignores this one."""
+    with path.open("rb") as file:
+        header = b"".join(takewhile(bytes.strip, file)).decode("latin-1")
+    fields = re.findall(r"^(?:space ?)?units: (.*)", header, re.MULTILINE)
+    units = set(re.findall(r'"([^"\s]+)"', " ".join(fields).lower())) - {"pixel", "pixels"}
+    sizes = {_MM_IN.get(unit.removesuffix("s"), 0.0) for unit in units} or {1.0}
+    if len(sizes) > 1 or 0 in sizes:
+        raise TrussegError(
+            f"The header's units ({', '.join(sorted(units))}) are unclear. Export it in mm."
+        )
+    return sizes.pop()
 
 
 def _require_whole_nifti(path: Path, reader: sitk.ImageFileReader) -> None:

@@ -1,0 +1,154 @@
+import csv
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import napari_trusseg as ts
+from napari_trusseg.cli import main
+from napari_trusseg.measure.agreement import dice
+
+
+@pytest.fixture
+def trusseg(tmp_path, monkeypatch, capsys):
+    """Run a command line in an empty folder, check its exit status, and return what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, status=0):
+        with pytest.raises(SystemExit) as exited:
+            main(line.split())
+        printed = "".join(capsys.readouterr())
+        assert exited.value.code == status, printed
+        return printed
+
+    return run
+
+
+@pytest.fixture
+def png(tmp_path, phantom):
+    Image.fromarray(phantom.scan.pixels).save(tmp_path / "frame.png")
+
+
+def rows_of(path):
+    with open(path, encoding="utf-8") as file:
+        return {row["scan"]: row for row in csv.DictReader(file)}
+
+
+def test_the_demo_writes_files_where_there_is_no_display(trusseg, monkeypatch):
+    monkeypatch.setattr("sys.platform", "linux")
+    for variable in "DISPLAY", "WAYLAND_DISPLAY":
+        monkeypatch.delenv(variable, raising=False)
+    assert "trusseg-demo" in trusseg("demo")
+    assert ts.read_mask("trusseg-demo/demo_mask.png").any()
+    assert "no display" in trusseg("gui", status=1)
+
+
+def test_simulate_train_segment_and_evaluate(trusseg):
+    trusseg("simulate --out set --count 4 --rows 192 --columns 256")
+    assert "4 cases of 4 patients" in trusseg("train set --out m.trusseg --score --set atoms=4")
+    assert "cross-validated Dice 0.9" in trusseg("info m.trusseg")
+    assert ts.Model.load("m.trusseg").settings.patterns.atoms == 4
+
+    trusseg("segment set/images --out out --model m.trusseg --jobs 2 --format mask,csv,png")
+    trusseg("evaluate out set/labels --out scores.csv")
+    results, scores = rows_of("out/results.csv"), rows_of("scores.csv")
+    for case in ts.read_cases("set"):
+        mask = ts.read_mask(f"out/{case.name}_mask.nrrd")
+        area = mask.sum() * np.prod(case.scan.spacing)
+        assert float(results[case.scan.name]["area_mm2"]) == pytest.approx(area, rel=1e-5)
+        assert float(scores[case.name]["dice"]) == pytest.approx(dice(mask, case.mask), abs=1e-5)
+        contour = np.loadtxt(f"out/{case.name}_contour.csv", delimiter=",", skiprows=1)
+        assert dice(ts.Contour(contour).to_mask(mask.shape), mask) > 0.999
+
+
+def test_cross_validate_prints_the_baseline_and_writes_a_table_and_overlays(trusseg, dataset):
+    printed = trusseg("cross-validate dataset --method mrf")
+    rows = rows_of("cross-validation/scores.csv").values()
+    assert [row["fold"] for row in rows] == list("012012")
+    for stage, column in (
+        ("baseline", "blind_dice"),
+        ("alone", "pose_dice"),
+        ("deformation", "dice"),
+    ):
+        assert f"{stage} {np.mean([float(row[column]) for row in rows]):.3f}" in " ".join(
+            printed.split()
+        )
+    assert len(list(Path("cross-validation").glob("*_overlay.png"))) == 6
+
+
+def test_an_area_in_mm_needs_a_spacing(trusseg, png, phantom):
+    trusseg("segment frame.png --out plain")
+    trusseg(f"segment frame.png --out given --spacing {phantom.scan.spacing[0]}")
+    plain, given = (rows_of(f"{out}/results.csv")["frame.png"] for out in ("plain", "given"))
+    assert (plain["area_mm2"], plain["volume_ml"], plain["status"]) == ("", "", "ok")
+    assert float(given["area_mm2"]) == pytest.approx(
+        ts.segment(phantom.scan).measures.area_mm2, 1e-5
+    )
+
+
+def test_a_files_own_spacing_is_replaced_only_by_force(trusseg, dataset):
+    assert "(file header)" in trusseg("info dataset/images/phantom0100.nrrd --spacing 0.7")
+    forced = trusseg("info dataset/images/phantom0100.nrrd --spacing 0.7 --force-spacing")
+    assert "0.7 x 0.7 mm (given)" in forced
+    assert "Probe: at the" in forced
+
+
+def test_bad_files_fail_alone(trusseg, png):
+    Path("secret").mkdir()
+    Path("secret/[red]empty.png").touch()
+    volume = ts.Scan(np.ones((3, 20, 20)))
+    ts.write_mask("volume.nrrd", volume.pixels, volume)
+    printed = trusseg("segment secret volume.nrrd frame.png missing.png --out out", status=1)
+    rows = rows_of("out/results.csv")
+    assert [row["status"] for row in rows.values()] == ["failed", "failed", "ok", "failed"]
+    assert "[red]empty.png: The file is empty" in printed
+    assert "volume.nrrd: This is a volume" in rows["volume.nrrd"]["message"]
+    assert "secret" not in Path("out/results.csv").read_text()
+
+
+def test_a_corrected_mask_is_replaced_only_when_asked(trusseg, png, phantom):
+    trusseg("segment frame.png --out out")
+    trusseg("segment frame.png --out out")
+    ts.write_mask("out/frame_mask.png", phantom.mask, phantom.scan)
+    assert "--overwrite" in trusseg("segment frame.png --out out", status=1)
+    np.testing.assert_array_equal(ts.read_mask("out/frame_mask.png"), phantom.mask)
+    trusseg("segment frame.png --out out --overwrite")
+    assert not np.array_equal(ts.read_mask("out/frame_mask.png"), phantom.mask)
+
+
+def test_a_second_run_adds_to_the_table(trusseg, png, dataset):
+    trusseg("segment frame.png --out out")
+    first = rows_of("out/results.csv")
+    trusseg("segment dataset/images/phantom0100.nrrd --out out")
+    assert rows_of("out/results.csv").keys() == {"frame.png", "phantom0100.nrrd"}
+    assert rows_of("out/results.csv")["frame.png"] == first["frame.png"]
+
+
+def test_an_overlay_leaves_out_the_scanners_text(trusseg, png, phantom):
+    trusseg("segment frame.png --out out --format png")
+    overlay = np.asarray(Image.open("out/frame_overlay.png"))
+    assert phantom.scan.pixels[:20].any()
+    assert not overlay[: 20 * len(overlay) // 240].any()
+    assert overlay.any()
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("segment frame.png --out out --model frame.png", "frame.png: The model is damaged"),
+        ("segment frame.png --out out --method magic", "no method 'magic'"),
+        ("segment frame.png --out out --format stl", "no format 'stl'"),
+        ("segment frame.png --out out --spacing 0,8", "--spacing 0,8"),
+        ("segment frame.png --out out --set atoms=1", "Train again"),
+        ("segment frame.png frame.tif --out out", "under one name"),
+        ("segment frame.png --out frame.png", "frame.png: Cannot write"),
+        ("train nowhere --out m.trusseg", "nowhere: No such folder"),
+        ("train dataset --out frame.png", "exists already"),
+        ("cross-validate dataset --folds 7", "dataset: Too few cases"),
+        ("evaluate frame.png dataset/labels/phantom0100.nrrd", "several values"),
+        ("simulate --out dataset", "exists already"),
+    ],
+)
+def test_a_mistake_gets_a_message_that_names_its_cause(trusseg, png, dataset, line, cause):
+    assert cause in trusseg(line, status=1)

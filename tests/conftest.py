@@ -1,0 +1,49 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import settings
+
+import napari_trusseg as ts
+
+settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def phantoms():
+    return [ts.simulate(seed, (192, 256)) for seed in range(100, 106)]
+
+
+@pytest.fixture(scope="session")
+def phantom():
+    return ts.simulate(0, (240, 320), side="bottom", opening=150)
+
+
+@pytest.fixture(scope="session")
+def model(phantoms):
+    return ts.train(phantoms)
+
+
+@pytest.fixture
+def dataset(tmp_path, phantoms):
+    ts.write_cases(tmp_path / "dataset", phantoms)
+    return tmp_path / "dataset"
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not os.getenv("TRUSSEG_DATA"):
+        pytest.skip("TRUSSEG_DATA does not name the folder of real scans")
+    return Path(os.environ["TRUSSEG_DATA"])
+
+
+@pytest.fixture
+def circle():
+    def make(radius, centre=(0, 0), count=64):
+        """Vertices in corresponding order: from the top, through the higher columns."""
+        turns = np.linspace(0, 2 * np.pi, count, endpoint=False)
+        return np.add(centre, np.column_stack([-np.cos(turns), np.sin(turns)]) * radius)
+
+    return make

@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+
+from napari_trusseg.deform.loop import Proposal, deform
+from napari_trusseg.deform.priors import ShapePrior
+from napari_trusseg.shapes.alignment import Pose, plane_rotation
+from napari_trusseg.shapes.distribution import ShapeModel
+
+
+def prior_round(start):
+    return ShapePrior.around(start, ShapeModel(start, np.zeros((1, *start.shape))))
+
+
+def proposal_of(targets, certainty):
+    normals = targets / np.linalg.norm(targets, axis=1, keepdims=True)
+    return Proposal(np.arange(len(targets)), targets, normals, np.ones(len(targets)) * certainty)
+
+
+@pytest.mark.parametrize("ndim", [2, 3])
+def test_the_loop_settles_on_a_larger_circle_or_sphere(ndim):
+    directions = np.random.default_rng(0).normal(size=(80, ndim))
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+    prior, proposal = prior_round(20 * directions), proposal_of(23 * directions, 3)
+    history = list(deform(prior.start, lambda _: proposal, prior.refit, iterations=50))
+    assert len(history) == 2
+    np.testing.assert_allclose(np.linalg.norm(history[-1][1], axis=1), 23, atol=0.4)
+
+
+def test_a_target_that_abstains_pulls_nothing(circle):
+    targets, certainty = circle(20), np.ones(64)
+    targets[5], certainty[5] = targets[5] * 3, 0
+    refitted = prior_round(circle(20)).refit(proposal_of(targets, certainty))
+    np.testing.assert_allclose(refitted, circle(20), atol=1e-9)
+
+
+def test_the_affine_refit_is_exact_for_a_posed_shape(circle):
+    start = circle(1) * [15, 25]
+    targets = Pose(np.array([1.2, 0.9]), plane_rotation(12), np.array([3, -2])).apply(start)
+    refitted = prior_round(start).refit_affine(proposal_of(targets, 1))
+    np.testing.assert_allclose(refitted, targets, atol=1e-6)
+
+
+def test_a_pin_carries_its_neighbours_and_leaves_the_far_side(circle):
+    moved = prior_round(circle(20)).through(circle(20), np.array([[-25.0, 0]])) - circle(20)
+    assert moved[0, 0] == pytest.approx(-5, abs=1e-3)
+    assert moved[2, 0] < -4
+    assert abs(moved[32, 0]) < 2

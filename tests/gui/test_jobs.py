@@ -1,0 +1,87 @@
+import threading
+
+import pytest
+from qtpy.QtCore import QThreadPool
+
+from napari_trusseg import pipeline
+from napari_trusseg.gui.job import JobBar
+from napari_trusseg.gui.window import PLUGIN
+
+
+@pytest.fixture
+def held(monkeypatch):
+    """Holds the pipeline inside the pose search until `release` is set."""
+    search, entered, release = pipeline.search_pose, threading.Event(), threading.Event()
+
+    def waiting(*arguments):
+        assert threading.current_thread() is not threading.main_thread()
+        entered.set()
+        release.wait(60)
+        return search(*arguments)
+
+    monkeypatch.setattr(pipeline, "search_pose", waiting)
+    yield entered, release
+    release.set()
+
+
+def start_and_hold(window, held):
+    window.press("Deformation", "Run", wait=False)
+    window.qtbot.waitUntil(held[0].is_set, timeout=120_000)
+
+
+def let_go(window, held):
+    held[1].set()
+    QThreadPool.globalInstance().waitForDone()
+    window.qtbot.wait(200)
+
+
+def test_cancel_frees_the_dock_while_a_step_is_still_running(window, held):
+    start_and_hold(window, held)
+    assert window.press("Deformation", "Cancel", wait=False) == "Cancelled."
+    assert not window.docks["Deformation"].job.busy
+    let_go(window, held)
+    assert window.names() == ["phantom0000"]
+    assert "Result: ok" in window.press("Deformation", "Run")
+
+
+def test_deleting_the_image_mid_run_leaves_no_layers(window, held):
+    start_and_hold(window, held)
+    window.viewer.layers.clear()
+    let_go(window, held)
+    window.qtbot.waitUntil(lambda: not window.docks["Deformation"].job.busy)
+    assert window.names() == []
+
+
+def test_closing_the_window_mid_run_stops_the_work(window, held, monkeypatch):
+    reached = []
+    monkeypatch.setattr(pipeline, "judge", reached.append)
+    start_and_hold(window, held)
+    window.viewer.close()
+    window.qtbot.wait(200)
+    let_go(window, held)
+    assert reached == []
+
+
+def test_a_dock_closed_mid_run_reopens_with_the_same_model(window, held, model):
+    window.session.use_model(model, "mine")
+    start_and_hold(window, held)
+    window.viewer.window.remove_dock_widget(window.docks.pop("Deformation"))
+    let_go(window, held)
+    _, window.docks["Deformation"] = window.viewer.window.add_plugin_dock_widget(
+        PLUGIN, "Deformation"
+    )
+    assert window.docks["Deformation"].session.trained is model
+    assert "Result: ok" in window.press("Deformation", "Run")
+
+
+def test_a_runtime_error_in_a_worker_is_not_swallowed(qtbot):
+    def failing():
+        raise RuntimeError("out of luck")
+        yield
+
+    qtbot.addWidget(bar := JobBar())
+    with qtbot.captureExceptions() as raised:
+        bar.start(failing(), done=pytest.fail)
+        qtbot.waitUntil(lambda: not bar.busy, timeout=60_000)
+    assert "out of luck" in bar.status.text()
+    assert len(raised) == 1

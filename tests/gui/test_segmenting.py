@@ -1,0 +1,137 @@
+import numpy as np
+import pytest
+
+import napari_trusseg as ts
+from napari_trusseg.gui.window import set_up
+from napari_trusseg.measure.agreement import dice
+
+
+def test_the_demo_segments_in_a_window(viewer, qtbot, phantom):
+    set_up(viewer, [phantom.scan], segment=True)
+    qtbot.waitUntil(lambda: len(viewer.layers) == 3, timeout=120_000)
+    assert dice(viewer.layers["phantom0000 mask"].data > 0, phantom.mask) > 0.94
+
+
+def test_one_press_gives_the_apis_result_on_top_of_the_image(window, phantom):
+    image = window.viewer.layers[0]
+    image.translate = (30, -12)
+    assert "mm²" in window.press("Segment", "Segment")
+    np.testing.assert_array_equal(window.layer("mask").data, ts.segment(phantom.scan).mask)
+    assert window.layer("contour").data_to_world((5, 7)) == pytest.approx(
+        image.data_to_world((5, 7))
+    )
+    assert window.viewer.layers.selection.active is image
+
+
+def test_every_dock_fits_a_small_screen(window):
+    for dock in window.docks.values():
+        assert dock.minimumSizeHint().height() < 620
+        assert dock.minimumSizeHint().width() < 400
+
+
+def test_each_step_is_a_layer_and_running_again_updates_it_under_any_name(window):
+    window.press("Pose", "Run")
+    window.press("Deformation", "Run")
+    pose = ["field of view", "probe", "strips", "NCC response", "boundary map", "initial contour"]
+    rest = ["thresholded", "MRF labels", "search windows", "iterations", "mask", "contour"]
+    assert window.names()[1:] == [f"phantom0000 {role}" for role in pose + rest]
+    assert "Scale across" in window.docks["Pose"].parameters.text()
+    assert len(window.docks["Deformation"].histogram.axes.lines) == 3
+
+    layers, before = list(window.viewer.layers), window.layer("contour").data[0]
+    window.layer("contour").name = "mine"
+    window.docks["Deformation"].settings.fields.refit.value = "affine"
+    window.press("Pose", "Run")
+    window.press("Deformation", "Run")
+    assert list(window.viewer.layers) == layers
+    assert not np.allclose(window.viewer.layers["mine"].data[0], before)
+
+    window.viewer.layers.remove("mine")
+    window.press("Deformation", "Run")
+    assert window.names()[-1] == "phantom0000 contour"
+
+
+def test_stepping_reaches_the_same_result_and_reset_goes_back(window, phantom):
+    shown = [window.press("Deformation", "Step").strip() for _ in range(3)]
+    assert shown == ["Showing: threshold", "Showing: MRF labels", "Showing: iteration 1"]
+    window.press("Deformation", "Run")
+    result = ts.segment(phantom.scan)
+    np.testing.assert_array_equal(window.layer("mask").data, result.mask)
+    assert window.layer("iterations").nshapes == len(result.history) - 1
+
+    window.press("Deformation", "Reset")
+    assert window.names() == ["phantom0000", "phantom0000 initial contour"]
+    assert "threshold" in window.press("Deformation", "Step")
+
+
+def test_a_moved_probe_is_used_until_it_is_found_again(window):
+    window.press("Pose", "Run")
+    found, probe = window.docks["Pose"].parameters.text(), window.layer("probe")
+    moved = probe.data[0] + [0, 9]
+    probe.data = [moved]
+    window.press("Pose", "Run")
+    assert f"column {moved[:, 1].mean():.0f}" in window.docks["Pose"].parameters.text()
+    assert window.layer("probe") is probe
+
+    window.press("Pose", "Find probe again")
+    assert window.docks["Pose"].parameters.text() == found
+
+
+def test_deformation_starts_from_a_moved_contour(window, phantom):
+    window.press("Pose", "Run")
+    window.press("Deformation", "Step")
+    initial = window.layer("initial contour")
+    initial.data = [initial.data[0] + [-25, 30]]
+    window.press("Deformation", "Run")
+    expected = ts.segment(phantom.scan, start=initial.data[0]).mask
+    assert dice(window.layer("mask").data > 0, expected) > 0.999
+    assert dice(expected, phantom.mask) < 0.9
+
+
+def test_a_painted_mask_is_saved_as_painted_and_never_overwritten(window, tmp_path, phantom):
+    window.press("Segment", "Segment")
+    painted = window.layer("mask")
+    painted.paint((60, 160), 1)
+    expected = painted.data.copy()
+    window.choose(tmp_path / "mask.nii.gz")
+    window.press("Segment", "Save mask...")
+    saved = ts.read_scan(tmp_path / "mask.nii.gz")
+    np.testing.assert_array_equal(saved.pixels, expected)
+    assert saved.spacing == phantom.scan.spacing
+
+    window.press("Segment", "Segment")
+    window.press("Deformation", "Reset")
+    assert window.names() == ["phantom0000", "phantom0000 mask (edited)"]
+    np.testing.assert_array_equal(painted.data, expected)
+
+
+def test_a_dragged_contour_is_what_gets_saved(window, tmp_path):
+    window.press("Segment", "Segment")
+    contour = window.layer("contour")
+    contour.data = [contour.data[0] + [0, 20]]
+    window.choose(tmp_path / "mask.png")
+    window.press("Segment", "Save mask...")
+    shifted = np.roll(window.layer("mask").data > 0, 20, axis=1)
+    assert dice(ts.read_mask(tmp_path / "mask.png"), shifted) > 0.999
+
+
+def test_each_image_has_its_own_layers_and_pixel_size(window, phantom):
+    window.press("Segment", "Segment")
+    other = window.viewer.add_image(np.dstack([phantom.scan.pixels[::-1]] * 3), name="other")
+    assert "not calibrated" in window.press("Segment", "Segment")
+    window.docks["Pose"].pixel_size.setValue(phantom.scan.spacing[0])
+    assert "mm²" in window.press("Segment", "Segment")
+    assert dice(window.viewer.layers["other mask"].data > 0, phantom.mask[::-1]) > 0.94
+
+    assert window.session.image is other
+    window.viewer.layers.selection.active = window.viewer.layers["phantom0000 contour"]
+    assert window.session.image.name == "phantom0000"
+
+
+def test_what_cannot_be_segmented_gets_a_message(window):
+    window.viewer.layers.clear()
+    assert "Open a scan first" in window.press("Pose", "Run")
+    window.viewer.add_image(np.zeros((40, 40)), name="black")
+    assert "No prostate" in window.press("Pose", "Run")
+    window.viewer.add_image(np.ones((5, 40, 40)), name="stack")
+    assert "stack: This is a volume" in window.press("Segment", "Segment")

@@ -1,0 +1,97 @@
+import numpy as np
+from qtpy.QtWidgets import QMessageBox
+from scipy import ndimage
+
+import napari_trusseg as ts
+from napari_trusseg.measure.agreement import dice
+
+
+def test_a_polygon_points_and_paint_each_give_the_outline(window, phantom):
+    vertices = ts.Contour.from_mask(phantom.mask).corresponding(16).vertices
+    ring = phantom.mask & ~ndimage.binary_erosion(phantom.mask, iterations=3)
+    ways = {
+        "Polygon": ("add_polygon", lambda layer: layer.add_polygons(vertices)),
+        "Points": ("add", lambda layer: layer.add(np.random.default_rng(0).permutation(vertices))),
+        "Paint": ("paint", lambda layer: layer.data_setitem(np.nonzero(ring), 1)),
+    }
+    for way, (mode, draw) in ways.items():
+        window.press("Training", way)
+        layer = window.viewer.layers.selection.active
+        assert layer.mode == mode
+        assert "phantom0000" in window.press("Training", "Add outline")  # nothing drawn yet
+        draw(layer)
+        assert "the outline of phantom0000" in window.press("Training", "Add outline")
+        (case,) = window.session.cases
+        assert dice(case.mask, phantom.mask) > 0.97, way
+        assert case.scan.spacing == phantom.scan.spacing
+    assert window.layer("spline").nshapes == 1
+
+
+def test_the_users_own_layers_count_in_world_coordinates(window, phantom):
+    step = phantom.scan.spacing[0]
+    window.viewer.add_shapes(
+        ts.Contour.from_mask(phantom.mask).vertices[::9] * step, shape_type="polygon", units="mm"
+    )
+    window.press("Training", "Add outline")
+    assert dice(window.session.cases.pop().mask, phantom.mask) > 0.98
+    window.viewer.add_labels(
+        phantom.mask[::2, ::2].astype(np.uint8), scale=(2 * step,) * 2, units="mm"
+    )
+    window.press("Training", "Add outline")
+    assert dice(window.session.cases.pop().mask, phantom.mask) > 0.97
+
+
+def test_an_open_stroke_is_no_outline(window, phantom):
+    window.press("Training", "Paint")
+    ring = phantom.mask & ~ndimage.binary_erosion(phantom.mask, iterations=3)
+    ring[:, 190:] = False
+    window.viewer.layers.selection.active.data_setitem(np.nonzero(ring), 1)
+    assert "not one closed region" in window.press("Training", "Add outline")
+
+
+def test_open_train_save_and_load(window, dataset, tmp_path, model):
+    assert "Too few cases" in window.press("Training", "Train")
+    window.choose(dataset)
+    assert window.press("Training", "Open...") == "Added 6 cases."
+    window.press("Training", "Train")
+    assert window.session.model.fingerprint == model.fingerprint
+
+    view = window.docks["Training"].model_view
+    assert len(view.patterns.axes.images) == len(model.patterns.templates)
+    assert len(view.sliders) == len(model.shapes.modes)
+    view.sliders[0].setValue(20)
+    drawn = view.shape.axes.patches[1].get_xy()[:-1, ::-1]
+    np.testing.assert_allclose(drawn, model.shapes.mean + 2 * model.shapes.modes[0])
+
+    panel = window.docks["Deformation"].settings.fields
+    panel.temperature.value = 2
+    window.choose(tmp_path / "site")
+    window.press("Training", "Save model...")
+    panel.temperature.value = 3
+    window.choose(tmp_path / "site.trusseg")
+    window.press("Training", "Load model...")
+    assert panel.temperature.value == 2
+
+
+def test_bad_files_lose_neither_the_cases_nor_the_model(window, dataset, model):
+    window.session.use_model(model, "mine")
+    window.choose(dataset)
+    window.press("Training", "Open...")
+    (broken := dataset / "images" / "phantom0103.nrrd").write_bytes(b"NRRD")
+    assert "phantom0103.nrrd: The file is truncated" in window.press("Training", "Open...")
+    window.choose(broken)
+    assert "damaged" in window.press("Training", "Load model...")
+    assert (len(window.session.cases), window.session.trained) == (6, model)
+
+
+def test_the_list_is_saved_over_a_dataset_only_with_consent(window, dataset, monkeypatch):
+    window.choose(dataset)
+    window.press("Training", "Open...")
+    window.docks["Training"].cases.items.setCurrentRow(0)
+    window.press("Training", "Remove")
+    assert "not saved" in window.docks["Training"].cases.summary.text()
+    for answer, count in (QMessageBox.StandardButton.No, 6), (QMessageBox.StandardButton.Yes, 5):
+        monkeypatch.setattr(QMessageBox, "question", lambda *_, answer=answer: answer)
+        window.press("Training", "Save...")
+        assert len(ts.read_cases(dataset)) == count
+    assert "not saved" not in window.docks["Training"].cases.summary.text()

@@ -1,0 +1,143 @@
+import struct
+import zlib
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+from PIL import Image
+
+import napari_trusseg as ts
+
+GREY = np.random.default_rng(0).integers(0, 256, (40, 56), dtype=np.uint8)
+DISC = np.hypot(*(np.indices(GREY.shape) - 20)) < 9
+
+
+def write_itk(path, pixels=GREY, spacing=(0.3, 0.2)):
+    image = sitk.GetImageFromArray(pixels)
+    image.SetSpacing(spacing)
+    sitk.WriteImage(image, path)
+    return path
+
+
+@pytest.mark.parametrize("mode", ["L", "RGB", "RGBA", "LA", "P"])
+@pytest.mark.parametrize("name", ["a.png", "a.TIF", "zażółć [1].png"])
+def test_a_picture_reads_the_same_however_it_was_saved(tmp_path, mode, name):
+    Image.fromarray(GREY).convert(mode).save(tmp_path / name, dpi=(300, 300))
+    scan = ts.read_scan(tmp_path / name)
+    np.testing.assert_array_equal(scan.pixels, GREY)
+    assert scan.spacing is None
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tiff"])
+def test_sixteen_bits_are_kept(tmp_path, name):
+    Image.fromarray(GREY.astype(np.uint16) * 257).save(tmp_path / name)
+    np.testing.assert_array_equal(ts.read_scan(tmp_path / name).pixels, GREY.astype(int) * 257)
+
+
+def test_a_jpeg_is_read(tmp_path):
+    Image.fromarray(GREY).convert("RGB").save(tmp_path / "a.JPG", quality=100)
+    np.testing.assert_allclose(ts.read_scan(tmp_path / "a.JPG").pixels, GREY.astype(int), atol=3)
+
+
+def test_the_pages_of_a_tiff_are_a_volume(tmp_path):
+    pages = [Image.fromarray(GREY // n) for n in (1, 2, 3)]
+    pages[0].save(tmp_path / "a.tif", save_all=True, append_images=pages[1:])
+    np.testing.assert_array_equal(ts.read_scan(tmp_path / "a.tif").pixels, np.array(pages))
+
+
+@pytest.mark.parametrize("name", ["a.nii", "a.nii.gz", "a.nrrd"])
+@pytest.mark.parametrize("rename", [str, str.upper])
+def test_spacing_comes_in_array_order_unless_overridden(tmp_path, name, rename):
+    path = write_itk(tmp_path / name).rename(tmp_path / rename(name))
+    scan = ts.read_scan(path)
+    np.testing.assert_array_equal(scan.pixels, GREY)
+    assert (scan.spacing, scan.spacing_source) == ((0.2, 0.3), "file header")
+    assert ts.read_scan(path, spacing=0.5).spacing == (0.5, 0.5)
+
+
+def test_a_default_spacing_of_1_is_unknown(tmp_path):
+    assert ts.read_scan(write_itk(tmp_path / "a.nii", spacing=(1, 1))).spacing is None
+
+
+@pytest.mark.parametrize(("unit", "mm"), [("mm", 0.2), ("cm", 2), ("microns", 0.0002)])
+def test_the_unit_of_a_nrrd_is_honoured(tmp_path, unit, mm):
+    header = (
+        "NRRD0004\ntype: uchar\ndimension: 2\nspace dimension: 2\nsizes: 56 40\nencoding: raw\n"
+        f'space directions: (0.2,0) (0,0.2)\nspace units: "{unit}" "{unit}"\n\n'
+    )
+    (tmp_path / "a.nrrd").write_bytes(header.encode() + GREY.tobytes())
+    assert ts.read_scan(tmp_path / "a.nrrd").spacing == pytest.approx((mm, mm))
+
+
+@pytest.mark.parametrize("name", ["a.nii.gz", "a.nrrd"])
+def test_the_mask_of_a_one_slice_volume_gets_its_exact_grid(tmp_path, name):
+    image = sitk.GetImageFromArray(GREY[None])
+    image.SetSpacing((0.3, 0.2, 5))
+    image.SetOrigin((10, -20, 30))
+    image.SetDirection((0, 1, 0, -1, 0, 0, 0, 0, 1))
+    sitk.WriteImage(image, tmp_path / name)
+    scan = ts.read_scan(tmp_path / name)
+    assert (scan.kind, scan.spacing) == ("frame", (0.2, 0.3))
+
+    ts.write_mask(tmp_path / f"mask{name}", DISC, scan)
+    mask = sitk.ReadImage(tmp_path / f"mask{name}")
+    assert mask.IsSameImageGeometryAs(image)
+    np.testing.assert_array_equal(sitk.GetArrayFromImage(mask)[0], DISC)
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.jpg", "a.tif", "a.nii", "a.nii.gz", "a.nrrd"])
+@pytest.mark.parametrize(("kept", "cause"), [(0, "empty"), (0.01, "truncated"), (0.7, "truncated")])
+def test_a_cut_off_file_is_refused_by_name(tmp_path, name, kept, cause):
+    path = tmp_path / name
+    write_itk(path) if ".n" in name else Image.fromarray(GREY).save(path)
+    path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
+    with pytest.raises(ts.TrussegError, match=f"{name}: .*{cause}"):
+        ts.read_scan(path)
+
+
+def test_an_oversized_picture_is_refused_from_its_header(tmp_path):
+    Image.fromarray(GREY).save(path := tmp_path / "a.png")
+    content = bytearray(path.read_bytes())
+    content[16:24] = struct.pack(">II", 9000, 9000)
+    content[29:33] = struct.pack(">I", zlib.crc32(content[12:29]))
+    path.write_bytes(content)
+    with pytest.raises(ts.TrussegError, match="too large"):
+        ts.read_scan(path)
+
+
+@pytest.mark.parametrize(
+    "picture",
+    [
+        Image.fromarray(DISC),
+        Image.fromarray(DISC.astype(np.uint8)),
+        Image.fromarray(DISC.astype(np.uint8) * 255).convert("P"),
+        Image.fromarray(DISC[..., None] * np.uint8([0, 0, 1])),
+        Image.fromarray(np.dstack([np.full((*DISC.shape, 3), 255), DISC * 255]).astype(np.uint8)),
+    ],
+)
+def test_a_mask_reads_the_same_however_it_was_saved(tmp_path, picture):
+    picture.save(tmp_path / "mask.png")
+    np.testing.assert_array_equal(ts.read_mask(tmp_path / "mask.png"), DISC)
+
+
+def test_a_mask_of_several_values_needs_its_label(tmp_path):
+    Image.fromarray(np.where(DISC, 2, GREY > 250).astype(np.uint8)).save(path := tmp_path / "m.png")
+    np.testing.assert_array_equal(ts.read_mask(path, label=2), DISC)
+    with pytest.raises(ts.TrussegError, match=r"several values \(1, 2\)"):
+        ts.read_mask(path)
+    with pytest.raises(ts.TrussegError, match="no label 3"):
+        ts.read_mask(path, label=3)
+
+
+def test_a_failed_write_leaves_the_earlier_file_whole(tmp_path, monkeypatch):
+    ts.write_mask(path := tmp_path / "mask.png", DISC, ts.Scan(GREY))
+
+    def fill_the_disk(_, draft):
+        draft.write_bytes(b"half")
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(Image.Image, "save", fill_the_disk)
+    with pytest.raises(ts.TrussegError, match=r"mask\.png: .*No space"):
+        ts.write_mask(path, ~DISC, ts.Scan(GREY))
+    np.testing.assert_array_equal(ts.read_mask(path), DISC)
+    assert list(tmp_path.iterdir()) == [path]

@@ -1,0 +1,164 @@
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import napari_trusseg as ts
+from napari_trusseg.measure.agreement import dice
+
+
+def test_the_built_in_model_outlines_phantoms_that_it_never_saw(phantoms):
+    assert np.mean([dice(ts.segment(each.scan).mask, each.mask) for each in phantoms]) > 0.94
+
+
+def test_a_model_of_six_cases_outlines_a_seventh(model, phantom):
+    result = ts.segment(phantom.scan, model)
+    assert dice(result.mask, phantom.mask) > 0.92
+    assert (result.status, result.message) == ("ok", "")
+
+
+def test_the_published_settings_run_through_the_same_steps(phantoms, phantom):
+    steps = list(ts.steps(phantom.scan, ts.train(phantoms, ts.PUBLISHED)))
+    assert steps[1].strips.degrees.tolist() == list(range(-75, 76))
+    assert len(steps[2].response) == 2
+    assert steps[3].pose.degrees == 0
+    assert len(steps[-2].windows) == 20
+
+
+def test_the_steps_come_in_the_order_of_the_thesis(phantom):
+    names = [name for name, _ in groupby(step.name for step in ts.steps(phantom.scan))]
+    expected = ["probe", "strips", "boundary map", "pose", "threshold", "MRF labels", "iteration"]
+    assert names == [*expected, "result"]
+
+
+def test_mask_outline_and_measures_agree(phantom):
+    result = ts.segment(phantom.scan)
+    np.testing.assert_array_equal(result.mask, result.outline.to_mask(phantom.mask.shape))
+    area = abs(result.outline.signed_area) * np.prod(phantom.scan.spacing)
+    assert result.measures.area_mm2 == pytest.approx(area, rel=0.01)
+    assert result.measures.volume_ml is None
+
+
+def test_an_uncalibrated_scan_is_measured_in_pixels_only(phantom):
+    result = ts.segment(ts.Scan(phantom.scan.pixels))
+    assert dice(result.mask, phantom.mask) > 0.92
+    assert (result.measures.area_px, result.measures.area_mm2) == (result.mask.sum(), None)
+    assert result.status == "ok"
+    assert "not calibrated" in result.message
+
+
+@pytest.mark.parametrize(
+    "change",
+    [np.flipud, np.fliplr, np.rot90, np.transpose, lambda a: np.pad(a, ((70, 5), (9, 120)))],
+)
+def test_turning_or_padding_a_scan_turns_or_pads_its_mask(phantom, change):
+    moved = ts.segment(ts.Scan(change(phantom.scan.pixels), phantom.scan.spacing))
+    assert dice(moved.mask, change(ts.segment(phantom.scan).mask)) > 0.98
+
+
+@pytest.mark.parametrize(
+    "change", [lambda a: a.astype(np.uint16) * 200 + 99, lambda a: a / 255e3 - 5, np.int16]
+)
+def test_gain_and_bit_depth_do_not_matter(phantom, change):
+    other = ts.segment(ts.Scan(change(phantom.scan.pixels), phantom.scan.spacing))
+    assert dice(other.mask, ts.segment(phantom.scan).mask) > 0.99
+
+
+@pytest.mark.parametrize("turns", [0, 1])
+def test_pixels_that_are_not_square_give_the_same_area(phantom, turns):
+    step = phantom.scan.spacing[0]
+    wide = ts.Scan(np.rot90(phantom.scan.pixels, turns).repeat(2, axis=1), (step, step / 2))
+    area = ts.segment(phantom.scan).measures.area_mm2
+    assert ts.segment(wide).measures.area_mm2 == pytest.approx(area, rel=0.02)
+
+
+def test_threads_give_the_same_outline(phantom):
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(ts.segment, [phantom.scan] * 4))
+    for result in results:
+        np.testing.assert_array_equal(result.outline.vertices, results[0].outline.vertices)
+
+
+def test_deformation_brings_a_displaced_start_back(phantom):
+    start = ts.Contour.from_mask(phantom.mask).vertices + [-6, 8]
+    result = ts.segment(phantom.scan, start=start)
+    assert dice(ts.Contour(result.history[0]).to_mask(phantom.mask.shape), phantom.mask) < 0.9
+    assert dice(result.mask, phantom.mask) > 0.94
+
+
+def test_the_mrf_labels_alone_bring_a_displaced_start_nearer(model, phantom):
+    labels_only = model.with_settings(model.settings.changed({"pattern_weight": 0}))
+    start = ts.Contour.from_mask(phantom.mask).vertices + [-6, 8]
+    before = dice(ts.Contour(start).to_mask(phantom.mask.shape), phantom.mask)
+    assert (
+        dice(ts.segment(phantom.scan, labels_only, start=start).mask, phantom.mask) > before + 0.02
+    )
+
+
+def test_a_given_probe_is_used(phantom):
+    assert ts.segment(phantom.scan, probe=phantom.probe).view.probe == phantom.probe
+
+
+def test_a_refit_passes_through_its_pins(phantom):
+    first = ts.segment(phantom.scan)
+    pins = first.outline.vertices[[10, 40]] + [[3, -7], [-8, 2]]
+    vertices = first.refit(pins).outline.vertices
+    assert np.linalg.norm(vertices[:, None] - pins, axis=2).min(axis=0).max() < 0.01
+    np.testing.assert_array_equal(first.refit(pins).refit([]).mask, first.mask)
+
+
+@pytest.mark.parametrize("grey", [0, 200])
+def test_a_blank_image_gives_an_empty_mask_and_says_so(grey):
+    result = ts.segment(ts.Scan(np.full((64, 80), grey, np.uint8), 0.5))
+    assert (result.status, result.confidence, result.mask.any()) == ("review", 0, False)
+    assert "No prostate" in result.message
+
+
+@pytest.mark.parametrize("blur", [0, 1, 4])
+def test_noise_is_never_ok(blur):
+    noise = ndimage.gaussian_filter(np.random.default_rng(0).random((200, 260)), blur)
+    result = ts.segment(ts.Scan(noise))
+    assert result.status == "review"
+    assert result.confidence < 0.5
+
+
+def test_a_fan_with_no_gland_is_not_ok(phantom):
+    fan = ts.Contour(ts.segment(phantom.scan).view.fan).to_mask(phantom.mask.shape)
+    speckle = fan * np.random.default_rng(0).rayleigh(size=fan.shape)
+    assert "no prostate" in ts.segment(ts.Scan(speckle, phantom.scan.spacing)).message
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_odd_images_never_crash(seed):
+    rng = np.random.default_rng(seed)
+    pixels = rng.random(rng.integers(16, 90, 2)) > rng.choice([0.5, 0.9, 0.999])
+    pixels = ndimage.binary_dilation(pixels, iterations=1 + seed % 5)
+    assert ts.segment(ts.Scan(pixels)).mask.shape == pixels.shape
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [({"method": "magic"}, "no method 'magic'"), ({"pins": [1, 2, 3]}, r"\(n, 2\)")],
+)
+def test_bad_arguments_are_explained(phantom, options, cause):
+    with pytest.raises(ts.TrussegError, match=cause):
+        ts.segment(phantom.scan, **options)
+
+
+def test_a_volume_is_refused_by_name():
+    with pytest.raises(ts.TrussegError, match=r"stack.nii: This is a volume of 4 x 32 x 32"):
+        ts.segment(ts.Scan(np.zeros((4, 32, 32)), name="stack.nii"))
+
+
+def test_a_spacing_in_the_wrong_unit_is_refused(phantom):
+    with pytest.raises(ts.TrussegError, match="Check the spacing"):
+        ts.segment(phantom.scan.with_spacing(phantom.scan.spacing[0] / 10))
+
+
+def test_the_public_names_import_neither_napari_nor_qt():
+    code = "from napari_trusseg import *; import sys; print({'napari', 'qtpy'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+
+import napari_trusseg as ts
+from napari_trusseg.probe.view import find_view
+
+SETS = {"sidefire-2d": (0.8, "top", 0.89), "endfire-2d": (None, "bottom", 0.87)}
+
+
+@pytest.fixture(scope="module", params=SETS)
+def real_set(request, real_data):
+    spacing, side, floor = SETS[request.param]
+    return ts.read_cases(real_data / request.param, spacing), side, floor
+
+
+def test_the_probe_is_found_behind_the_gland_in_every_frame(real_set):
+    cases, side, _ = real_set
+    for case in cases:
+        view = find_view(case.scan)
+        columns = np.flatnonzero(case.mask.any(axis=0))
+        in_view = ts.Contour(view.fan).to_mask(case.mask.shape)[case.mask].mean()
+        assert view.probe.side == side, case.name
+        assert columns[0] < view.probe.centre[1] < columns[-1], case.name
+        assert in_view > 0.9, case.name
+
+
+def test_deformation_beats_the_pose_which_beats_a_blind_guess(real_set):
+    cases, _, floor = real_set
+    scores = [(s.blind_dice, s.pose_dice, s.agreement.dice) for s in ts.cross_validate(cases)]
+    blind, pose, final = np.mean(scores, axis=0)
+    assert blind < pose < final
+    assert final >= floor
+
+
+def test_the_probe_is_found_on_a_third_scanner(real_data):
+    volume = ts.read_scan(real_data / "brachy-3d" / "images" / "p01.nrrd")
+    probes = [find_view(ts.Scan(pixels)).probe for pixels in volume.pixels[30:130:10]]
+    assert {probe.side for probe in probes} == {"bottom"}
+    assert np.ptp([probe.centre for probe in probes], axis=0).max() < 2

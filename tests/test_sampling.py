@@ -1,0 +1,30 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import ndimage
+from skimage.transform import downscale_local_mean
+
+from napari_trusseg.sampling import grid_points, resample, sample, shrink
+
+
+@given(st.integers(0, 1000))
+def test_sampling_matches_scipy_inside_and_outside_the_image(seed):
+    rng = np.random.default_rng(seed)
+    image, points = rng.random((7, 9)), rng.uniform(-3, 11, (200, 2))
+    expected = ndimage.map_coordinates(image, points.T, order=1, mode="grid-constant")
+    np.testing.assert_allclose(sample(image, points), expected, atol=1e-6)
+
+
+@given(st.integers(1, 5), st.integers(1, 5))
+def test_shrinking_by_whole_factors_matches_scikit_image(down, across):
+    image = np.random.default_rng(0).random((13, 17))
+    expected = downscale_local_mean(image, (down, across))
+    np.testing.assert_allclose(shrink(image, np.array([down, across])), expected, atol=1e-6)
+
+
+@given(st.floats(0.5, 4))
+def test_resampling_does_not_shift_a_ramp(step):
+    ramp = grid_points((60, 60))[..., 1]
+    points = np.array([[20.0, 15.5], [31.2, 40.0]])
+    values = resample(ramp, points, np.array([step, step]), 0)
+    np.testing.assert_allclose(values, points[:, 1], atol=0.1)
