@@ -16,7 +16,6 @@ DEPARTURES = {
     "One atom": ["atoms", "sparsity"],
     "No whitening": ["whiten"],
     "Thresholded boundary map": ["boundary_map"],
-    "Unnormalised product": ["normalise"],
     "No prior on the pose": ["prior_weight"],
     "No tilt": ["tilt_degrees"],
     "Grey values labelled": ["tissue"],

@@ -51,9 +51,6 @@ class PoseSettings:
     sensitivity: float = Field(
         default=0.9, ge=0, le=1, description="k of a thresholded map; higher keeps fewer peaks."
     )
-    normalise: bool = Field(
-        default=True, description="Score the mean along an outline; the sum favours large ones."
-    )
     prior_weight: float = Field(
         default=1, ge=0, le=10, description="Pull towards the training cases' size and position."
     )
@@ -130,7 +127,6 @@ PUBLISHED = Settings(
     PoseSettings(
         strip_angles="15-165",
         boundary_map="thresholded",
-        normalise=False,
         prior_weight=0,
         tilt_degrees=0,
     ),

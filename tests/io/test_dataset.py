@@ -90,13 +90,20 @@ def test_a_mask_whose_header_flips_it_is_refused(dataset):
     [
         ("scan,patient\na,Zoë\nb,7\n", "utf-8"),
         ("Patient;Scan;Note\r\n\r\nZoë;a.png;x, y\r\n;;\r\n7;images\\b.png;\r\n", "utf-8-sig"),
-        ("My study\n\nSCAN\tPATIENT\n A \t Zoë\nb\t7\nc\t8", "utf-16"),
+        ("My study\n\nSCAN\tPATIENT\n A \t Zoë\nb\t7\nc\t8", "utf-8"),
     ],
 )
 def test_patients_csv_works_as_spreadsheets_save_it(tmp_path, text, encoding):
     make(tmp_path, ["a.png", "b.png"])
     (tmp_path / "patients.csv").write_bytes(text.encode(encoding))
     assert [case.patient for case in ts.read_cases(tmp_path)] == ["Zoë", "7"]
+
+
+def test_patients_stay_apart_in_a_table_that_is_not_utf_8(tmp_path):
+    make(tmp_path, ["a.png", "b.png", "c.png"])
+    (tmp_path / "patients.csv").write_text("scan;patient\na;Zoë\nb;Zoé\nc;Zoë", "cp1252")
+    a, b, c = (case.patient for case in ts.read_cases(tmp_path))
+    assert a == c != b
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,9 @@ from sklearn.linear_model import orthogonal_mp
 import napari_trusseg as ts
 from napari_trusseg.pose.dictionary import learn_dictionary, sparse_codes
 from napari_trusseg.pose.matching import correlate, threshold_peaks
+from napari_trusseg.pose.patterns import learn_patterns
 from napari_trusseg.pose.strips import cut_strips, cut_templates
+from napari_trusseg.shapes.sectors import sector_of_vertices
 
 
 def test_one_atom_is_the_leading_singular_vector():
@@ -32,10 +34,12 @@ def test_the_atoms_behind_sparse_templates_are_recovered():
     np.testing.assert_allclose(codes @ dictionary, templates, atol=1e-4)
 
 
-def test_the_lower_pattern_darkens_and_the_upper_brightens_along_the_beam(phantoms):
-    lower, upper = ts.train(phantoms, ts.PUBLISHED).patterns.templates.mean(axis=1)
-    assert lower[:7].mean() > lower[8:].mean()
-    assert upper[:7].mean() < upper[8:].mean()
+def test_a_single_atom_gets_the_sign_of_its_sectors_boundary():
+    rise = np.tile(np.sign(np.arange(-3, 4)), (3, 1))
+    observations = np.random.default_rng(0).normal(0, 0.3, (5, 4, 64, 3, 7))
+    observations[:, 0] += np.where(sector_of_vertices(2) == 0, -1, 1)[:, None, None] * rise
+    lower, upper = learn_patterns(observations, ts.PUBLISHED.patterns).templates
+    np.testing.assert_allclose([lower, upper], [-rise, rise], atol=0.1)
 
 
 def test_correlation_matches_scikit_image():

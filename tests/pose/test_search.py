@@ -38,15 +38,6 @@ def test_a_brighter_outline_too_far_from_the_probe_is_passed_over(shape):
         )
 
 
-def test_an_unnormalised_product_favours_the_larger_outline(shape):
-    evidence = ridge((0.75 * shape + [12, 0], 1.15), (1.3 * shape + [2, 0], 1))
-    for normalise, scale in (True, 0.75), (False, 1.3):
-        settings = PoseSettings(prior_weight=0, normalise=normalise)
-        assert search_pose(evidence, shape, PRIOR, settings).scales[1] == pytest.approx(
-            scale, abs=0.06
-        )
-
-
 def test_with_no_evidence_the_training_cases_mean_pose_wins(shape):
     prior = learn_pose_prior(shape, np.array([shape + [6, 2], shape + [10, -2]]))
     found = search_pose(ridge((shape, 0)), shape, prior, PoseSettings())

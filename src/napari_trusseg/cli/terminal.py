@@ -14,12 +14,12 @@ T = TypeVar("T")
 
 def say(text: str) -> None:
     """Print one line."""
-    _console().print(text, soft_wrap=True)
+    _console().print(_printable(text), soft_wrap=True)
 
 
 def complain(text: str) -> None:
     """Print an error."""
-    _console(stderr=True).print(f"Error: {text}", style="red", soft_wrap=True)
+    _console(stderr=True).print(_printable(f"Error: {text}"), style="red", soft_wrap=True)
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -47,6 +47,11 @@ def run(work: Work[T]) -> T:
         return finish(
             work, lambda now: bar.update(task, completed=now.share, description=now.doing)
         )
+
+
+def _printable(text: str) -> str:
+    """Replace the undecodable bytes that a file name or a table can hold."""
+    return text.encode(errors="replace").decode()
 
 
 def _console(stderr: bool = False) -> Console:

@@ -29,7 +29,7 @@ class CaseList(QWidget):
         self._dock, self._session = dock, dock.session
         self.summary = plain_label()
         self.items = QListWidget(selectionMode=QListWidget.SelectionMode.ExtendedSelection)
-        self.items.setFixedHeight(150)
+        self.items.setMinimumHeight(110)
         self.spacing = pixel_size_box("For a dataset's files that have none, in mm.")
         self.label = QSpinBox(maximum=2**24, specialValueText="the only one")
         self.label.setToolTip("The gland's value in masks that have several.")
@@ -43,7 +43,7 @@ class CaseList(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.summary)
-        layout.addWidget(self.items)
+        layout.addWidget(self.items, stretch=1)
         layout.addLayout(
             dock.buttons(
                 ("Remove", "Take the selected cases off the list.", self._remove),

@@ -123,7 +123,12 @@ def line_width(scan: Scan) -> float:
 
 def _heat_map(role: str, image: Array, frame: ProbeFrame, scan: Scan) -> Drawing:
     limits = 0, max(float(image.max()), 1e-6)
-    options = {"colormap": "inferno", "contrast_limits": limits, "blending": "additive"}
+    options = {
+        "colormap": "inferno",
+        "contrast_limits": limits,
+        "blending": "additive",
+        "opacity": 0.6,
+    }
     return Drawing(role, "image", _on_scan(image, frame, scan), options, role)
 
 

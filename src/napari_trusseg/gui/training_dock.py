@@ -43,12 +43,11 @@ class TrainingDock(Dock):
         add = ("Add outline", "List the selected layer's outline as a case.", self._add_outline)
         cases.addLayout(self.buttons(*ways))
         cases.addLayout(self.buttons(add))
-        cases.addWidget(self.cases)
+        cases.addWidget(self.cases, stretch=1)
         cases.addLayout(
             self.buttons(("Train", "Learn a model from the listed cases.", self._train))
         )
         cases.addWidget(self.settings)
-        cases.addStretch()
 
         model = QVBoxLayout(model_page := QWidget())
         model.addLayout(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import napari
 from napari.layers import Layer
+from qtpy.QtCore import QTimer
 
 from napari_trusseg.gui.images import layer_data
 from napari_trusseg.scan import Scan
@@ -18,7 +19,7 @@ def set_up(viewer: "napari.Viewer", scans: Sequence[Scan], segment: bool = False
         viewer.add_layer(Layer.create(*layer_data(scan)))
     docks = [viewer.window.add_plugin_dock_widget(PLUGIN, name, tabify=True) for name in DOCKS]
     first, widget = docks[0]
-    first.raise_()
+    QTimer.singleShot(0, first.raise_)  # tabs exist only once the event loop has run
     if segment:
         widget.attempt(widget.segment)
 

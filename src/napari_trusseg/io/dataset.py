@@ -175,5 +175,7 @@ def _read_patients(path: Path, names: Iterable[str]) -> dict[str, str]:
                 raise TrussegError(f"{row['scan']} is listed under two patients.")
         for name in names:
             if not listed.get(_key(name)):
-                raise TrussegError(f"No patient is given for {name}. Add a row for it.")
+                raise TrussegError(
+                    f"No patient is given for {name}. Add a row for it, and save as CSV UTF-8."
+                )
         return {name: listed[_key(name)] for name in names}

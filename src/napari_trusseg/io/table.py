@@ -5,8 +5,6 @@ import io
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-import charset_normalizer
-
 from napari_trusseg.errors import TrussegError, naming
 from napari_trusseg.io.files import require_content, writing
 
@@ -36,9 +34,10 @@ def read_table(path: Path, required: Sequence[str]) -> list[dict[str, str]]:
     require_content(path)
     if path.stat().st_size > _LARGEST_BYTES:
         raise TrussegError(f"The table is over {_LARGEST_BYTES >> 20} MB, the limit.")
-    text = str(charset_normalizer.from_path(path).best() or "")
+    # Bytes of another encoding stay distinct, which is all that a patient's name must be.
+    text = path.read_text("utf-8-sig", errors="surrogateescape")
     for delimiter in _DELIMITERS:
-        reader = csv.reader(io.StringIO(text, None), delimiter=delimiter, skipinitialspace=True)
+        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
         try:
             lines = [[cell.strip() for cell in line] for line in reader]
         except csv.Error as error:
@@ -49,7 +48,10 @@ def read_table(path: Path, required: Sequence[str]) -> list[dict[str, str]]:
                 return [
                     _row(header, cells) for cells in lines[number:] if any(cells) and cells != line
                 ]
-    raise TrussegError(f"The table needs a header with the columns {' and '.join(required)}.")
+    raise TrussegError(
+        f"The table needs a header with the columns {' and '.join(required)}, and to be saved "
+        "as CSV UTF-8."
+    )
 
 
 def _cell(value: object) -> object:

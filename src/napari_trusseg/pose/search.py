@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from napari_trusseg.arrays import Array
-from napari_trusseg.jit import kernel
+from napari_trusseg.jit import as_input, kernel
 from napari_trusseg.pose.matching import MAP_PIXEL_MM, BoundaryMap
 from napari_trusseg.probe.frame import CORNER_MM
 from napari_trusseg.sampling import grid_points
@@ -23,7 +23,7 @@ _TYPICAL_CASES = 6  # the typical spread counts as this many cases, so that two 
 _INDEPENDENT_VERTICES = 32  # neighbours share most of their patch, and so of their evidence
 _SCALE_STEPS = np.linspace(-2.8, 2.8, 15)  # in deviations
 _TILT_STEP = 10.0
-_SIDEWAYS_MM = 16.0
+_COLUMNS = 33  # lateral positions tried, a map pixel apart
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,22 +50,20 @@ def search_pose(
     forms = _forms(prior, settings)
     linear = plane_rotation(forms[:, 2]) * np.exp(forms[:, None, :2])
     outlines = mean_shape @ linear.transpose(0, 2, 1)
-    first = np.array([0.0, -_SIDEWAYS_MM])
-    span = np.array([settings.probe_distance_mm, 2 * _SIDEWAYS_MM])
-    rows, columns = (int(steps) + 1 for steps in span / MAP_PIXEL_MM)
-    places = first + MAP_PIXEL_MM * grid_points((rows, columns)).reshape(-1, 2)
+    first = np.array([0.0, -(_COLUMNS // 2) * MAP_PIXEL_MM])
+    shifts = (int(settings.probe_distance_mm / MAP_PIXEL_MM) + 1, _COLUMNS)
+    places = first + MAP_PIXEL_MM * grid_points(shifts).reshape(-1, 2)
 
     corners = np.rint((outlines + first - CORNER_MM) / MAP_PIXEL_MM).astype(np.int64)
-    margin = max(
-        0, -corners.min(), (corners + [rows, columns] - boundary_map.planes.shape[1:]).max()
-    )
+    margin = max(0, -corners.min(), (corners + shifts - boundary_map.planes.shape[1:]).max())
     planes = np.pad(boundary_map.planes, [(0, 0), (margin, margin), (margin, margin)], "edge")
-    sectors = sector_of_vertices(len(planes))
-    scores = _sliding_sums(planes.astype(np.float32), sectors, corners + margin, rows, columns)
-    scores = scores.reshape(len(forms), -1) * np.float32(_INDEPENDENT_VERTICES / len(mean_shape))
-    if not settings.normalise:
-        perimeters = np.linalg.norm(outlines - np.roll(outlines, 1, axis=1), axis=2).sum(axis=1)
-        scores *= (perimeters / perimeters.mean())[:, None]
+    sectors, (rows, columns) = sector_of_vertices(len(planes)), np.moveaxis(corners + margin, -1, 0)
+    starts = as_input(np.ravel_multi_index((sectors, rows, columns), planes.shape), np.int64)
+    scores = _sliding_sums(as_input(planes.ravel(), np.float32), starts, shifts[0], planes.shape[2])
+    # Each vertex stands for its share of the perimeter, as in an inner product of images.
+    perimeters = np.linalg.norm(outlines - np.roll(outlines, 1, axis=1), axis=2).sum(axis=1)
+    weights = _INDEPENDENT_VERTICES / len(mean_shape) * perimeters / perimeters.mean()
+    scores = scores.reshape(len(forms), -1) * weights[:, None].astype(np.float32)
     scores -= np.float32(settings.prior_weight) * _surprise(prior, forms, places)
 
     form, place = np.unravel_index(np.argmax(scores), scores.shape)
@@ -90,14 +88,17 @@ def _surprise(prior: PosePrior, forms: Array, places: Array) -> Array:
 
 
 @kernel
-def _sliding_sums(planes: Array, sectors: Array, corners: Array, rows: int, columns: int) -> Array:
-    """Sum the evidence under each outline's vertices, for every shift of the outline."""
-    sums = np.zeros((len(corners), rows, columns), np.float32)
-    for n in range(len(corners)):
-        for vertex in range(len(sectors)):
-            top, left = corners[n, vertex, 0], corners[n, vertex, 1]
-            for i in range(rows):
-                total, line = sums[n, i], planes[sectors[vertex], top + i, left:]
-                for j in range(columns):
-                    total[j] += line[j]
+def _sliding_sums(evidence: Array, starts: Array, rows: int, stride: int) -> Array:
+    """Sum flat `evidence` under the vertices `starts` of each outline, for every shift of it.
+
+    Unsigned indices and a fixed count of columns let the compiler vectorise the inner loop.
+    """
+    sums = np.zeros((len(starts), rows, _COLUMNS), np.float32)
+    for n in range(len(starts)):
+        for i in range(rows):
+            total = sums[n, i]
+            for vertex in range(starts.shape[1]):
+                first = np.uint64(starts[n, vertex] + i * stride)
+                for j in range(_COLUMNS):
+                    total[j] += evidence[first + np.uint64(j)]
     return sums

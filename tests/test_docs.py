@@ -1,0 +1,23 @@
+import re
+from dataclasses import asdict
+from pathlib import Path
+
+import napari_trusseg as ts
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def test_the_python_examples_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for example in re.findall(
+        r"```python\n(.*?)```", (DOCS / "python.md").read_text("utf-8"), re.S
+    ):
+        exec(example, names)
+    assert ts.compare(ts.read_mask("mask.nii.gz"), names["cases"][0].mask).dice > 0.9
+
+
+def test_every_setting_is_documented():
+    page = (DOCS / "method.md").read_text("utf-8")
+    names = [name for group in asdict(ts.Settings()).values() for name in group]
+    assert [name for name in names if f"`{name}`" not in page] == []
