@@ -26,6 +26,26 @@ def model(phantoms):
     return ts.train(phantoms)
 
 
+@pytest.fixture(scope="session")
+def volumes():
+    return [ts.simulate(seed, (40, 80, 80), spacing=(1.6, 1, 1)) for seed in range(100, 103)]
+
+
+@pytest.fixture(scope="session")
+def volume():
+    return ts.simulate(0, (60, 80, 96), side="bottom", opening=150, spacing=(1.4, 1, 1))
+
+
+@pytest.fixture(scope="session")
+def volume_result(volume):
+    return ts.segment(volume.scan)
+
+
+@pytest.fixture(scope="session")
+def volume_model(volumes):
+    return ts.train(volumes)
+
+
 @pytest.fixture
 def dataset(tmp_path, phantoms):
     ts.write_cases(tmp_path / "dataset", phantoms)

@@ -24,7 +24,7 @@ def test_a_model_of_six_cases_outlines_a_seventh(model, phantom):
 def test_the_published_settings_run_through_the_same_steps(phantoms, phantom):
     steps = list(ts.steps(phantom.scan, ts.train(phantoms, ts.PUBLISHED)))
     assert steps[1].strips.degrees.tolist() == list(range(-75, 76))
-    assert len(steps[2].response) == 2
+    assert len(steps[1].response) == 2
     assert steps[3].pose.degrees == 0
     assert len(steps[-2].windows) == 20
 
@@ -149,9 +149,17 @@ def test_bad_arguments_are_explained(phantom, options, cause):
         ts.segment(phantom.scan, **options)
 
 
-def test_a_volume_is_refused_by_name():
-    with pytest.raises(ts.TrussegError, match=r"stack.nii: This is a volume of 4 x 32 x 32"):
-        ts.segment(ts.Scan(np.zeros((4, 32, 32)), name="stack.nii"))
+def test_a_volume_given_to_a_frame_model_or_method_is_refused_by_name(model):
+    stack = ts.Scan(np.zeros((6, 32, 32)), name="stack.nii")
+    with pytest.raises(ts.TrussegError, match=r"stack.nii: .* 6 x 32 x 32, .* a frame model"):
+        ts.segment(stack, model)
+    with pytest.raises(ts.TrussegError, match="mrf is a method for frames"):
+        ts.segment(stack, method="mrf")
+
+
+def test_a_start_outside_the_view_is_refused(phantom):
+    with pytest.raises(ts.TrussegError, match="outside the view"):
+        ts.segment(phantom.scan, start=ts.Contour.from_mask(phantom.mask).vertices + 900)
 
 
 def test_a_spacing_in_the_wrong_unit_is_refused(phantom):

@@ -4,7 +4,7 @@ import pytest
 import napari_trusseg as ts
 from napari_trusseg.probe.view import find_view
 
-SETS = {"sidefire-2d": (0.8, "top", 0.89), "endfire-2d": (None, "bottom", 0.87)}
+SETS = {"sidefire-2d": (0.8, "top", 0.9), "endfire-2d": (None, "bottom", 0.87)}
 
 
 @pytest.fixture(scope="module", params=SETS)
@@ -37,3 +37,16 @@ def test_the_probe_is_found_on_a_third_scanner(real_data):
     probes = [find_view(ts.Scan(pixels)).probe for pixels in volume.pixels[30:130:10]]
     assert {probe.side for probe in probes} == {"bottom"}
     assert np.ptp([probe.centre for probe in probes], axis=0).max() < 2
+
+
+def test_volumes_cross_validate_above_their_pose_and_a_blind_guess(real_data):
+    scores = ts.cross_validate(ts.read_cases(real_data / "sidefire-3d"), method="texture")
+    blind, pose, final = np.mean([(s.blind_dice, s.pose_dice, s.agreement.dice) for s in scores], 0)
+    assert blind < pose < final
+    assert final >= 0.86
+
+
+def test_a_volume_model_carries_over_to_another_scanner(real_data):
+    model = ts.train(ts.read_cases(real_data / "sidefire-3d"))
+    (case,) = ts.read_cases(real_data / "brachy-3d")
+    assert ts.compare(ts.segment(case.scan, model).mask, case.mask).dice >= 0.8

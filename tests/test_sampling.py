@@ -4,13 +4,13 @@ from hypothesis import strategies as st
 from scipy import ndimage
 from skimage.transform import downscale_local_mean
 
-from napari_trusseg.sampling import grid_points, resample, sample, shrink
+from napari_trusseg.sampling import grid_points, resample, sample, sample_patches, shrink
 
 
-@given(st.integers(0, 1000))
-def test_sampling_matches_scipy_inside_and_outside_the_image(seed):
+@given(st.integers(0, 1000), st.sampled_from([2, 3]))
+def test_sampling_matches_scipy_inside_and_outside_the_image(seed, ndim):
     rng = np.random.default_rng(seed)
-    image, points = rng.random((7, 9)), rng.uniform(-3, 11, (200, 2))
+    image, points = rng.random((7, 9, 8)[:ndim]), rng.uniform(-3, 11, (200, ndim))
     expected = ndimage.map_coordinates(image, points.T, order=1, mode="grid-constant")
     np.testing.assert_allclose(sample(image, points), expected, atol=1e-6)
 
@@ -28,3 +28,17 @@ def test_resampling_does_not_shift_a_ramp(step):
     points = np.array([[20.0, 15.5], [31.2, 40.0]])
     values = resample(ramp, points, np.array([step, step]), 0)
     np.testing.assert_allclose(values, points[:, 1], atol=0.1)
+
+
+@given(st.floats(0, 6.3))
+def test_turned_patches_match_scipy(angle):
+    rng, cos, sin = np.random.default_rng(0), np.cos(angle), np.sin(angle)
+    volume, centre, offsets = (
+        rng.random((7, 9, 8)),
+        np.array([3.0, 4, 4]),
+        rng.normal(0, 3, (50, 3)),
+    )
+    points = centre + offsets @ [[1, 0, 0], [0, cos, sin], [0, -sin, cos]]
+    expected = ndimage.map_coordinates(volume, points.T, order=1, mode="nearest")
+    patch = sample_patches(volume, centre[None], np.array([[cos, sin]]), offsets)
+    np.testing.assert_allclose(patch[0], expected, atol=0.003)

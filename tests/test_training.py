@@ -16,13 +16,13 @@ def test_two_cases_are_enough(phantoms, phantom):
 
 
 def test_one_case_is_too_few(phantoms):
-    with pytest.raises(ts.TrussegError, match=r"Too few cases.* 2, and has 1"):
+    with pytest.raises(ts.TrussegError, match=r"Too few cases.* 2 cases, and has 1"):
         ts.train(phantoms[:1])
 
 
 def test_the_mean_shape_has_no_left_or_right(model):
-    mirrored = np.roll(model.shapes.mean[::-1], 1, axis=0) * [1, -1]
-    np.testing.assert_allclose(model.shapes.mean, mirrored, atol=1e-6)
+    mirrored = np.roll(model.mrf.shapes.mean[::-1], 1, axis=0) * [1, -1]
+    np.testing.assert_allclose(model.mrf.shapes.mean, mirrored, atol=1e-6)
 
 
 def test_an_inverted_mask_is_refused_by_name(phantoms):
@@ -32,7 +32,7 @@ def test_an_inverted_mask_is_refused_by_name(phantoms):
 
 def test_an_uncalibrated_model_segments_a_calibrated_scan(phantoms, phantom):
     model = ts.train(ts.Case(ts.Scan(each.scan.pixels), each.mask) for each in phantoms)
-    assert not model.card.scale.calibrated
+    assert not model.mrf.scale.calibrated
     assert dice(ts.segment(phantom.scan, model).mask, phantom.mask) > 0.9
 
 

@@ -6,9 +6,10 @@ from .io.scans import read_mask as read_mask
 from .io.scans import read_scan as read_scan
 from .io.scans import write_mask as write_mask
 from .measure.agreement import compare as compare
+from .measure.agreement import compare_thirds as compare_thirds
 from .measure.cross_validation import cross_validate as cross_validate
 from .model import Model as Model
-from .phantom.frames import simulate as simulate
+from .phantom.scans import simulate as simulate
 from .pipeline import segment as segment
 from .pipeline import steps as steps
 from .probe.geometry import Probe as Probe
@@ -17,6 +18,7 @@ from .scan import Scan as Scan
 from .settings import PUBLISHED as PUBLISHED
 from .settings import Settings as Settings
 from .shapes.contour import Contour as Contour
+from .shapes.surface import Surface as Surface
 from .training import train as train
 
 __version__: str

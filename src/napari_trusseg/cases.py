@@ -3,18 +3,21 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from napari_trusseg.arrays import Mask
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.scan import Scan, shape_text
+from napari_trusseg.shapes.slices import fill_between_slices
 
 
 @dataclass(frozen=True, eq=False)
 class Case:
     """A scan and a mask of the same shape, which is true on the gland.
 
+    A volume may be outlined on only some of its slices.
     Cross-validation keeps the cases of one `patient` together. Left empty, it is taken from
     the `name`.
     """
@@ -34,6 +37,11 @@ class Case:
         if not mask.any():
             raise TrussegError("The mask is empty. Outline the gland, or leave this case out.")
         vars(self).update(mask=mask, name=name, patient=self.patient or patient_of(name))
+
+    @cached_property
+    def whole_mask(self) -> Mask:
+        """The mask, with the slices between drawn ones filled in if the scan is a volume."""
+        return fill_between_slices(self.mask) if self.scan.kind == "volume" else self.mask
 
 
 def patient_of(name: str) -> str:

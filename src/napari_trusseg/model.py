@@ -5,21 +5,17 @@ from functools import cache, cached_property
 from os import PathLike
 from pathlib import Path
 
-from napari_trusseg.deform.mrf.tissue import WEIGHTS_SHAPE, TissueModel
 from napari_trusseg.errors import TrussegError, naming
 from napari_trusseg.io.archive import fingerprint, read_archive, write_archive
-from napari_trusseg.pose.patterns import Patterns
-from napari_trusseg.pose.search import PosePrior
-from napari_trusseg.pose.strips import pattern_shape
-from napari_trusseg.probe.view import Scale
+from napari_trusseg.methods.mrf import MrfModel
+from napari_trusseg.methods.texture import TextureModel
+from napari_trusseg.scan import Scan, shape_text
 from napari_trusseg.settings import Settings
-from napari_trusseg.shapes.distribution import ShapeModel
-from napari_trusseg.shapes.sectors import VERTICES
 
-METHODS = ("mrf",)
-"""The deformation methods. The first is the default."""
+METHODS = {"mrf": ("frame", "cine"), "texture": ("volume",)}
+"""The kinds of scan that each method segments. The first that fits a scan is its default."""
 
-BUILT_IN = Path(__file__).parent / "models" / "frame.trusseg"
+BUILT_IN = Path(__file__).parent / "models" / "built-in.trusseg"
 
 
 @dataclass(frozen=True)
@@ -30,7 +26,6 @@ class Card:
     """
 
     settings: Settings
-    scale: Scale
     cases: int
     patients: int
     dice: float | None = None
@@ -42,29 +37,43 @@ class Card:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """A trained model for frames."""
+    """What each method learned. A method that had no cases of its kind is None."""
 
     card: Card
-    shapes: ShapeModel
-    pose_prior: PosePrior
-    patterns: Patterns
-    tissue: TissueModel
+    mrf: MrfModel | None = None
+    texture: TextureModel | None = None
 
     @property
     def settings(self) -> Settings:
         """The settings that the model was trained with, and segments with."""
         return self.card.settings
 
+    @property
+    def methods(self) -> dict[str, MrfModel | TextureModel]:
+        """The methods that were trained, by name."""
+        return {name: learned for name in METHODS if (learned := getattr(self, name))}
+
     @cached_property
     def fingerprint(self) -> str:
         """A short hash, which tells results of different models apart."""
         return fingerprint(self)
 
+    def method_for(self, scan: Scan, method: str | None) -> MrfModel | TextureModel:
+        """Return what segments `scan`, or say why this model cannot."""
+        name = method_name(scan, method)
+        if name not in self.methods:
+            has, needs = ("frame", "volumes") if self.mrf else ("volume", "frames")
+            raise TrussegError(
+                f"This is a {scan.kind} of {shape_text(scan.pixels.shape)}, but the model is a "
+                f"{has} model. Use one trained on {needs}, or the built-in one."
+            )
+        return self.methods[name]
+
     def with_settings(self, settings: Settings) -> "Model":
         """Return the same model with other pose and deformation settings."""
-        if settings.patterns != self.settings.patterns:
+        if settings != settings.as_trained_with(self.settings):
             raise TrussegError(
-                "Pattern settings are fixed by training. Train again to change them."
+                "Training fixes the pattern and SVM settings. Train again to change them."
             )
         if settings == self.settings:
             return self
@@ -84,20 +93,10 @@ class Model:
         """Read a model file."""
         with naming(path):
             model = read_archive(Path(path), cls)
-            if not model._is_whole():
+            whole = [learned.is_whole(model.settings) for learned in model.methods.values()]
+            if not whole or not all(whole):
                 raise TrussegError("The model is damaged: its arrays do not fit its settings.")
         return model
-
-    def _is_whole(self) -> bool:
-        sectors = self.settings.patterns.sectors
-        return (
-            self.shapes.mean.shape == self.shapes.modes.shape[1:] == (VERTICES, 2)
-            and (self.pose_prior.mean.shape, self.pose_prior.covariance.shape) == ((5,), (5, 5))
-            and self.patterns.templates.shape == self.patterns.matched.shape
-            and self.patterns.matched.shape == (sectors, *pattern_shape(self.settings.patterns))
-            and self.patterns.gains.shape == self.patterns.offsets.shape == (sectors,)
-            and self.tissue.weights.shape == WEIGHTS_SHAPE
-        )
 
 
 @cache
@@ -110,3 +109,15 @@ def check_method(method: str | None) -> None:
     """Refuse a method that does not exist. None stands for the default."""
     if method is not None and method not in METHODS:
         raise TrussegError(f"There is no method {method!r}. Use {', '.join(METHODS)}.")
+
+
+def method_name(scan: Scan, method: str | None) -> str:
+    """Return `method`, or the default for `scan`, if it can segment that kind of scan."""
+    check_method(method)
+    fitting = [name for name, kinds in METHODS.items() if scan.kind in kinds]
+    if method is not None and method not in fitting:
+        raise TrussegError(
+            f"This is a {scan.kind} of {shape_text(scan.pixels.shape)}, and {method} is a method "
+            f"for {METHODS[method][0]}s. Use {fitting[0]}."
+        )
+    return method or fitting[0]

@@ -7,13 +7,13 @@ contributions:
       title: Segment the prostate
       python_name: napari_trusseg.gui.segment_dock:SegmentDock
     - id: napari-trusseg.training
-      title: Train on outlined frames
+      title: Train on outlined scans
       python_name: napari_trusseg.gui.training_dock:TrainingDock
     - id: napari-trusseg.pose
       title: Estimate the pose
       python_name: napari_trusseg.gui.pose_dock:PoseDock
     - id: napari-trusseg.deformation
-      title: Deform the contour
+      title: Deform the outline
       python_name: napari_trusseg.gui.deformation_dock:DeformationDock
     - id: napari-trusseg.read
       title: Open a scan with its spacing
@@ -23,7 +23,10 @@ contributions:
       python_name: napari_trusseg.gui.files:write_labels
     - id: napari-trusseg.sample_frame
       title: Simulate a frame
-      python_name: napari_trusseg.gui.files:sample_layers
+      python_name: napari_trusseg.gui.files:frame_sample
+    - id: napari-trusseg.sample_volume
+      title: Simulate a volume
+      python_name: napari_trusseg.gui.files:volume_sample
   widgets:
     - command: napari-trusseg.segment
       display_name: Segment
@@ -48,3 +51,6 @@ contributions:
     - command: napari-trusseg.sample_frame
       key: frame
       display_name: Simulated TRUS frame
+    - command: napari-trusseg.sample_volume
+      key: volume
+      display_name: Simulated TRUS volume

@@ -29,10 +29,10 @@ def finish(work: Work[T], report: Callable[[Progress], object] = lambda _: None)
 
 
 def as_part(work: Work[T], title: str, start: float, end: float) -> Work[T]:
-    """Report `work` as the stretch from `start` to `end` of something larger."""
+    """Report `work` as the stretch from `start` to `end` of something larger, after `title`."""
     while True:
         try:
             progress = next(work)
         except StopIteration as stop:
             return stop.value
-        yield Progress(f"{title}: {progress.doing}", start + (end - start) * progress.share)
+        yield Progress(title + progress.doing, start + (end - start) * progress.share)

@@ -4,14 +4,22 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_trusseg.arrays import Array, Mask
 from napari_trusseg.measure.size import Measures, measure
 from napari_trusseg.probe.view import View
-from napari_trusseg.scan import Scan
-from napari_trusseg.shapes.contour import Contour
+from napari_trusseg.scan import Kind, Scan
+from napari_trusseg.shapes.contour import Contour, Contours
+from napari_trusseg.shapes.surface import Surface
 from napari_trusseg.verdict import Verdict
+
+OUTLINES: dict[Kind, type[Contour | Contours | Surface]] = {
+    "frame": Contour,
+    "cine": Contours,
+    "volume": Surface,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,21 +30,28 @@ class Result:
     ----------
     mask : bool array
         Has the shape of ``scan.pixels``. It is empty if the image showed nothing.
-    outline : Contour
-        Its `vertices` are array index coordinates.
-    history : tuple of (n, 2) arrays
-        The initial contour, then the contour after each iteration, in the same coordinates.
+    history : tuple of (n, ndim) arrays
+        The vertices of the initial outline, then those after each iteration or level.
     view : View or None
         The probe and the field of view, if they were found.
     """
 
     scan: Scan
     mask: Mask
-    outline: Contour
     history: tuple[Array, ...]
     view: View | None
     verdict: Verdict
     _refit: Callable[[ArrayLike], "Result"] = field(repr=False)
+
+    @property
+    def outline(self) -> Contour | Contours | Surface:
+        """The last of the history. Its `vertices` are array index coordinates."""
+        return self._outline_at(-1)
+
+    @property
+    def initial(self) -> Contour | Contours | Surface:
+        """The outline that the deformation started from."""
+        return self._outline_at(0)
 
     @property
     def confidence(self) -> float:
@@ -59,12 +74,13 @@ class Result:
         return measure(self.mask, self.scan)
 
     def __str__(self) -> str:
-        sizes = self.measures
-        area = f"{sizes.area_mm2:.0f} mm²" if sizes.area_mm2 else f"{sizes.area_px or 0} pixels"
-        return (
-            f"{self.status}, confidence {self.confidence:.2f}, area {area}. {self.message}".strip()
-        )
+        parts = (self.status, f"confidence {self.confidence:.2f}", str(self.measures))
+        return f"{', '.join(filter(None, parts))}. {self.message}".strip()
 
     def refit(self, pins: ArrayLike) -> "Result":
-        """Deform again, through all `pins` (n, 2): boundary points in array index coordinates."""
+        """Deform again, through all `pins` (n, ndim): boundary points as array indices."""
         return self._refit(pins)
+
+    def _outline_at(self, index: int) -> Contour | Contours | Surface:
+        vertices = self.history[index] if self.history else np.empty((0, self.mask.ndim))
+        return OUTLINES[self.scan.kind](vertices)

@@ -1,5 +1,7 @@
 """Reading an image between its pixels, and shrinking it without aliasing."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from napari_trusseg.arrays import Array
@@ -7,9 +9,55 @@ from napari_trusseg.jit import as_input, kernel
 
 
 def sample(image: Array, points: Array) -> Array:
-    """Interpolate a 2D image bilinearly at `points` (..., 2), as if it were padded with zeros."""
-    flat = as_input(points, np.float64).reshape(-1, 2)
-    return _bilinear(as_input(image, np.float32), flat).reshape(points.shape[:-1])
+    """Interpolate a 2D or 3D image linearly at `points` (..., ndim), as if padded with zeros."""
+    flat = as_input(points, np.float64).reshape(-1, image.ndim)
+    interpolate = _bilinear if image.ndim == 2 else _trilinear
+    return interpolate(as_input(image, np.float32), flat).reshape(points.shape[:-1])
+
+
+def sample_patches(volume: Array, centres: Array, turns: Array, offsets: Array) -> Array:
+    """Read (n, m) values at `offsets` (m, 3) from each of `centres` (n, 3), with edges extended.
+
+    Each patch is first turned about axis 0, so that axis 1 points along its `turns` (n, 2).
+    """
+    arrays = (as_input(array, np.float64) for array in (centres, turns, offsets))
+    return _turned_patches(as_input(volume, np.float32), *arrays)
+
+
+@kernel
+def _turned_patches(volume: Array, centres: Array, turns: Array, offsets: Array) -> Array:
+    values = np.empty((len(centres), len(offsets)), np.float32)
+    last = (volume.shape[0] - 1.001, volume.shape[1] - 1.001, volume.shape[2] - 1.001)
+    for n in range(len(centres)):
+        cos, sin = turns[n, 0], turns[n, 1]
+        for m in range(len(offsets)):
+            z = min(max(centres[n, 0] + offsets[m, 0], 0), last[0])
+            y = min(max(centres[n, 1] + cos * offsets[m, 1] - sin * offsets[m, 2], 0), last[1])
+            x = min(max(centres[n, 2] + sin * offsets[m, 1] + cos * offsets[m, 2], 0), last[2])
+            k, i, j, one = np.uint32(z), np.uint32(y), np.uint32(x), np.uint32(1)
+            z, y, x = z - k, y - i, x - j
+            a = volume[k, i, j] * (1 - x) + volume[k, i, j + one] * x
+            b = volume[k, i + one, j] * (1 - x) + volume[k, i + one, j + one] * x
+            c = volume[k + one, i, j] * (1 - x) + volume[k + one, i, j + one] * x
+            d = volume[k + one, i + one, j] * (1 - x) + volume[k + one, i + one, j + one] * x
+            values[n, m] = (a * (1 - y) + b * y) * (1 - z) + (c * (1 - y) + d * y) * z
+    return values
+
+
+@kernel
+def _trilinear(volume: Array, points: Array) -> Array:
+    slices, rows, columns = volume.shape
+    values = np.zeros(len(points), np.float32)
+    for n in range(len(points)):
+        z, y, x = points[n, 0], points[n, 1], points[n, 2]
+        if -1 < z < slices and -1 < y < rows and -1 < x < columns:
+            front, top, left = int(z + 1) - 1, int(y + 1) - 1, int(x + 1) - 1
+            for k in range(max(front, 0), min(front + 2, slices)):
+                for i in range(max(top, 0), min(top + 2, rows)):
+                    share = (1 - abs(z - k)) * (1 - abs(y - i))
+                    for j in range(max(left, 0), min(left + 2, columns)):
+                        values[n] += volume[k, i, j] * share * (1 - abs(x - j))
+    return values
 
 
 @kernel
@@ -59,6 +107,24 @@ def _average_rows(image: Array, factor: float) -> Array:
             for j in range(columns):
                 averaged[i, j] += share * image[row, j]
     return averaged
+
+
+@dataclass(frozen=True, eq=False)
+class Raster:
+    """An image whose first pixel lies at `corner` (ndim,), and whose pixels lie `step` apart."""
+
+    pixels: Array
+    corner: Array
+    step: float
+
+    @property
+    def points(self) -> Array:
+        """The position (*shape, ndim) of every pixel."""
+        return self.corner + self.step * grid_points(self.pixels.shape)
+
+    def at(self, points: Array) -> Array:
+        """Interpolate at `points` (..., ndim), with 0 outside."""
+        return sample(self.pixels, (points - self.corner) / self.step)
 
 
 def grid_points(shape: tuple[int, ...]) -> Array:

@@ -70,6 +70,12 @@ class Scan:
         """Return the same scan with a spacing that the user gave."""
         return replace(self, spacing=spacing, spacing_source="given")  # type: ignore[arg-type]
 
+    def as_cine(self) -> "Scan":
+        """Return the same stack of images, as frames in time."""
+        if self.kind == "frame":
+            raise TrussegError("This is a single frame, and no cine loop.")
+        return replace(self, kind="cine", spacing=self.spacing and self.spacing[-2:])
+
     @property
     def calibration(self) -> str:
         """The spacing and where it came from, in words."""
@@ -102,23 +108,17 @@ def shape_text(sizes: tuple[float, ...]) -> str:
     return " x ".join(f"{size:g}" for size in sizes)
 
 
-def require_frame(scan: Scan) -> None:
-    """Refuse a volume or a cine loop."""
-    if scan.kind != "frame":
-        kind = "volume" if scan.kind == "volume" else "cine loop"
-        raise TrussegError(
-            f"This is a {kind} of {shape_text(scan.pixels.shape)}, and a frame model takes single "
-            "frames. Give one transverse slice at a time."
-        )
-
-
 def _checked_pixels(pixels: Array) -> Array:
     if pixels.ndim not in (2, 3) or pixels.dtype.kind not in "buif":
         raise TrussegError(
             f"A scan is a 2D or 3D array of grey values, not {pixels.dtype} of shape "
             f"{pixels.shape}."
         )
-    if min(pixels.shape[-2:]) < SMALLEST_SIDE:
+    if (
+        sorted(pixels.shape)[-2] < SMALLEST_SIDE
+        or min(pixels.shape) < 2
+        or pixels.shape[2:] in ((3,), (4,))
+    ):
         raise TrussegError(
             f"The shape {pixels.shape} is too small: a scan needs {SMALLEST_SIDE} rows and "
             "columns. Convert a colour array to grey first."

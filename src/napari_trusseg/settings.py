@@ -4,7 +4,7 @@ The docks, ``--set`` on the command line and the model file are all built from t
 """
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Literal
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
@@ -39,7 +39,7 @@ class PatternSettings:
 
 @dataclass(frozen=True, config=_STRICT)
 class PoseSettings:
-    """How the mean shape is first placed."""
+    """How the mean shape is first placed. Strips, thresholds and tilt apply to frames alone."""
 
     strip_angles: Literal["fan", "15-165"] = Field(
         default="fan", description="Cover the fan that was found, or 15 to 165 degrees."
@@ -50,6 +50,12 @@ class PoseSettings:
     )
     sensitivity: float = Field(
         default=0.9, ge=0, le=1, description="k of a thresholded map; higher keeps fewer peaks."
+    )
+    normalise: bool = Field(
+        default=True, description="Score the mean along an outline, not the sum, which size sways."
+    )
+    estimate: Literal["mean", "best"] = Field(
+        default="mean", description="Average the poses by their probability, or take the best."
     )
     prior_weight: float = Field(
         default=1, ge=0, le=10, description="Pull towards the training cases' size and position."
@@ -98,12 +104,61 @@ class DeformationSettings:
 
 
 @dataclass(frozen=True, config=_STRICT)
+class TextureSettings:
+    """How the SVMs of a volume model are learned. Changing these takes a new training."""
+
+    patches: int = Field(default=12, ge=6, le=42, description="Parts of the surface, one SVM each.")
+    gap: float = Field(
+        default=0.5,
+        ge=0,
+        le=3,
+        description="Voxels each side of the boundary that give no samples.",
+    )
+    kernel_width: float = Field(
+        default=1.5, ge=0.2, le=10, description="Of the Gaussian kernel; wider is smoother."
+    )
+    cost: float = Field(
+        default=1, ge=0.01, le=10, description="C of the SVMs; higher follows the samples closer."
+    )
+
+
+@dataclass(frozen=True, config=_STRICT)
+class SurfaceSettings:
+    """How a surface moves to the boundary."""
+
+    sum_weight: float = Field(
+        default=2, ge=0, le=10, description="Say of T_Sum: half of a vertex's sphere is gland."
+    )
+    distance_weight: float = Field(
+        default=1, ge=0, le=10, description="Say of T_Dist: both classes lie equally far."
+    )
+    internal_weight: float = Field(
+        default=0.2, ge=0, le=10, description="Say of the likeness to the mean shape."
+    )
+    map_weight: float = Field(
+        default=1, ge=0, le=10, description="Say of the boundary map, beside the SVMs."
+    )
+    sphere_radius: float = Field(
+        default=2, ge=1, le=4, description="Of a vertex's sphere, in voxels of each level."
+    )
+    level_iterations: int = Field(
+        default=4, ge=1, le=30, description="Most searches at each level."
+    )
+
+
+@dataclass(frozen=True, config=_STRICT)
 class Settings:
     """All settings. Names are unique across the groups."""
 
     patterns: PatternSettings = PatternSettings()
     pose: PoseSettings = PoseSettings()
     deformation: DeformationSettings = DeformationSettings()
+    texture: TextureSettings = TextureSettings()
+    surface: SurfaceSettings = SurfaceSettings()
+
+    def as_trained_with(self, trained: "Settings") -> "Settings":
+        """Return a copy in which what training fixes is that of `trained`."""
+        return replace(self, patterns=trained.patterns, texture=trained.texture)
 
     def changed(self, changes: Mapping[str, object]) -> "Settings":
         """Return a copy with the named settings changed. Values may be text, as typed."""
@@ -127,6 +182,8 @@ PUBLISHED = Settings(
     PoseSettings(
         strip_angles="15-165",
         boundary_map="thresholded",
+        normalise=False,
+        estimate="best",
         prior_weight=0,
         tilt_degrees=0,
     ),

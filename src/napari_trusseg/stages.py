@@ -10,9 +10,10 @@ from napari_trusseg.arrays import Array
 from napari_trusseg.deform.loop import Proposal
 from napari_trusseg.deform.mrf.band import Band
 from napari_trusseg.deform.mrf.mixture import Mixture
-from napari_trusseg.pose.matching import BoundaryMap
+from napari_trusseg.deform.texture.shell import Shell
+from napari_trusseg.pose.boundary_map import BoundaryMap
 from napari_trusseg.pose.strips import Strips
-from napari_trusseg.probe.frame import ProbeFrame
+from napari_trusseg.probe.frame import ProbeAxes, ProbeFrame
 from napari_trusseg.probe.view import View
 from napari_trusseg.result import Result
 from napari_trusseg.shapes.alignment import Pose
@@ -28,39 +29,38 @@ class Step:
 
 @dataclass(frozen=True, eq=False)
 class ProbeStep(Step):
-    """The probe and the field of view, in the scan's coordinates, and the resampled frame."""
+    """The probe and the field of view, in the scan's coordinates, and the resampled scan."""
 
     name, share = "probe", 0.2
-    frame: ProbeFrame
+    frame: ProbeAxes
     view: View
 
 
 @dataclass(frozen=True, eq=False)
 class StripsStep(Step):
-    """The radial strips."""
+    """The radial strips of a frame, and each pattern's NCC `response` (sector, strip, along)."""
 
     name, share = "strips", 0.3
     frame: ProbeFrame
     strips: Strips
+    response: Array
 
 
 @dataclass(frozen=True, eq=False)
 class BoundaryStep(Step):
-    """The NCC `response` (sector, strip, along), and the boundary map made from it."""
+    """The evidence for each sector's boundary."""
 
     name, share = "boundary map", 0.4
-    frame: ProbeFrame
-    strips: Strips
-    response: Array
+    frame: ProbeAxes
     boundary_map: BoundaryMap
 
 
 @dataclass(frozen=True, eq=False)
 class PoseStep(Step):
-    """The initial contour, and the pose of the mean shape that it has."""
+    """The initial outline, and the pose of the mean shape that it has."""
 
     name, share = "pose", 0.5
-    frame: ProbeFrame
+    frame: ProbeAxes
     pose: Pose
     vertices: Array
 
@@ -95,6 +95,46 @@ class IterationStep(Step):
     windows: Array
     proposal: Proposal
     vertices: Array
+
+
+@dataclass(frozen=True, eq=False)
+class GaborStep(Step):
+    """The `features` (site, 28) in the shell around a surface."""
+
+    name, share = "Gabor features", 0.6
+    frame: ProbeAxes
+    shell: Shell
+    features: Array
+
+
+@dataclass(frozen=True, eq=False)
+class TissueStep(Step):
+    """For each site of the shell, its patch and that SVM's `probability` of prostate."""
+
+    name, share = "tissue probability", 0.7
+    frame: ProbeAxes
+    shell: Shell
+    patches: Array
+    probability: Array
+
+
+@dataclass(frozen=True, eq=False)
+class SurfaceStep(Step):
+    """The surface at the end of a level, at which `driving` vertices searched."""
+
+    name, share = "surface", 0.8
+    frame: ProbeAxes
+    driving: int
+    vertices: Array
+
+
+@dataclass(frozen=True, eq=False)
+class FrameStep(Step):
+    """One more frame of a cine loop is done. `result` is that frame's own."""
+
+    name, share = "frame", 0.5
+    number: int
+    result: Result
 
 
 @dataclass(frozen=True, eq=False)

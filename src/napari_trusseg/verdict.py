@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from napari_trusseg.arrays import Array
-from napari_trusseg.pose.matching import BoundaryMap
-from napari_trusseg.probe.frame import ProbeFrame, sample_mm
+from napari_trusseg.arrays import Array, Mask
+from napari_trusseg.pose.boundary_map import BoundaryMap
 from napari_trusseg.probe.view import View
 from napari_trusseg.scan import Scan
 
@@ -27,9 +26,17 @@ class Verdict:
 
 
 def judge(
-    scan: Scan, view: View, frame: ProbeFrame, evidence: BoundaryMap, vertices: Array
+    scan: Scan,
+    view: View,
+    evidence: BoundaryMap,
+    vertices: Array,
+    seen: Mask,
+    cut_off: bool = False,
 ) -> Verdict:
-    """Judge an outline by its weakest part: the probe, or the boundary under `vertices`."""
+    """Judge an outline by its weakest part: the probe, or the boundary under `vertices`.
+
+    `seen` marks the vertices in view, and `cut_off` a gland that reaches a volume's last slice.
+    """
     support = evidence.at(np.arange(len(vertices)), vertices).mean()
     trust = {
         "No probe was found with certainty: check its position, and that this is a transverse "
@@ -38,9 +45,22 @@ def judge(
         "be no prostate here.": expit((support - _WEAKEST_SUPPORT) / _SUPPORT_SOFTNESS),
     }
     notes = []
-    if sample_mm(frame.in_view, vertices).mean() < 1 - _CUT_OFF:
+    if cut_off:
+        notes.append("The gland reaches the end of the scan, so its volume is a lower bound.")
+    elif seen.mean() < 1 - _CUT_OFF:
         notes.append("Part of the outline is outside the field of view.")
     if scan.spacing is None:
         notes.append("The scan is not calibrated, so sizes are in pixels only.")
     doubts = tuple(reason for reason, value in trust.items() if value < 0.5)
     return Verdict(float(min(trust.values())), doubts, tuple(notes))
+
+
+def judge_loop(frames: list[Verdict]) -> Verdict:
+    """Judge a cine loop by its worst frame."""
+    worst = min(frames, key=lambda verdict: verdict.confidence)
+    doubtful = sum(bool(verdict.doubts) for verdict in frames)
+    count = (f"{doubtful} of {len(frames)} frames are doubtful.",) * bool(doubtful)
+    notes = dict.fromkeys(note for verdict in frames for note in verdict.notes)
+    return Verdict(
+        worst.confidence, (*count, *worst.doubts), (*notes, "A cine loop has no volume.")
+    )

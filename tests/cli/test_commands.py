@@ -97,9 +97,11 @@ def test_a_files_own_spacing_is_replaced_only_by_force(trusseg, dataset):
 def test_bad_files_fail_alone(trusseg, png):
     Path("secret").mkdir()
     Path("secret/[red]empty.png").touch()
-    volume = ts.Scan(np.ones((3, 20, 20)))
+    volume = ts.Scan(np.ones((6, 20, 20)))
     ts.write_mask("volume.nrrd", volume.pixels, volume)
-    printed = trusseg("segment secret volume.nrrd frame.png missing.png --out out", status=1)
+    printed = trusseg(
+        "segment secret volume.nrrd frame.png missing.png --out out --method mrf", status=1
+    )
     rows = rows_of("out/results.csv")
     assert [row["status"] for row in rows.values()] == ["failed", "failed", "ok", "failed"]
     assert "[red]empty.png: The file is empty" in printed
@@ -152,3 +154,55 @@ def test_an_overlay_leaves_out_the_scanners_text(trusseg, png, phantom):
 )
 def test_a_mistake_gets_a_message_that_names_its_cause(trusseg, png, dataset, line, cause):
     assert cause in trusseg(line, status=1)
+
+
+def test_a_scans_files_and_its_row_always_belong_together(trusseg, png, phantom):
+    trusseg("segment frame.png --out out")
+    row = rows_of("out/results.csv")
+    Image.fromarray(phantom.scan.pixels[::-1]).save("frame.png")
+    trusseg("segment frame.png --out out --format png", status=1)
+    assert rows_of("out/results.csv") == row
+    assert not Path("out/frame_overlay.png").exists()
+    trusseg("segment frame.png --out out --format png --overwrite")
+    assert dice(ts.read_mask("out/frame_mask.png"), phantom.mask[::-1]) > 0.9
+
+
+def test_a_table_with_the_users_notes_is_kept(trusseg, png):
+    trusseg("segment frame.png --out out")
+    noted = b"Checked by M\xfcller\r\n" + Path("out/results.csv").read_bytes()
+    Path("out/results.csv").write_bytes(noted)
+    assert "results-edited.csv" in trusseg("segment frame.png --out out")
+    assert Path("out/results-edited.csv").read_bytes() == noted
+    assert "results-edited" not in trusseg("segment frame.png --out out")
+
+
+def test_a_folders_own_masks_are_not_segmented(trusseg, png):
+    for _ in range(2):
+        trusseg("segment . --out .")
+    assert list(rows_of("results.csv")) == ["frame.png"]
+
+
+def test_volumes_go_through_every_command(trusseg):
+    trusseg("simulate --out set --count 3 --slices 14 --rows 80 --columns 80 --spacing 5,1,1")
+    assert "along axis 0" in trusseg("info set/images/phantom0000.nrrd")
+    assert "middle third" in trusseg("cross-validate set --method texture")
+    trusseg("train set --out m.trusseg")
+    assert "Method texture" in trusseg("info m.trusseg")
+    trusseg("segment set/images --out out --model m.trusseg --format mask,csv,png")
+    trusseg("evaluate out set/labels --out scores.csv")
+    results, scores = rows_of("out/results.csv"), rows_of("scores.csv")
+    for case in ts.read_cases("set"):
+        row = results[case.scan.name]
+        assert float(row["volume_ml"]) == pytest.approx(case.mask.sum() * 5 / 1000, rel=0.1)
+        assert row["area_mm2"] == ""
+        assert float(scores[case.name]["middle_third_dice"]) > 0.9
+
+
+def test_a_cine_loop_gets_masks_and_no_volume(trusseg, phantom):
+    pages = [Image.fromarray(phantom.scan.pixels)] * 3
+    pages[0].save("loop.tif", save_all=True, append_images=pages[1:])
+    trusseg(
+        f"segment loop.tif --cine --out out --format mask,png --spacing {phantom.scan.spacing[0]}"
+    )
+    assert dice(ts.read_mask("out/loop_mask.nii.gz")[2], phantom.mask) > 0.94
+    assert rows_of("out/results.csv")["loop.tif"]["volume_ml"] == ""

@@ -9,7 +9,7 @@ from napari_trusseg.deform.mrf.band import band_around
 from napari_trusseg.deform.mrf.labelling import relabel
 from napari_trusseg.deform.mrf.mixture import fit_mixture
 from napari_trusseg.deform.mrf.windows import WindowSearch
-from napari_trusseg.pose.matching import BoundaryMap
+from napari_trusseg.pose.boundary_map import BoundaryMap
 from napari_trusseg.probe.frame import GRID_MM, SHAPE, mask_of
 
 
@@ -74,7 +74,14 @@ def test_the_band_round_a_circle_knows_each_sites_distance_and_direction(circle)
 
 
 def search_over(labels):
-    return WindowSearch(labels, BoundaryMap(np.zeros((2, 9, 9))), 0, np.arange(0, 64, 4), 20, 3)
+    return WindowSearch(
+        labels,
+        BoundaryMap(np.zeros((1, 9, 9)), np.zeros(64, int), np.zeros(2), 1),
+        0,
+        np.arange(0, 64, 4),
+        20,
+        3,
+    )
 
 
 def test_windows_find_the_step_in_the_labels(circle):

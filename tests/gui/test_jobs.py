@@ -3,15 +3,15 @@ import threading
 import pytest
 from qtpy.QtCore import QThreadPool
 
-from napari_trusseg import pipeline
 from napari_trusseg.gui.job import JobBar
 from napari_trusseg.gui.window import PLUGIN
+from napari_trusseg.methods import base, mrf
 
 
 @pytest.fixture
 def held(monkeypatch):
     """Holds the pipeline inside the pose search until `release` is set."""
-    search, entered, release = pipeline.search_pose, threading.Event(), threading.Event()
+    search, entered, release = base.search_pose, threading.Event(), threading.Event()
 
     def waiting(*arguments):
         assert threading.current_thread() is not threading.main_thread()
@@ -19,7 +19,7 @@ def held(monkeypatch):
         release.wait(60)
         return search(*arguments)
 
-    monkeypatch.setattr(pipeline, "search_pose", waiting)
+    monkeypatch.setattr(base, "search_pose", waiting)
     yield entered, release
     release.set()
 
@@ -54,7 +54,7 @@ def test_deleting_the_image_mid_run_leaves_no_layers(window, held):
 
 def test_closing_the_window_mid_run_stops_the_work(window, held, monkeypatch):
     reached = []
-    monkeypatch.setattr(pipeline, "judge", reached.append)
+    monkeypatch.setattr(mrf, "judge", lambda *_: reached.append("the end"))
     start_and_hold(window, held)
     window.viewer.close()
     window.qtbot.wait(200)

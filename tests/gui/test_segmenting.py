@@ -119,7 +119,7 @@ def test_each_image_has_its_own_layers_and_pixel_size(window, phantom):
     window.press("Segment", "Segment")
     other = window.viewer.add_image(np.dstack([phantom.scan.pixels[::-1]] * 3), name="other")
     assert "not calibrated" in window.press("Segment", "Segment")
-    window.docks["Pose"].pixel_size.setValue(phantom.scan.spacing[0])
+    window.docks["Pose"].calibration.pixel_size.setValue(phantom.scan.spacing[0])
     assert "mm²" in window.press("Segment", "Segment")
     assert dice(window.viewer.layers["other mask"].data > 0, phantom.mask[::-1]) > 0.94
 
@@ -128,10 +128,64 @@ def test_each_image_has_its_own_layers_and_pixel_size(window, phantom):
     assert window.session.image.name == "phantom0000"
 
 
-def test_what_cannot_be_segmented_gets_a_message(window):
+def test_what_cannot_be_segmented_gets_a_message(window, model):
+    window.session.use_model(model, "mine")
     window.viewer.layers.clear()
     assert "Open a scan first" in window.press("Pose", "Run")
     window.viewer.add_image(np.zeros((40, 40)), name="black")
     assert "No prostate" in window.press("Pose", "Run")
     window.viewer.add_image(np.ones((5, 40, 40)), name="stack")
     assert "stack: This is a volume" in window.press("Segment", "Segment")
+
+
+def saved_mask(window, path):
+    window.choose(path)
+    assert "Saved" in window.press("Segment", "Save mask...")
+    return ts.read_mask(path)
+
+
+def test_the_selected_edited_layer_is_what_gets_saved(window, tmp_path):
+    window.press("Segment", "Segment")
+    painted = window.layer("mask")
+    painted.paint((60, 160), 1)
+    window.press("Segment", "Segment")
+    window.viewer.layers.selection.active = painted
+    np.testing.assert_array_equal(saved_mask(window, tmp_path / "m.png"), painted.data)
+
+
+def test_layers_follow_an_image_that_is_moved_or_scaled(window, tmp_path):
+    window.press("Pose", "Run")
+    window.press("Segment", "Segment")
+    image, before, names = window.viewer.layers[0], window.layer("mask").data.copy(), window.names()
+    image.translate, image.rotate = (0, 80), 10
+    assert window.layer("contour").data_to_world((5, 7)) == pytest.approx(
+        image.data_to_world((5, 7))
+    )
+    np.testing.assert_array_equal(saved_mask(window, tmp_path / "m.png"), before)
+    window.press("Segment", "Segment")
+    np.testing.assert_array_equal(window.layer("mask").data, before)
+    assert window.names() == names
+
+
+def test_a_mask_moved_by_its_transform_counts_as_edited(window, tmp_path):
+    window.press("Segment", "Segment")
+    mask = window.layer("mask")
+    mask.translate = mask.scale * [0, 12]
+    np.testing.assert_array_equal(saved_mask(window, tmp_path / "m.png"), np.roll(mask.data, 12, 1))
+    window.press("Segment", "Segment")
+    assert mask.name.endswith("(edited)")
+
+
+def test_a_result_is_shown_again_after_the_pose_hid_it(window):
+    for dock, button in ("Segment", "Segment"), ("Pose", "Run"), ("Segment", "Segment"):
+        window.press(dock, button)
+    assert window.layer("mask").visible
+    assert window.layer("contour").visible
+    assert not window.layer("boundary map").visible
+
+
+def test_a_typed_pixel_size_reaches_the_masks_own_writer(window, tmp_path):
+    window.press("Segment", "Segment")
+    window.docks["Segment"].calibration.pixel_size.setValue(0.3)
+    window.layer("mask").save(str(tmp_path / "m.nrrd"), plugin="napari-trusseg")
+    assert ts.read_scan(tmp_path / "m.nrrd").spacing == (0.3, 0.3)

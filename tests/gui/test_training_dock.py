@@ -1,3 +1,5 @@
+from copy import deepcopy
+
 import numpy as np
 from qtpy.QtWidgets import QMessageBox
 from scipy import ndimage
@@ -18,7 +20,7 @@ def test_a_polygon_points_and_paint_each_give_the_outline(window, phantom):
         window.press("Training", way)
         layer = window.viewer.layers.selection.active
         assert layer.mode == mode
-        assert "phantom0000" in window.press("Training", "Add outline")  # nothing drawn yet
+        assert "the outline of" not in window.press("Training", "Add outline")
         draw(layer)
         assert "the outline of phantom0000" in window.press("Training", "Add outline")
         (case,) = window.session.cases
@@ -57,11 +59,11 @@ def test_open_train_save_and_load(window, dataset, tmp_path, model):
     assert window.session.model.fingerprint == model.fingerprint
 
     view = window.docks["Training"].model_view
-    assert len(view.patterns.axes.images) == len(model.patterns.templates)
-    assert len(view.sliders) == len(model.shapes.modes)
+    assert len(view.patterns.axes.images) == len(model.mrf.patterns.templates)
+    assert len(view.sliders) == len(model.mrf.shapes.modes)
     view.sliders[0].setValue(20)
     drawn = view.shape.axes.patches[1].get_xy()[:-1, ::-1]
-    np.testing.assert_allclose(drawn, model.shapes.mean + 2 * model.shapes.modes[0])
+    np.testing.assert_allclose(drawn, model.mrf.shapes.mean + 2 * model.mrf.shapes.modes[0])
 
     panel = window.docks["Deformation"].settings.fields
     panel.temperature.value = 2
@@ -95,3 +97,22 @@ def test_the_list_is_saved_over_a_dataset_only_with_consent(window, dataset, mon
         window.press("Training", "Save...")
         assert len(ts.read_cases(dataset)) == count
     assert "not saved" not in window.docks["Training"].cases.summary.text()
+
+
+def test_an_outline_never_joins_another_scan(window, phantom):
+    window.press("Segment", "Segment")
+    data, options, _ = window.layer("mask").as_layer_data_tuple()
+    window.viewer.add_image(
+        phantom.scan.pixels[::-1], name="other", scale=options["scale"], units="mm"
+    )
+    copy = window.viewer.add_labels(data, **deepcopy(options))
+    assert window.press("Training", "Add outline") == "Added the outline of phantom0000."
+    window.viewer.layers.remove("phantom0000")
+    window.viewer.layers.selection.active = copy
+    assert "is closed" in window.press("Training", "Add outline")
+
+
+def test_a_guide_is_no_outline(window):
+    window.press("Pose", "Run")
+    window.viewer.layers.selection.active = window.layer("field of view")
+    assert "Draw an outline" in window.press("Training", "Add outline")

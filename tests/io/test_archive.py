@@ -34,19 +34,27 @@ def test_a_loaded_model_gives_the_same_outline(saved, model, phantom):
     np.testing.assert_array_equal(after.vertices, before.vertices)
 
 
+def test_a_loaded_volume_model_gives_the_same_surface(tmp_path, volume_model, volume):
+    volume_model.save(tmp_path / "site.trusseg")
+    models = volume_model, ts.Model.load(tmp_path / "site.trusseg")
+    before, after = (ts.segment(volume.scan, each).outline for each in models)
+    np.testing.assert_allclose(after.vertices, before.vertices, atol=1e-6)
+
+
 def test_a_model_holds_no_name(saved):
     assert b"phantom" not in b"".join(members_of(saved).values())
 
 
-def test_a_model_of_format_1_opens_and_segments():
+def test_a_model_of_format_1_opens_and_segments(volume):
     stored = Path(__file__).parents[1] / "stored"
     model, case = ts.Model.load(stored / "model-1.trusseg"), ts.read_cases(stored / "dataset-1")[0]
     assert (model.card.cases, model.card.dice, model.settings.deformation.temperature) == (
-        6,
+        8,
         0.9,
         1,
     )
     assert dice(ts.segment(case.scan, model).mask, case.mask) > 0.9
+    assert dice(ts.segment(volume.scan, model).mask, volume.mask) > 0.9
 
 
 @pytest.mark.parametrize(
@@ -56,10 +64,10 @@ def test_a_model_of_format_1_opens_and_segments():
         ("card.json", b"[]", "damaged"),
         ("card.json", json.dumps({"format": 1}), "damaged"),
         ("card.json", json.dumps({"format": 99}), "newer format"),
-        ("shapes/mean.npy", None, "damaged"),
-        ("shapes/mean.npy", npy(np.zeros((3, 2))), "do not fit"),
-        ("shapes/mean.npy", npy(np.full((64, 2), np.nan)), "not finite"),
-        ("shapes/mean.npy", npy(np.array([{}])), "damaged"),
+        ("mrf/shapes/mean.npy", None, "damaged"),
+        ("mrf/shapes/mean.npy", npy(np.zeros((3, 2))), "do not fit"),
+        ("mrf/shapes/mean.npy", npy(np.full((64, 2), np.nan)), "not finite"),
+        ("mrf/shapes/mean.npy", npy(np.array([{}])), "damaged"),
     ],
     ids=range(8),
 )

@@ -78,10 +78,15 @@ def test_a_bad_mask_is_named(tmp_path, mask, cause):
         ts.read_cases(tmp_path)
 
 
-def test_a_mask_whose_header_flips_it_is_refused(dataset):
+@pytest.mark.parametrize(
+    ("setter", "value", "cause"),
+    [("SetDirection", (1, 0, 0, -1), "orients"), ("SetSpacing", (0.9, 0.9), "spaces")],
+)
+def test_a_mask_on_another_grid_is_refused(dataset, setter, value, cause):
     mask = sitk.ReadImage(path := dataset / "labels" / "phantom0100.nrrd")
-    sitk.WriteImage(sitk.Flip(mask, [False, True]), path)
-    with pytest.raises(ts.TrussegError, match=r"phantom0100\.nrrd: The header orients"):
+    getattr(mask, setter)(value)
+    sitk.WriteImage(mask, path)
+    with pytest.raises(ts.TrussegError, match=rf"phantom0100\.nrrd: The header {cause}"):
         ts.read_cases(dataset)
 
 

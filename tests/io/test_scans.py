@@ -39,6 +39,12 @@ def test_a_jpeg_is_read(tmp_path):
     np.testing.assert_allclose(ts.read_scan(tmp_path / "a.JPG").pixels, GREY.astype(int), atol=3)
 
 
+def test_a_photograph_is_turned_as_its_exif_tag_says(tmp_path):
+    (exif := Image.Exif())[0x0112] = 6
+    Image.fromarray(GREY).save(tmp_path / "a.png", exif=exif)
+    np.testing.assert_array_equal(ts.read_scan(tmp_path / "a.png").pixels, np.rot90(GREY, -1))
+
+
 def test_the_pages_of_a_tiff_are_a_volume(tmp_path):
     pages = [Image.fromarray(GREY // n) for n in (1, 2, 3)]
     pages[0].save(tmp_path / "a.tif", save_all=True, append_images=pages[1:])

@@ -60,6 +60,22 @@ def test_an_empty_prediction_scores_0_and_has_no_distances():
     assert (scores.dice, scores.hausdorff) == (0, None)
 
 
+def test_overlap_and_volume_errors_and_the_surface_distance_of_a_larger_ball():
+    scores = ts.compare(ball(22, 3, 51), ball(20, 3, 51))
+    assert scores.volume_error == pytest.approx(1.1**3 - 1, abs=0.01)
+    assert scores.overlap_error == pytest.approx(1 - 1.1**-3, abs=0.01)
+    assert scores.mean_surface_distance == pytest.approx(2, abs=0.3)
+
+
+@pytest.mark.parametrize("axis", [0, 2])
+def test_an_overshoot_at_one_end_counts_against_that_third_alone(axis):
+    truth, predicted = np.zeros((2, 20, 8, 8), bool)
+    truth[3:12, 2:6, 2:6], predicted[3:15, 2:6, 2:6] = True, True
+    thirds = ts.compare_thirds(*(np.moveaxis(m, 0, axis) for m in (predicted, truth)), axis=axis)
+    assert [each.volume_error for each in thirds.values()] == [0, 0, 1]
+    assert [each.hausdorff for each in thirds.values()] == [0, 0, 3]
+
+
 def named(*names):
     return [ts.Case(ts.Scan(np.zeros((16, 16))), np.ones((16, 16)), name) for name in names]
 

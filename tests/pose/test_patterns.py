@@ -38,7 +38,9 @@ def test_a_single_atom_gets_the_sign_of_its_sectors_boundary():
     rise = np.tile(np.sign(np.arange(-3, 4)), (3, 1))
     observations = np.random.default_rng(0).normal(0, 0.3, (5, 4, 64, 3, 7))
     observations[:, 0] += np.where(sector_of_vertices(2) == 0, -1, 1)[:, None, None] * rise
-    lower, upper = learn_patterns(observations, ts.PUBLISHED.patterns).templates
+    lower, upper = learn_patterns(
+        observations, sector_of_vertices(2), ts.PUBLISHED.patterns
+    ).templates
     np.testing.assert_allclose([lower, upper], [-rise, rise], atol=0.1)
 
 
@@ -67,6 +69,6 @@ def test_a_template_is_found_where_it_was_cut(phantom):
     radius = frame.probe_radius + 30
     point = radius * np.array([np.cos(np.radians(20)), np.sin(np.radians(20))])
     point[0] -= frame.probe_radius
-    response = correlate(strips.pixels, cut_templates(frame, point[None], settings.patterns), 0)
+    response = correlate(strips.pixels, cut_templates(frame, settings.patterns, point[None]), 0)
     assert strips.put_back(response, point[None]).item() == pytest.approx(1, abs=1e-3)
     assert np.ptp(strips.degrees) == pytest.approx(150, abs=12)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial import KDTree
 
-from napari_trusseg.pose.matching import BoundaryMap
+from napari_trusseg.pose.boundary_map import BoundaryMap
 from napari_trusseg.pose.search import PosePrior, learn_pose_prior, search_pose
 from napari_trusseg.probe.frame import GRID_MM
 from napari_trusseg.settings import PoseSettings
@@ -20,7 +20,7 @@ def ridge(*outlines):
     """A map that is bright along each of (vertices, brightness)."""
     points = GRID_MM[::2, ::2]
     plane = sum(gain * np.exp(-(KDTree(v).query(points)[0] ** 2) / 6) for v, gain in outlines)
-    return BoundaryMap(np.stack([plane, plane]))
+    return BoundaryMap(plane[None], np.zeros(64, int), points[0, 0], 1)
 
 
 def test_the_pose_of_a_drawn_outline_is_found(shape):
@@ -40,5 +40,5 @@ def test_a_brighter_outline_too_far_from_the_probe_is_passed_over(shape):
 
 def test_with_no_evidence_the_training_cases_mean_pose_wins(shape):
     prior = learn_pose_prior(shape, np.array([shape + [6, 2], shape + [10, -2]]))
-    found = search_pose(ridge((shape, 0)), shape, prior, PoseSettings())
+    found = search_pose(ridge((shape, 0)), shape, prior, PoseSettings(estimate="best"))
     np.testing.assert_allclose(found.apply(shape), shape + [8, 0], atol=1e-6)

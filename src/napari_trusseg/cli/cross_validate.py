@@ -1,7 +1,6 @@
 """``trusseg cross-validate``."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 from statistics import fmean, pstdev
 from typing import TYPE_CHECKING, Annotated
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from napari_trusseg.cli import options
+from napari_trusseg.cli.evaluate import show_thirds
 from napari_trusseg.cli.terminal import run, say, show_table
 from napari_trusseg.errors import naming
 from napari_trusseg.progress import Progress, Work
@@ -49,6 +49,7 @@ def cross_validate(
     }
     rows = ((stage, fmean(dice), pstdev(dice), min(dice)) for stage, dice in stages.items())
     show_table(("", "Mean Dice", "Deviation", "Worst"), rows)
+    show_thirds([(score.agreement, score.thirds) for score in scores if score.thirds])
     worst = sorted(scores, key=lambda score: score.agreement.dice)[:5]
     say("Worst cases: " + ", ".join(f"{s.case.name} {s.agreement.dice:.3f}" for s in worst))
     run(_write(scores, out))
@@ -58,13 +59,14 @@ def cross_validate(
 def _write(scores: "Sequence[Score]", folder: Path) -> Work[None]:
     from napari_trusseg.io.overlay import write_overlay
     from napari_trusseg.io.table import write_table
+    from napari_trusseg.measure.agreement import as_columns
 
     rows = (
         {
             "scan": score.case.scan.name,
             "patient": score.case.patient,
             "fold": score.fold,
-            **asdict(score.agreement),
+            **as_columns(score.agreement, score.thirds),
             "pose_dice": score.pose_dice,
             "blind_dice": score.blind_dice,
             "status": score.result.status,
@@ -75,4 +77,6 @@ def _write(scores: "Sequence[Score]", folder: Path) -> Work[None]:
     write_table(folder / "scores.csv", rows)
     for number, score in enumerate(scores):
         yield Progress(f"Drawing {score.case.name}", number / len(scores))
-        write_overlay(folder / f"{score.case.name}_overlay.png", score.result, score.case.mask)
+        write_overlay(
+            folder / f"{score.case.name}_overlay.png", score.result, score.case.whole_mask
+        )

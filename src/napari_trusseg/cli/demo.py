@@ -10,18 +10,21 @@ from napari_trusseg.cli.terminal import say
 
 
 def demo(
+    volume: Annotated[
+        bool, typer.Option("--volume", help="Segment a volume, not a frame.")
+    ] = False,
     out: Annotated[
         Path | None, typer.Option(help="Write the mask and an overlay here, and open no window.")
     ] = None,
 ) -> None:
-    """Segment a simulated frame and show it in napari, or with no display write it to files."""
+    """Segment a simulated scan and show it in napari, or with no display write it to files."""
     from napari_trusseg.io.files import unused
     from napari_trusseg.io.results import write_result
     from napari_trusseg.measure.agreement import dice
-    from napari_trusseg.phantom.built_in import sample_frame
+    from napari_trusseg.phantom.built_in import sample_frame, sample_volume
     from napari_trusseg.pipeline import segment
 
-    phantom, obstacle = sample_frame(), why_no_window()
+    phantom, obstacle = sample_volume() if volume else sample_frame(), why_no_window()
     if out is None and obstacle is None:
         from napari_trusseg.gui.window import run_window
 
@@ -31,6 +34,6 @@ def demo(
     if out is None:
         say(f"{obstacle} Writing files instead.")
     out, result = out or unused(Path("trusseg-demo")), segment(phantom.scan)
-    write_result(result, Path("demo.png"), out, ("mask", "png"), overwrite=False)
+    write_result(result, Path("demo"), out, ("mask", "png"), overwrite=False)
     say(f"{result} Dice with the true outline: {dice(result.mask, phantom.mask):.3f}")
-    say(f"Wrote demo_mask.png and demo_overlay.png in {out.resolve()}")
+    say(f"Wrote the mask and an overlay in {out.resolve()}")

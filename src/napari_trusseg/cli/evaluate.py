@@ -1,6 +1,5 @@
 """``trusseg evaluate``."""
 
-from dataclasses import asdict
 from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Annotated
@@ -14,14 +13,18 @@ from napari_trusseg.errors import TrussegError, naming
 if TYPE_CHECKING:
     from napari_trusseg.measure.agreement import Agreement
 
+    Comparison = tuple[Agreement, dict[str, Agreement]]
+
 _TITLES = {
     "dice": "Dice",
     "jaccard": "Jaccard",
     "sensitivity": "Sens.",
     "accuracy": "Acc.",
+    "volume_error": "Size err.",
     "mean_signed_distance": "MD",
     "mean_absolute_distance": "MAD",
     "maximum_distance": "MaxD",
+    "mean_surface_distance": "MSD",
     "hausdorff": "HD",
     "hd95": "HD95",
 }
@@ -33,60 +36,101 @@ def evaluate(
     spacing: options.Spacing = None,
     force_spacing: options.ForceSpacing = False,
     label: options.Label = None,
+    axis: Annotated[
+        int | None, typer.Option(min=0, max=2, help="The array axis along the probe, for thirds.")
+    ] = None,
     out: Annotated[Path | None, typer.Option(help="Also write the table to this CSV file.")] = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Measure how well predicted masks agree with true ones."""
     from napari_trusseg.io.dataset import case_name, files_by_case
     from napari_trusseg.io.table import write_table
+    from napari_trusseg.measure.agreement import as_columns
 
     given = options.parse_spacing(spacing, force_spacing)
     if out:
         options.refuse_existing(out, overwrite)
     pairs: list[tuple[Path, Path | None]] = [(predictions, labels)]
+    if predictions.is_dir() != labels.is_dir() and predictions.exists() and labels.exists():
+        raise TrussegError("Give two files or two folders, not one of each.")
     if predictions.is_dir() or labels.is_dir():
         ours, theirs = files_by_case(predictions), files_by_case(labels)
         pairs = [(p, theirs.get(key)) for key, p in ours.items() if not key.endswith("_overlay")]
         if missing := [case_name(path) for key, path in theirs.items() if key not in ours]:
             say(f"Left out, for want of a prediction: {', '.join(missing)}")
 
-    scored: dict[str, Agreement] = {}
+    scored: dict[str, Comparison] = {}
     for predicted, truth in pairs:
         try:
             if truth is None:
                 raise TrussegError(f"{predicted}: No file in {labels} has a matching name.")
-            scored[case_name(predicted)] = _compare(predicted, truth, given, force_spacing, label)
+            scored[case_name(predicted)] = _compare(
+                predicted, truth, given, force_spacing, label, axis
+            )
         except TrussegError as error:
             complain(str(error))
     if scored:
-        _show(scored)
+        _show({name: whole for name, (whole, _) in scored.items()})
+        show_thirds([each for each in scored.values() if each[1]])
     if scored and out:
-        write_table(out, ({"scan": name, **asdict(each)} for name, each in scored.items()))
+        write_table(out, ({"scan": name, **as_columns(*each)} for name, each in scored.items()))
     if len(scored) < max(len(pairs), 1):
         raise typer.Exit(1)
 
 
+def show_thirds(volumes: "list[Comparison]") -> None:
+    """Print the means, over any volumes, for the whole gland and for each third."""
+    if not volumes:
+        return
+    parts = {f"{part} third": [thirds[part] for _, thirds in volumes] for part in volumes[0][1]}
+    keys = ("dice", "mean_surface_distance", "overlap_error", "volume_error")
+    rows = (
+        [part, *(_mean(own, key) for key in keys), _unit(own)]
+        for part, own in ({"whole gland": [whole for whole, _ in volumes]} | parts).items()
+    )
+    show_table(("", "Dice", "Surface distance", "Overlap error", "Volume error", "Unit"), rows)
+
+
 def _compare(
-    predicted: Path, truth: Path, spacing: tuple[float, ...] | None, force: bool, label: int | None
-) -> "Agreement":
-    from napari_trusseg.io.scans import read_mask, read_with_fallback, require_same_orientation
-    from napari_trusseg.measure.agreement import compare
+    predicted: Path,
+    truth: Path,
+    spacing: tuple[float, ...] | None,
+    force: bool,
+    label: int | None,
+    axis: int | None,
+) -> "Comparison":
+    from napari_trusseg.io.scans import read_mask, read_with_fallback, require_same_grid
+    from napari_trusseg.measure.agreement import compare, compare_thirds
+    from napari_trusseg.probe.stack import likely_slice_axis
 
     ours, theirs = (read_with_fallback(path, spacing, force) for path in (predicted, truth))
     binary = len(set(ours.pixels[ours.pixels != 0].tolist())) <= 1
     masks = read_mask(predicted, None if binary else label), read_mask(truth, label)
     with naming(predicted):
-        require_same_orientation(ours.grid, theirs.grid)
-        return compare(*masks, theirs.spacing or ours.spacing)
+        if not force:
+            require_same_grid(ours.grid, theirs.grid)
+        whole = compare(*masks, spacing := theirs.spacing or ours.spacing)
+        if theirs.kind == "frame":
+            return whole, {}
+        return whole, compare_thirds(
+            *masks, spacing, likely_slice_axis(masks[1].shape, spacing) if axis is None else axis
+        )
 
 
 def _show(scored: "dict[str, Agreement]") -> None:
     rows = [[name, *(getattr(a, key) for key in _TITLES), a.unit] for name, a in scored.items()]
-    units = {agreement.unit for agreement in scored.values()}
-    means: list[float | None] = []
-    for key in _TITLES:
-        values = [getattr(agreement, key) for agreement in scored.values()]
-        comparable = None not in values and (len(units) == 1 or key in list(_TITLES)[:4])
-        means.append(fmean(values) if comparable else None)
-    unit = units.pop() if len(units) == 1 else None
-    show_table(("Case", *_TITLES.values(), "Unit"), [*rows, ["Mean", *means, unit]])
+    all_cases = list(scored.values())
+    means = ["Mean", *(_mean(all_cases, key) for key in _TITLES), _unit(all_cases)]
+    show_table(("Case", *_TITLES.values(), "Unit"), [*rows, means])
+
+
+def _mean(agreements: "list[Agreement]", key: str) -> float | None:
+    """Average a metric, unless one is missing or it would mix mm with pixels."""
+    values = [getattr(agreement, key) for agreement in agreements]
+    is_length = key.endswith("distance") or key in ("hausdorff", "hd95")
+    return None if None in values or (is_length and not _unit(agreements)) else fmean(values)
+
+
+def _unit(agreements: "list[Agreement]") -> str | None:
+    units = {agreement.unit for agreement in agreements}
+    return units.pop() if len(units) == 1 else None

@@ -28,6 +28,7 @@ def info(
 def _describe_scan(file: Path, spacing: tuple[float, ...] | None, force: bool) -> None:
     from napari_trusseg.io.scans import read_with_fallback
     from napari_trusseg.probe.overview import BlankImageError
+    from napari_trusseg.probe.stack import find_stack
     from napari_trusseg.probe.view import find_view
     from napari_trusseg.scan import shape_text
 
@@ -35,20 +36,25 @@ def _describe_scan(file: Path, spacing: tuple[float, ...] | None, force: bool) -
     say(f"Kind: {scan.kind}")
     say(f"Shape: {shape_text(scan.pixels.shape)}, {scan.pixels.dtype}")
     say(f"Spacing: {scan.calibration}")
-    if scan.kind == "frame":
-        try:
+    try:
+        if scan.kind == "frame":
             say(f"Probe: {find_view(scan)}")
-        except BlankImageError as error:
-            say(f"Probe: not found. {error}")
+        else:
+            stack = find_stack(scan)
+            say(f"Probe: along axis {stack.view.probe.slice_axis}, {stack.view}")
+            say(f"Slices that are not blank: {stack.first} to {stack.last}")
+    except BlankImageError as error:
+        say(f"Probe: not found. {error}")
 
 
 def _describe_model(file: Path) -> None:
     from napari_trusseg.model import METHODS, Model
 
     model = Model.load(file)
-    say(f"Model {model.fingerprint}, for frames, with the methods: {', '.join(METHODS)}")
-    say(f"Trained on {model.card}")
-    say(f"Training cases: {'calibrated' if model.card.scale.calibrated else 'not calibrated'}")
+    say(f"Model {model.fingerprint}, trained on {model.card}")
+    for name, learned in model.methods.items():
+        calibration = "calibrated" if learned.scale.calibrated else "uncalibrated"
+        say(f"Method {name}: from {calibration} {METHODS[name][0]}s")
     groups = [getattr(model.settings, group.name) for group in fields(model.settings)]
     rows = (
         (name, str(getattr(group, name)), field.description)

@@ -20,8 +20,11 @@ Spacing = Annotated[
 ForceSpacing = Annotated[
     bool, typer.Option("--force-spacing", help="Use --spacing in place of a file's own.")
 ]
+Cine = Annotated[
+    bool, typer.Option("--cine", help="A stack of images is frames in time, not a volume.")
+]
 Label = Annotated[int | None, typer.Option(help="The gland's value in masks that have several.")]
-Method = Annotated[str | None, typer.Option(help="The deformation method: mrf.")]
+Method = Annotated[str | None, typer.Option(help="mrf for frames, texture for volumes.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace files that exist.")]
 Published = Annotated[
     bool, typer.Option("--published", help="Start from the choices of Vafaie (2012).")

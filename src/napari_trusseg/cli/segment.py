@@ -18,12 +18,13 @@ if TYPE_CHECKING:
 
 
 def segment(
-    inputs: Annotated[list[Path], typer.Argument(help="Frames, or folders of them.")],
+    inputs: Annotated[list[Path], typer.Argument(help="Scans, or folders of them.")],
     out: Annotated[Path, typer.Option(help="The folder for the masks and results.csv.")],
     model: Annotated[Path | None, typer.Option(help="By default the built-in one.")] = None,
     method: options.Method = None,
     spacing: options.Spacing = None,
     force_spacing: options.ForceSpacing = False,
+    cine: options.Cine = False,
     formats: Annotated[
         str, typer.Option("--format", metavar="F,...", help="Any of mask, csv and png (overlay).")
     ] = "mask",
@@ -36,7 +37,6 @@ def segment(
     from napari_trusseg.io import results
     from napari_trusseg.io.files import require_writable
     from napari_trusseg.io.scans import read_with_fallback
-    from napari_trusseg.io.table import write_table
     from napari_trusseg.model import Model, built_in_model, check_method
 
     wanted = [name.strip().lower() for name in formats.split(",")]
@@ -45,14 +45,14 @@ def segment(
     given = options.parse_spacing(spacing, force_spacing)
     loaded = Model.load(model) if model else built_in_model()
     loaded = loaded.with_settings(options.parse_settings(changes, base=loaded.settings))
-    sources, table = _sources(inputs), out / "results.csv"
+    sources, table = _sources(inputs, out), out / "results.csv"
     require_writable(out)
-    earlier = results.earlier_rows(table)
+    results.earlier_rows(table)  # so that one that cannot be read stops the run at its start
 
     def process(source: Path) -> "Row":
         try:
             result = pipeline.segment(
-                read_with_fallback(source, given, force_spacing), loaded, method
+                read_with_fallback(source, given, force_spacing, cine), loaded, method
             )
             results.write_result(result, source, out, wanted, overwrite)
         except TrussegError as error:
@@ -66,13 +66,8 @@ def segment(
     try:
         run(_process_all(process, sources, jobs, rows))
     finally:
-        for row in rows:
-            # A failure leaves any earlier mask in place, and so the row that describes it.
-            described = earlier.get(str(row["scan"]), {}).get("status", "failed") != "failed"
-            if row["status"] != "failed" or not described:
-                earlier[str(row["scan"])] = {**earlier.get(str(row["scan"]), {}), **row}
-        if rows:
-            write_table(table, earlier.values())
+        if rows and (kept := results.add_rows(table, rows)):
+            say(f"The table had been edited, so it was kept as {kept}")
 
     counts = Counter(row["status"] for row in rows)
     say(f"{counts['ok']} ok, {counts['review']} to review, {counts['failed']} failed. See {table}")
@@ -80,13 +75,16 @@ def segment(
         raise typer.Exit(1)
 
 
-def _sources(inputs: Sequence[Path]) -> list[Path]:
+def _sources(inputs: Sequence[Path], out: Path) -> list[Path]:
     from napari_trusseg.io.files import stem_of
+    from napari_trusseg.io.results import is_output
     from napari_trusseg.io.scans import scan_files
 
     by_stem: dict[str, Path] = {}
     for given in inputs:
         for path in scan_files(given) if given.is_dir() else [given]:
+            if given.resolve() == out.resolve() and is_output(path):
+                continue
             first = by_stem.setdefault(stem_of(path).casefold(), path)
             if first.resolve() != path.resolve():
                 raise TrussegError(

@@ -24,7 +24,7 @@ def train(
     ] = False,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Train a model on outlined frames."""
+    """Train a model on outlined frames, volumes or both."""
     from napari_trusseg.measure.cross_validation import FOLDS, cross_validation
     from napari_trusseg.training import training
 

@@ -30,10 +30,15 @@ class ShapePrior:
     covariance: Array
 
     @classmethod
-    def around(cls, start: Array, shapes: ShapeModel) -> "ShapePrior":
-        """Allow an affine change of `start`, the model's modes, and small smooth bulges."""
+    def around(
+        cls, start: Array, shapes: ShapeModel, bulge_width: float = _BULGE_WIDTH_MM
+    ) -> "ShapePrior":
+        """Allow an affine change of `start`, the model's modes, and small smooth bulges.
+
+        Through the bulges, a vertex carries its neighbours along with Gaussian weights.
+        """
         centred = start - start.mean(axis=0)
-        nearness = np.exp(-cdist(start, start, "sqeuclidean") / (2 * _BULGE_WIDTH_MM**2))
+        nearness = np.exp(-cdist(start, start, "sqeuclidean") / (2 * bulge_width**2))
         each_axis = (
             _SHIFT_MM**2
             + _STRETCH**2 * centred @ centred.T
@@ -69,10 +74,9 @@ class ShapePrior:
 
     def _given(self, mean: Array, indices: Array, directions: Array, targets: Array) -> Array:
         """Condition on each ``direction @ (vertex - target)`` being 0, with unit noise."""
-        observe = np.zeros((len(indices), *mean.shape))
-        observe[np.arange(len(indices)), indices] = directions
-        observe = observe.reshape(len(indices), -1)
+        by_vertex = self.covariance.reshape(*mean.shape, mean.size)
+        gain = np.einsum("nd,ndk->nk", directions, by_vertex[indices]).reshape(-1, *mean.shape)
+        expected = np.einsum("nmd,md->nm", gain[:, indices], directions)
         misses = ((targets - mean[indices]) * directions).sum(axis=1)
-        gain = self.covariance @ observe.T
-        change = gain @ np.linalg.solve(observe @ gain + np.eye(len(indices)), misses)
-        return mean + change.reshape(mean.shape)
+        weights = np.linalg.solve(expected + np.eye(len(indices)), misses)
+        return mean + np.tensordot(weights, gain, axes=1)

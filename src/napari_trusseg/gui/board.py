@@ -9,40 +9,69 @@ from napari.layers import Image, Labels, Layer, Points, Shapes
 
 from napari_trusseg.arrays import Array
 from napari_trusseg.gui.drawings import Drawing
-from napari_trusseg.gui.images import convert, layer_geometry, placement
+from napari_trusseg.gui.images import TRANSFORMS, Geometry, layer_geometry, placement, to_world
+
+_MADE_FOR, _ROLE = "trusseg image", "trusseg role"
+
+
+def image_id(layer: Layer | None) -> str | None:
+    """Return the identity of the image that a layer, or the one it is a copy of, was made for."""
+    return None if layer is None else layer.metadata.get(_MADE_FOR)
+
+
+def role_of(layer: Layer | None) -> str | None:
+    """Return what such a layer shows."""
+    return None if layer is None else layer.metadata.get(_ROLE)
 
 
 @dataclass(eq=False)
 class _Entry:
     layer: Layer
-    stage: str | None
-    as_drawn: list[Array]
+    drawing: Drawing
+    content: list[Array]
+    place: Array
+
+    @property
+    def is_moved(self) -> bool:
+        return not np.allclose(to_world(self.layer), self.place)
 
 
 class Board:
     """Adds and updates the layers of `image`, and never overwrites one that the user edited."""
 
     def __init__(self, layers: LayerList, image: Image) -> None:
-        self.image = image
+        self.image, self.id = image, str(image.unique_id)
         self._layers = layers
         self._entries: dict[str, _Entry] = {}
-        self._kept: list[Layer] = []
-
-    def owns(self, layer: Layer) -> bool:
-        """Tell whether `layer` was made for this image."""
-        return layer in self._kept or any(layer is each.layer for each in self._entries.values())
+        self._kept: list[_Entry] = []
+        for name in TRANSFORMS:
+            getattr(image.events, name).connect(self._follow_image)
 
     def layer(self, role: str) -> Layer | None:
         """Return the layer that has `role`, unless there is none or it was deleted."""
         entry = self._entries.get(role)
         return entry.layer if entry and entry.layer in self._layers else None
 
+    def drawing(self, role: str) -> Drawing:
+        """Return what the layer that has `role` was last given."""
+        return self._entries[role].drawing
+
     def is_edited(self, role: str) -> bool:
         """Tell whether the user has moved, reshaped or painted the layer that has `role`."""
         if (layer := self.layer(role)) is None:
             return False
-        now, then = self._content(layer), self._entries[role].as_drawn
-        return len(now) != len(then) or not all(map(_same, now, then))
+        entry, now = self._entries[role], _content(layer)
+        return (
+            entry.is_moved
+            or len(now) != len(entry.content)
+            or not all(map(np.array_equal, now, entry.content))
+        )
+
+    def calibrate(self, geometry: Geometry) -> None:
+        """Give the image, and every layer made for it, a geometry. The view does not move."""
+        for layer in self._layers:
+            if layer is self.image or image_id(layer) == self.id:
+                layer.metadata.update(geometry.metadata())
 
     def show(self, drawing: Drawing, spotlight: bool = False) -> Layer | None:
         """Add or update a layer. A new one, or one given the `spotlight`, hides other stages."""
@@ -53,12 +82,15 @@ class Board:
             layer, spotlight = self._add(drawing), True
         else:
             self._update(layer, drawing)
-        layer.metadata.update(layer_geometry(self.image).metadata())
-        self._entries[drawing.role] = _Entry(layer, drawing.stage, self._content(layer))
-        if spotlight and drawing.stage:
+        layer.metadata.update(
+            layer_geometry(self.image).metadata() | {_MADE_FOR: self.id, _ROLE: drawing.role}
+        )
+        self._entries[drawing.role] = _Entry(layer, drawing, _content(layer), to_world(layer))
+        if drawing.stage and (spotlight or (drawing.stage == "result" and not layer.visible)):
             for entry in self._entries.values():
-                if entry.stage and entry.layer.visible != (entry.stage == drawing.stage):
-                    entry.layer.visible = entry.stage == drawing.stage
+                shown = entry.drawing.stage == drawing.stage
+                if entry.drawing.stage and entry.layer.visible != shown:
+                    entry.layer.visible = shown
         return layer
 
     def clear(self, roles: Iterable[str]) -> None:
@@ -71,23 +103,24 @@ class Board:
 
     def _set_aside_if_edited(self, role: str) -> None:
         if self.is_edited(role):
-            layer = self._entries.pop(role).layer
-            layer.name = f"{layer.name} (edited)"
-            self._kept.append(layer)
+            self._kept.append(entry := self._entries.pop(role))
+            entry.layer.name = f"{entry.layer.name} (edited)"
 
     def _add(self, drawing: Drawing) -> Layer:
-        options = {"name": f"{self.image.name} {drawing.role}", **placement(self.image)}
+        options = {"name": f"{self.image.name} {drawing.role}"}
+        options |= placement(self.image, drawing.origin, drawing.step) | drawing.options
         if drawing.kind in ("shapes", "points"):
-            options["ndim"] = 2
-        layer = Layer.create(drawing.data, options | drawing.options, drawing.kind)
+            options["ndim"] = self.image.ndim
+        layer = Layer.create(drawing.data, options, drawing.kind)
+        if drawing.hollow:
+            layer.contour = 1
         selected = self._layers.selection.active
         self._layers.append(layer)
         self._layers.selection.active = self.image if selected is None else selected
         return layer
 
     def _update(self, layer: Layer, drawing: Drawing) -> None:
-        for name, value in placement(self.image).items():
-            setattr(layer, name, value)
+        self._place(layer, drawing)
         if isinstance(layer, Shapes):
             layer.selected_data = set()
             layer.data = []
@@ -95,14 +128,23 @@ class Board:
                 layer.add(drawing.data, **drawing.options)
         else:
             layer.data = drawing.data
-        if isinstance(layer, Image):
-            layer.contrast_limits = drawing.options["contrast_limits"]
+        for name in drawing.options.keys() & {"contrast_limits", "size"}:
+            setattr(layer, name, drawing.options[name])
 
-    def _content(self, layer: Layer) -> list[Array]:
-        if isinstance(layer, Shapes | Points):
-            return [convert(part, layer, self.image) for part in layer.data]
-        return [np.array(layer.data)] if isinstance(layer, Labels) else []
+    def _place(self, layer: Layer, drawing: Drawing) -> None:
+        for name, value in placement(self.image, drawing.origin, drawing.step).items():
+            setattr(layer, name, value)
+
+    def _follow_image(self, _: object) -> None:
+        for entry in (*self._entries.values(), *self._kept):
+            if not entry.is_moved:
+                self._place(entry.layer, entry.drawing)
+                entry.place = to_world(entry.layer)
 
 
-def _same(first: Array, second: Array) -> bool:
-    return first.shape == second.shape and np.allclose(first, second, atol=1e-3)
+def _content(layer: Layer) -> list[Array]:
+    if isinstance(layer, Shapes):
+        return [np.array(shape) for shape in layer.data]
+    if isinstance(layer, Points):
+        return [np.array(layer.data), np.array(layer.size)]
+    return [np.array(layer.data)] if isinstance(layer, Labels) else []

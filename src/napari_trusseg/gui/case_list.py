@@ -16,7 +16,8 @@ from qtpy.QtWidgets import (
 from superqt import QCollapsible
 
 from napari_trusseg.cases import Case, by_patient
-from napari_trusseg.gui.dock import Dock, pixel_size_box
+from napari_trusseg.gui.calibration import LengthBox
+from napari_trusseg.gui.dock import Dock
 from napari_trusseg.gui.job import plain_label
 from napari_trusseg.io.dataset import free_name, holds_dataset, reading_cases, writing_cases
 
@@ -30,11 +31,11 @@ class CaseList(QWidget):
         self.summary = plain_label()
         self.items = QListWidget(selectionMode=QListWidget.SelectionMode.ExtendedSelection)
         self.items.setMinimumHeight(110)
-        self.spacing = pixel_size_box("For a dataset's files that have none, in mm.")
+        self.spacing = LengthBox("For a dataset's files that have none.")
         self.label = QSpinBox(maximum=2**24, specialValueText="the only one")
         self.label.setToolTip("The gland's value in masks that have several.")
         form = QFormLayout(options := QWidget())
-        form.addRow("pixel size (mm)", self.spacing)
+        form.addRow("pixel size", self.spacing)
         form.addRow("label", self.label)
         folded = QCollapsible("When opening a dataset")
         folded.layout().setContentsMargins(0, 0, 0, 0)

@@ -1,24 +1,38 @@
-"""The Deformation dock: from the initial contour to the result, at once or step by step."""
+"""The Deformation dock: from the initial outline to the result, at once or step by step."""
 
 from functools import partial
 from typing import Any
 
+from qtpy.QtWidgets import QComboBox
+
+from napari_trusseg.deform.texture.gabor import FEATURE_NAMES
+from napari_trusseg.gui import frame_drawings, volume_drawings
 from napari_trusseg.gui.dock import Dock
-from napari_trusseg.gui.drawings import DEFORMATION_ROLES
 from napari_trusseg.gui.plots import Plot
 from napari_trusseg.gui.runs import Kinds, Run
 from napari_trusseg.gui.saving import save_mask
 from napari_trusseg.gui.settings_panel import SettingsPanel
 from napari_trusseg.stages import (
+    GaborStep,
     IterationStep,
     LabelsStep,
     PoseStep,
     ResultStep,
     Step,
+    SurfaceStep,
     ThresholdStep,
+    TissueStep,
 )
 
-_OWN_STEPS = (ThresholdStep, LabelsStep, IterationStep, ResultStep)
+_OWN_STEPS = (
+    ThresholdStep,
+    LabelsStep,
+    IterationStep,
+    GaborStep,
+    TissueStep,
+    SurfaceStep,
+    ResultStep,
+)
 _QUANTITIES = {
     "learned": "chance of lying outside the gland",
     "intensity": "grey value, in deviations from the mean",
@@ -26,7 +40,7 @@ _QUANTITIES = {
 
 
 class DeformationDock(Dock):
-    """Shows each step of the deformation as a layer, and the histogram with its mixture."""
+    """Shows each step of the deformation as a layer, with a frame's histogram and its mixture."""
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
@@ -34,28 +48,46 @@ class DeformationDock(Dock):
         self.histogram = Plot(
             170, "The histogram, its two classes and the threshold.", (0.24, 0.13)
         )
+        self.feature = QComboBox(toolTip="The Gabor response whose size the layer shows.")
+        self.feature.addItems(FEATURE_NAMES)
+        self.feature.setCurrentIndex(1)
+        self.feature.currentTextChanged.connect(self._show_feature)
+        self.job.busy_changed.connect(self.feature.setDisabled)
         self.settings = SettingsPanel(self.session, "deformation")
+        self.surface_settings = SettingsPanel(self.session, "surface")
         self.body.addLayout(
             self.buttons(
                 ("Step", "Do the next step, and show it.", partial(self._advance, _OWN_STEPS)),
                 ("Run", "Do all the steps that are left.", partial(self._advance, ())),
-                ("Reset", "Go back to the initial contour.", self.reset),
+                ("Reset", "Go back to the initial outline.", self.reset),
                 ("Save mask...", "Save the mask, with your edits.", partial(save_mask, self)),
             )
         )
-        self.body.addWidget(self.histogram)
-        self.body.addWidget(self.settings)
+        for widget in (self.histogram, self.feature, self.settings, self.surface_settings):
+            self.body.addWidget(widget)
+        self.session.changed.connect(self._suit_scan)
+        self._suit_scan()
 
     def reset(self) -> None:
         """Remove this dock's layers, but for any that the user edited."""
         self._run = None
-        self.session.board().clear(DEFORMATION_ROLES)
+        self.session.board().clear(
+            frame_drawings.DEFORMATION_ROLES + volume_drawings.DEFORMATION_ROLES
+        )
         self.histogram.clear()
-        self.job.say("Back at the initial contour.")
+        self.job.say("Back at the initial outline.")
+
+    def _suit_scan(self) -> None:
+        volume = self.session.shows_volume
+        for widget in (self.histogram, self.settings):
+            widget.setVisible(not volume)
+        for widget in (self.feature, self.surface_settings):
+            widget.setVisible(volume)
 
     def _advance(self, until: Kinds) -> None:
         fresh = Run(self.session)
         run = self._run = self._run if self._run and self._run.stands_for(fresh) else fresh
+        run.feature = self.feature.currentText()
 
         def show(item: object) -> None:
             run.show(item, spotlight=bool(until))
@@ -64,10 +96,19 @@ class DeformationDock(Dock):
                 self.histogram.show_mixture(item.mixture, quantity)
 
         def finish(last: Step) -> None:
-            count = sum(isinstance(step, IterationStep) for step in run.seen)
+            count = sum(type(step) is type(last) for step in run.seen)
+            level = " " if isinstance(last, IterationStep) else ", level "
             if isinstance(last, ResultStep):
                 self.report(last)
+            elif isinstance(last, ThresholdStep | LabelsStep):
+                self.job.say(f"Showing: {last.name}")
             else:
-                self.job.say(f"Showing: {last.name} {count or ''}")
+                self.job.say(f"Showing: {last.name}{level}{count}")
 
         self.job.start(run.advance((PoseStep, *_OWN_STEPS), until), finish, show)
+
+    def _show_feature(self, name: str) -> None:
+        if (run := self._run) and (gabors := [s for s in run.seen if isinstance(s, GaborStep)]):
+            run.feature = name
+            for drawing in run.draw(gabors[-1]):
+                run.show(drawing, spotlight=True)

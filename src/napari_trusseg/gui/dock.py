@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from qtpy.QtCore import QSignalBlocker, QSize, Qt
+from qtpy.QtCore import QSize, Qt
 from qtpy.QtWidgets import (
-    QDoubleSpinBox,
     QFormLayout,
     QHBoxLayout,
     QPushButton,
@@ -15,7 +14,7 @@ from qtpy.QtWidgets import (
 )
 
 from napari_trusseg.errors import TrussegError
-from napari_trusseg.gui.images import calibrate, layer_geometry
+from napari_trusseg.gui.calibration import Calibration
 from napari_trusseg.gui.job import JobBar, plain_label
 from napari_trusseg.gui.session import Session
 from napari_trusseg.stages import ResultStep, Step
@@ -29,11 +28,11 @@ class Dock(QWidget):
         self.session = Session.of(napari_viewer)
         self.job = JobBar()
         self._scan_name, self._model_name = plain_label(), plain_label()
-        self.pixel_size = pixel_size_box("Type it if the file has none. Areas in mm² need it.")
-        self.pixel_size.valueChanged.connect(self._calibrate)
-        header = QFormLayout()
+        self.calibration = Calibration(self.session)
+        header = self._header = QFormLayout()
         header.addRow("Scan", self._scan_name)
-        header.addRow("Pixel size", self.pixel_size)
+        header.addRow("Pixel size", self.calibration)
+        header.addRow("Slice step", self.calibration.stack)
         header.addRow("Model", self._model_name)
 
         content = QWidget()
@@ -79,30 +78,7 @@ class Dock(QWidget):
 
     def _show_header(self) -> None:
         image = self.session.image
-        geometry = None if image is None else layer_geometry(image)
         self._scan_name.setText("none is open" if image is None else image.name)
         self._model_name.setText(self.session.model_name)
-        with QSignalBlocker(self.pixel_size):
-            self.pixel_size.setEnabled(image is not None)
-            self.pixel_size.setValue(geometry.spacing[-2] if geometry and geometry.spacing else 0)
-            self.pixel_size.setSuffix(
-                f" mm ({geometry.source})" if geometry and geometry.spacing else ""
-            )
-
-    def _calibrate(self, spacing: float) -> None:
-        if (image := self.session.image) is not None:
-            calibrate(image, spacing)
-            self.session.changed.emit()
-
-
-def pixel_size_box(tooltip: str) -> QDoubleSpinBox:
-    """Make a field for mm a pixel, in which 0 reads as unknown. Only typing changes it."""
-    box = _TypedBox(decimals=4, maximum=10, specialValueText="unknown", toolTip=tooltip)
-    box.setKeyboardTracking(False)
-    box.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
-    return box
-
-
-class _TypedBox(QDoubleSpinBox):
-    def stepBy(self, steps: int) -> None:  # noqa: N802
-        """Ignore the wheel and the arrows: a stray turn must not recalibrate a scan."""
+        for widget in (self.calibration.stack, self._header.labelForField(self.calibration.stack)):
+            widget.setVisible(image is not None and image.ndim == 3)

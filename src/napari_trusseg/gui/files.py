@@ -1,4 +1,4 @@
-"""The reader, the writer and the sample that the manifest offers."""
+"""The reader, the writer and the samples that the manifest offers."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -10,6 +10,7 @@ from napari_trusseg.errors import naming
 from napari_trusseg.gui.images import LayerData, geometry_of, layer_data
 from napari_trusseg.io.files import suffix_of
 from napari_trusseg.io.scans import SUFFIXES, read_scan, write_pixels
+from napari_trusseg.phantom.built_in import sample_frame, sample_volume
 
 
 def get_reader(path: str | list[str]) -> Callable[[str | list[str]], list[LayerData]] | None:
@@ -26,11 +27,14 @@ def write_labels(path: str, data: Any, attributes: dict[str, Any]) -> list[str]:
     return [path]
 
 
-def sample_layers() -> list[LayerData]:
+def frame_sample() -> list[LayerData]:
     """Simulate a frame."""
-    from napari_trusseg.phantom.built_in import sample_frame
-
     return [layer_data(sample_frame().scan)]
+
+
+def volume_sample() -> list[LayerData]:
+    """Simulate a volume."""
+    return [layer_data(sample_volume().scan)]
 
 
 def _read(paths: str | list[str]) -> list[LayerData]:

@@ -1,6 +1,6 @@
 """Scans as image layers and back, and points between layers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +15,21 @@ from napari_trusseg.scan import Grid, Scan
 
 LayerData = tuple[Any, dict[str, Any], str]
 
+TRANSFORMS = ("scale", "translate", "rotate", "shear", "affine", "units")
 _KEY = "trusseg"
 
 
 @dataclass(frozen=True)
 class Geometry:
-    """What a layer's scale cannot hold. It lives in the layer's metadata."""
+    """What a layer's scale cannot hold. It lives in the layer's metadata.
+
+    A 0 in `spacing` is a length that the user has yet to type.
+    """
 
     spacing: tuple[float, ...] | None = None
     source: str = "unknown"
     grid: Grid | None = None
+    cine: bool = False
 
     def metadata(self) -> dict[str, Any]:
         """Return the metadata of a layer that has this geometry."""
@@ -33,14 +38,21 @@ class Geometry:
     def scan(self, pixels: Array, name: str = "") -> Scan:
         """Give `pixels` this geometry, or as much of it as still fits them."""
         fits = self.grid and [n for n in self.grid.size[::-1] if n > 1] == list(pixels.shape)
-        spacing = self.spacing if len(self.spacing or ()) == pixels.ndim else None
+        cine, spacing = self.cine and pixels.ndim == 3, self.spacing or ()
+        spacing = spacing[cine:] if len(spacing) == pixels.ndim else ()
         with naming(name):
-            grid = self.grid if fits else None
-            return Scan(pixels, spacing, spacing_source=self.source, grid=grid, name=name)
+            return Scan(
+                pixels,
+                spacing if spacing and all(spacing) else None,
+                "cine" if cine else None,
+                spacing_source=self.source,
+                grid=self.grid if fits else None,
+                name=name,
+            )
 
 
 def layer_data(scan: Scan) -> LayerData:
-    """Describe a scan as an image layer."""
+    """Describe a frame or a volume as an image layer."""
     geometry = Geometry(scan.spacing, scan.spacing_source, scan.grid)
     options = {"name": stem_of(Path(scan.name)), "rgb": False, "metadata": geometry.metadata()}
     if scan.spacing:
@@ -58,13 +70,11 @@ def geometry_of(metadata: dict[str, Any], scale: Any, units: Any) -> Geometry:
         return recorded
     steps = zip(np.abs(scale).tolist(), units, strict=True)
     spacing = tuple(float((step * unit).m_as("mm")) for step, unit in steps)
-    if (
-        recorded.spacing
-        and len(spacing) == len(recorded.spacing)
-        and np.allclose(spacing, recorded.spacing)
+    if np.shape(recorded.spacing or ()) == np.shape(spacing) and np.allclose(
+        spacing, recorded.spacing or 0
     ):
         return recorded
-    return Geometry(spacing, "layer scale", recorded.grid)
+    return replace(recorded, spacing=spacing, source="layer scale")
 
 
 def layer_geometry(layer: Layer) -> Geometry:
@@ -72,11 +82,9 @@ def layer_geometry(layer: Layer) -> Geometry:
     return geometry_of(layer.metadata, layer.scale, layer.units)
 
 
-def calibrate(layer: Image, spacing: float) -> None:
-    """Record the pixel size that the user typed, or with 0 forget it. The view does not move."""
-    grid = layer_geometry(layer).grid
-    geometry = Geometry((spacing,) * layer.ndim, "given", grid) if spacing else Geometry(grid=grid)
-    layer.metadata.update(geometry.metadata())
+def shape_of(layer: Image) -> tuple[int, ...]:
+    """Return the shape of an image's pixels, without any axis of colours."""
+    return tuple(layer.data.shape[: layer.ndim])
 
 
 def scan_of(layer: Image) -> Scan:
@@ -86,16 +94,31 @@ def scan_of(layer: Image) -> Scan:
     return layer_geometry(layer).scan(pixels, layer.name)
 
 
-def placement(image: Image) -> dict[str, Any]:
-    """Return the options that lay another layer exactly over `image`."""
-    options = {
-        name: getattr(image, name) for name in ("scale", "translate", "rotate", "shear", "units")
+def placement(image: Image, origin: Array | float = 0, step: Array | float = 1) -> dict[str, Any]:
+    """Return options that put a layer's pixels `step` apart, from `origin` of `image`."""
+    options = {name: getattr(image, name) for name in TRANSFORMS}
+    corner = image.affine.inverse(image.data_to_world(np.broadcast_to(origin, image.ndim)))
+    return options | {
+        "scale": image.scale * step,
+        "translate": corner,
+        "affine": image.affine.affine_matrix,
     }
-    return options | {"affine": image.affine.affine_matrix}
+
+
+def to_world(layer: Layer) -> Array:
+    """Return the homogeneous matrix that takes a layer's coordinates to the world's."""
+    origin, *ends = (layer.data_to_world(p) for p in np.eye(layer.ndim + 1, layer.ndim, -1))
+    return np.vstack(
+        [np.column_stack([*np.subtract(ends, origin), origin]), np.eye(layer.ndim + 1)[-1]]
+    )
+
+
+def between(source: Layer, target: Layer) -> Array:
+    """Return the homogeneous matrix from one layer's coordinates to another's."""
+    return np.linalg.solve(to_world(target), to_world(source))
 
 
 def convert(points: Array, source: Layer, target: Layer) -> Array:
-    """Take `points` (..., 2) from one 2D layer's coordinates to another's, through the world."""
-    basis = ((0, 0), (1, 0), (0, 1))
-    origin, *ends = (np.array(target.world_to_data(source.data_to_world(p))) for p in basis)
-    return origin + np.asarray(points, dtype=float) @ (np.array(ends) - origin)
+    """Take `points` (..., ndim) from one layer's coordinates to another's."""
+    matrix = between(source, target)
+    return np.asarray(points, dtype=float) @ matrix[:-1, :-1].T + matrix[:-1, -1]

@@ -6,12 +6,13 @@ from qtpy.QtWidgets import QFormLayout, QSlider, QVBoxLayout, QWidget
 
 from napari_trusseg.gui.plots import Plot
 from napari_trusseg.gui.session import Session
+from napari_trusseg.methods.base import PoseModel
 
 _TICKS_PER_DEVIATION = 10
 
 
 class ModelView(QWidget):
-    """Follows the session's model."""
+    """Follows the session's model. Of one for frames and volumes, it shows the selected kind."""
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -25,11 +26,16 @@ class ModelView(QWidget):
         layout.addWidget(self.patterns)
         layout.addWidget(self.shape)
         layout.addLayout(self._form)
-        session.model_changed.connect(self._show_model)
+        self._shown: PoseModel | None = None
+        session.changed.connect(self._show_model)
         self._show_model()
 
     def _show_model(self) -> None:
-        model = self._session.trained
+        methods = list(self._session.trained.methods.values())
+        model = methods[-1 if self._session.shows_volume else 0]
+        if model is self._shown:
+            return
+        self._shown = model
         self.patterns.show_patterns(model.patterns.templates)
         while self._form.rowCount():
             self._form.removeRow(0)
@@ -44,6 +50,7 @@ class ModelView(QWidget):
         self._show_shape()
 
     def _show_shape(self) -> None:
-        shapes = self._session.trained.shapes
+        assert self._shown
+        shapes = self._shown.shapes
         deviations = np.array([slider.value() for slider in self.sliders]) / _TICKS_PER_DEVIATION
         self.shape.show_shape(shapes.mean, shapes.instance(deviations))

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from napari_trusseg import colours
 from napari_trusseg.arrays import Array
 from napari_trusseg.deform.mrf.mixture import Mixture
+from napari_trusseg.shapes.surface import DIRECTIONS
 
 _INK = "#8a8f98"
 
@@ -52,23 +53,38 @@ class Plot(FigureCanvasQTAgg):
         axes.legend(loc="lower center", bbox_to_anchor=(0.5, 0.97), ncols=3, **style)
 
     def show_patterns(self, templates: Array) -> None:
-        """Lay `templates` (sector, across, along) round a ring, as if the probe were below."""
+        """Lay a frame's `templates` in a ring with the probe below, or a volume's in rows."""
         self.clear()
-        half = min(0.5, 2.3 / len(templates))
-        for sector, template in enumerate(templates):
-            turn = 2 * np.pi * sector / len(templates)
-            x, y = 1.5 * np.sin(turn), -np.cos(turn)
+        count = len(templates)
+        if templates.ndim == 3:
+            turns, half = 2 * np.pi * np.arange(count) / count, min(0.5, 2.3 / count)
+            places = np.column_stack([1.5 * np.sin(turns), -np.cos(turns)])
+            self.axes.text(0, -1.05 - half, "probe", color=_INK, fontsize=8, ha="center", va="top")
+        else:
+            templates, half = templates[:, templates.shape[1] // 2], 0.45
+            places = np.column_stack(np.divmod(np.arange(count), 3))
+        for (x, y), template in zip(places, templates, strict=True):
             extent = (x - half, x + half, y - half, y + half)
             self.axes.imshow(template.T[:, ::-1], "gray", origin="lower", extent=extent)
-        self.axes.text(0, -1.05 - half, "probe", color=_INK, fontsize=8, ha="center", va="top")
-        self.axes.set(xlim=(-1.6 - half, 1.6 + half), ylim=(-1.3 - half, 1.05 + half))
+        low, high = places.min(axis=0) - half - [0.1, 0.3], places.max(axis=0) + half + 0.1
+        self.axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
 
     def show_shape(self, mean: Array, shape: Array) -> None:
-        """Plot a shape over the mean, as if the probe were below."""
+        """Plot a shape over the mean, across the probe and, for a surface, along it too."""
         self.clear()
+        depth, width = np.ptp(mean[:, -2:], axis=0)
         for vertices, colour in ((mean, _INK), (shape, colours.GLAND)):
-            self.axes.fill(
-                vertices[:, 1], vertices[:, 0], fill=False, edgecolor=colour, linewidth=1.5
+            sections = (
+                [vertices] if mean.shape[1] == 2 else [_section(vertices, 0), _section(vertices, 2)]
             )
-        depth, width = np.ptp(mean, axis=0)
-        self.axes.set(xlim=(-0.7 * width, 0.7 * width), ylim=(-0.3 * depth, 1.2 * depth), aspect=1)
+            for number, section in enumerate(sections):
+                across = section[:, 1] + 1.3 * width * number
+                self.axes.fill(across, section[:, 0], fill=False, edgecolor=colour, linewidth=1.5)
+        right = (0.7 + 1.3 * (mean.shape[1] - 2)) * width
+        self.axes.set(xlim=(-0.7 * width, right), ylim=(-0.3 * depth, 1.2 * depth), aspect=1)
+
+
+def _section(vertices: Array, axis: int) -> Array:
+    """Return, as (depth, other), the vertices of a surface that lie round its middle on `axis`."""
+    ring, kept = np.abs(DIRECTIONS[:, axis]) < 1e-6, [1, 2 - axis]
+    return vertices[ring][np.argsort(np.arctan2(*DIRECTIONS[ring][:, kept].T))][:, kept]

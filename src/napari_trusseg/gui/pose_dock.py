@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from napari_trusseg.errors import TrussegError
 from napari_trusseg.gui.dock import Dock
 from napari_trusseg.gui.drawings import PROBE
 from napari_trusseg.gui.job import plain_label
@@ -31,6 +32,8 @@ class PoseDock(Dock):
     def run(self) -> None:
         """Estimate the pose."""
         run = Run(self.session, use_start=False)
+        if run.scan.kind == "cine":
+            raise TrussegError("Each frame of a cine loop has its own pose. Press Segment.")
         self.parameters.clear()
         job = run.advance((ProbeStep, StripsStep, BoundaryStep, PoseStep), until=(PoseStep,))
         self.job.start(job, lambda last: self._finish(run, last), run.show)
@@ -46,15 +49,25 @@ class PoseDock(Dock):
             self.report(last)
             return
         # Without calibration the probe frame's mm are a guess, so lengths are shown in pixels.
-        rows_per_mm = np.abs(last.frame.steps[:, 0]).max()
-        size, unit = (run.scan.spacing[0], "mm") if run.scan.spacing else (1, "pixels")
-        distance, offset = last.pose.translation * rows_per_mm * size
-        self.parameters.setText(
-            f"Probe: {first.view}\n\n"
-            f"Scale across (sx): {last.pose.scales[1]:.2f}\n"
-            f"Scale in depth (sy): {last.pose.scales[0]:.2f}\n"
-            f"Offset from the probe's axis (tx): {offset:.1f} {unit}\n"
-            f"Distance from the probe (ty): {distance:.1f} {unit}\n"
-            f"Tilt: {last.pose.degrees:.0f}°"
-        )
+        in_pixels = np.abs(last.frame.steps[-2:]).max()
+        lengths, unit = last.pose.translation * in_pixels, "pixels"
+        if run.scan.spacing:
+            mm = np.abs(last.frame.steps * run.scan.spacing).max(axis=1)
+            lengths, unit = last.pose.translation * mm, "mm"
+        lines = [
+            f"Probe: {first.view}\n",
+            f"Scale across (sx): {last.pose.scales[-1]:.2f}",
+            f"Scale in depth (sy): {last.pose.scales[-2]:.2f}",
+            f"Offset from the probe's axis (tx): {lengths[-1]:.1f} {unit}",
+            f"Distance from the probe (ty): {lengths[-2]:.1f} {unit}",
+            f"Tilt: {last.pose.degrees:.0f}°",
+        ]
+        if run.scan.kind == "volume":
+            axis = first.view.probe.slice_axis
+            along = last.frame.to_scan(last.vertices)[:, axis]
+            lines += [
+                f"Scale along the probe: {last.pose.scales[0]:.2f}",
+                f"From slice {along.min():.0f} to {along.max():.0f} of axis {axis}",
+            ]
+        self.parameters.setText("\n".join(lines))
         self.job.say("To correct the probe or the initial contour, select its layer and drag it.")

@@ -3,49 +3,46 @@
 from collections.abc import Generator, Iterator
 
 import numpy as np
+from napari.layers import Layer
 
-from napari_trusseg.gui.board import Board
-from napari_trusseg.gui.drawings import (
-    INITIAL,
-    PROBE,
-    Drawing,
-    draw_iterations,
-    draw_result,
-    draw_step,
-)
-from napari_trusseg.gui.images import scan_of
-from napari_trusseg.gui.outlines import contour_in
+from napari_trusseg.arrays import Array
+from napari_trusseg.deform.texture.gabor import FEATURE_NAMES
+from napari_trusseg.errors import TrussegError
+from napari_trusseg.gui import frame_drawings, volume_drawings
+from napari_trusseg.gui.drawings import INITIAL, PROBE, Drawing
+from napari_trusseg.gui.images import convert, scan_of
+from napari_trusseg.gui.outlines import polygons_in
 from napari_trusseg.gui.session import Session
 from napari_trusseg.pipeline import steps
 from napari_trusseg.probe.detection import side_facing_echo
 from napari_trusseg.probe.geometry import Probe
 from napari_trusseg.progress import Progress
-from napari_trusseg.scan import Scan
-from napari_trusseg.shapes.contour import Contour
-from napari_trusseg.stages import IterationStep, ResultStep, Step
+from napari_trusseg.stages import FrameStep, IterationStep, ResultStep, Step
 
 Kinds = tuple[type[Step], ...]
 
 
 class Run:
-    """Takes the user's probe, and with `use_start` their initial contour, where they moved them."""
+    """Takes the user's probe, and with `use_start` their initial outline, where they moved them."""
 
     def __init__(self, session: Session, use_start: bool = True) -> None:
         self.board = session.board()
         self.scan, self.model = scan_of(self.board.image), session.model
-        circle = _moved(self.board, PROBE)
-        probe = None if circle is None else _probe_in(circle, self.scan)
-        drawn = _moved(self.board, INITIAL) if use_start else None
-        start = None if drawn is None else drawn.vertices
+        self.feature = FEATURE_NAMES[1]
+        probe = self._moved_probe(session.dims.order[-3:][0])
+        start = self._moved_start() if use_start else None
 
         self.seen: list[Step] = []
         self.resumable = True
-        self._users_own = {role for role, given in ((PROBE, circle), (INITIAL, drawn)) if given}
+        self._users_own = {
+            role for role, own in ((PROBE, probe), (INITIAL, start)) if own is not None
+        }
         self._steps = steps(self.scan, self.model, probe=probe, start=start)
         self._inputs = (
             self.board,
             id(self.board.image.data),
             self.scan.spacing,
+            self.scan.kind,
             self.model.fingerprint,
             probe,
             None if start is None else start.tobytes(),
@@ -61,43 +58,61 @@ class Run:
         """Yield each step of a `shown` kind with its drawings, and return at one of `until`."""
         self.resumable = False  # and so it stays, if this is cancelled
         for step in self._steps:
+            if isinstance(step, FrameStep):
+                yield Progress(f"Frame {step.number + 1}", step.number / len(self.scan.pixels))
+                continue
             self.seen.append(step)
             yield Progress(f"Working on: {step.name}", step.share)
             stop = isinstance(step, (*until, ResultStep))
             if isinstance(step, shown):
                 yield step
-                yield from (
-                    d for d in self._draw(step, shown, stop) if d.role not in self._users_own
-                )
+                if stop and IterationStep in shown:  # redrawing at each iteration would be slow
+                    yield from self._draw_iterations()
+                yield from (each for each in self.draw(step) if each.role not in self._users_own)
             if stop:
                 break
         self.resumable = not isinstance(self.seen[-1], ResultStep)
         return self.seen[-1]
+
+    def draw(self, step: Step) -> Iterator[Drawing]:
+        """Draw one step."""
+        if self.scan.kind == "frame":
+            return frame_drawings.draw_step(step, self.scan)
+        return volume_drawings.draw_step(step, self.scan, self.feature)
 
     def show(self, item: object, spotlight: bool = False) -> None:
         """Put anything drawable that `advance` yielded into the viewer."""
         if isinstance(item, Drawing):
             self.board.show(item, spotlight)
 
-    def _draw(self, step: Step, shown: Kinds, stop: bool) -> Iterator[Drawing]:
-        iterations = [each for each in self.seen if isinstance(each, IterationStep)]
-        if stop and iterations and IterationStep in shown:  # redrawing each one would be slow
-            yield from draw_iterations(iterations, self.scan)
-        yield from (
-            draw_result(step.result) if isinstance(step, ResultStep) else draw_step(step, self.scan)
-        )
+    def _draw_iterations(self) -> Iterator[Drawing]:
+        if iterations := [step for step in self.seen if isinstance(step, IterationStep)]:
+            yield from frame_drawings.draw_iterations(iterations, self.scan)
 
+    def _moved(self, role: str) -> Layer | None:
+        layer = self.board.layer(role)
+        edited = self.scan.kind != "cine" and layer is not None and self.board.is_edited(role)
+        return layer if edited and layer is not None and len(layer.data) else None
 
-def _moved(board: Board, role: str) -> Contour | None:
-    layer = board.layer(role)
-    return (
-        contour_in(layer, board.image)
-        if layer is not None and board.is_edited(role) and layer.nshapes
-        else None
-    )
+    def _moved_start(self) -> Array | None:
+        if (layer := self._moved(INITIAL)) is None:
+            return None
+        vertices, image = self.board.drawing(INITIAL).vertices, self.board.image
+        return polygons_in(layer, image)[0] if vertices is None else convert(vertices, layer, image)
 
-
-def _probe_in(circle: Contour, scan: Scan) -> Probe:
-    centre = circle.vertices.mean(axis=0)
-    radius = np.hypot(*((circle.vertices - centre) * scan.aspect).T).mean()
-    return Probe((centre[0], centre[1]), float(radius), side_facing_echo(scan.pixels, centre))
+    def _moved_probe(self, sliced_axis: int) -> Probe | None:
+        """Read a frame's circle, or a volume's point, which lies along the axis being sliced."""
+        if (layer := self._moved(PROBE)) is None:
+            return None
+        pixels, axis = self.scan.pixels, 0
+        if self.scan.kind == "frame":
+            (circle,) = polygons_in(layer, self.board.image)
+            centre = circle.mean(axis=0)
+            radius = np.hypot(*((circle - centre) * self.scan.aspect).T).mean()
+        else:
+            axis, radius = sliced_axis, layer.size[-1] / 2
+            if axis > 2:
+                raise TrussegError("Close the layers that have more than three axes.")
+            centre = np.delete(convert(layer.data[-1], layer, self.board.image), axis)
+            pixels = pixels.take(pixels.shape[axis] // 2, axis)
+        return Probe((centre[0], centre[1]), float(radius), side_facing_echo(pixels, centre), axis)

@@ -2,43 +2,30 @@
 
 from pathlib import Path
 
-import numpy as np
-from napari.layers import Labels
+from napari.layers import Labels, Layer
 from qtpy.QtWidgets import QFileDialog, QWidget
 
 from napari_trusseg.errors import TrussegError
+from napari_trusseg.gui.board import Board, role_of
 from napari_trusseg.gui.dock import Dock
 from napari_trusseg.gui.drawings import CONTOUR, MASK
 from napari_trusseg.gui.images import scan_of
-from napari_trusseg.gui.outlines import mask_in
+from napari_trusseg.gui.outlines import pixels_in
 from napari_trusseg.io.dataset import free_name
 from napari_trusseg.io.files import suffix_of
 from napari_trusseg.io.scans import MASK_SUFFIXES, write_mask
 
 
 def save_mask(dock: Dock) -> None:
-    """Save the mask layer, or the contour if that is the one that the user corrected."""
+    """Save the result, from whichever of its layers the user selected or corrected."""
     board = dock.session.board()
-    scan, mask, contour = scan_of(board.image), board.layer(MASK), board.layer(CONTOUR)
-    if board.is_edited(CONTOUR) and board.is_edited(MASK):
-        selected = dock.session.layers.selection.active
-        if selected is not mask and selected is not contour:
-            raise TrussegError("You edited both the contour and the mask. Select the one to save.")
-        chosen = selected
-    else:
-        chosen = contour if mask is None or board.is_edited(CONTOUR) else mask
-    if chosen is None:
-        raise TrussegError("There is no mask to save. Segment first.")
-
-    pixels = (
-        np.asarray(chosen.data)
-        if isinstance(chosen, Labels)
-        else mask_in(chosen, board.image, scan.pixels.shape)
-    )
-    name = f"{free_name(scan.name, [])}_mask{'.nii.gz' if scan.spacing else '.png'}"
-    if path := ask_where_to_save(dock, "Save the mask", name, MASK_SUFFIXES):
-        write_mask(path, pixels, scan)
-        dock.job.say(f"Saved {path}")
+    scan, layer = scan_of(board.image), _chosen(board, dock.session.layers.selection.active)
+    mask = pixels_in(layer, board.image)
+    plain = scan.kind == "frame" and scan.spacing is None
+    name = f"{free_name(scan.name, [])}_mask{'.png' if plain else '.nii.gz'}"
+    if path := ask_where_to_save(dock, f"Save {layer.name}", name, MASK_SUFFIXES):
+        write_mask(path, mask, scan)
+        dock.job.say(f"Saved {layer.name} as {path}")
 
 
 def ask_where_to_save(
@@ -57,3 +44,18 @@ def ask_where_to_save(
                 f"{path}: This exists already. Choose it by its full name to replace it."
             )
     return path
+
+
+def _chosen(board: Board, selected: Layer | None) -> Layer:
+    current = [layer for role in (MASK, CONTOUR) if (layer := board.layer(role)) is not None]
+    edited = [board.layer(role) for role in (MASK, CONTOUR) if board.is_edited(role)]
+    is_result = role_of(selected) in (MASK, CONTOUR) or (
+        isinstance(selected, Labels) and not role_of(selected)
+    )
+    if is_result and (selected not in current or selected in edited):
+        return selected
+    if len(edited) > 1:
+        raise TrussegError("You edited both the contour and the mask. Select the one to save.")
+    if not current:
+        raise TrussegError("There is no mask to save. Segment first, or select one.")
+    return (edited or current)[0]

@@ -15,8 +15,8 @@ from napari_trusseg.settings import PUBLISHED, Settings
 class SettingsPanel(QCollapsible):
     """Shows and edits the `group` of the session's settings."""
 
-    def __init__(self, session: Session, group: str) -> None:
-        super().__init__("Settings")
+    def __init__(self, session: Session, group: str, title: str = "Settings") -> None:
+        super().__init__(title)
         self._session, self._group = session, group
         fields = type(getattr(session.settings, group)).__pydantic_fields__
         self.fields = Container(widgets=[_widget(name, field) for name, field in fields.items()])
@@ -26,6 +26,8 @@ class SettingsPanel(QCollapsible):
         presets = QHBoxLayout(row := QWidget())
         presets.setContentsMargins(0, 0, 0, 0)
         for label, preset in (("Defaults", Settings()), ("As published", PUBLISHED)):
+            if preset is PUBLISHED and getattr(preset, group) == getattr(Settings(), group):
+                continue  # Zhan and Shen give no values
             button = QPushButton(label, toolTip=f"Set this panel to: {label.lower()}.")
             button.clicked.connect(lambda _=False, preset=preset: self._use(preset))
             presets.addWidget(button)

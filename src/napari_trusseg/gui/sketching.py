@@ -4,16 +4,16 @@ import numpy as np
 from napari.layers import Layer, Points
 
 from napari_trusseg import colours
-from napari_trusseg.errors import TrussegError, naming
+from napari_trusseg.errors import TrussegError
 from napari_trusseg.gui.board import Board
 from napari_trusseg.gui.drawings import Drawing, line_width, polygons, regions
 from napari_trusseg.gui.images import scan_of
-from napari_trusseg.gui.outlines import contour_in
+from napari_trusseg.gui.outlines import polygons_in
 from napari_trusseg.gui.session import Session
-from napari_trusseg.scan import Scan, require_frame
+from napari_trusseg.scan import Scan
 
 POLYGON, POINTS, PAINT = "drawn polygon", "drawn points", "painted outline"
-_SPLINE = "spline"
+SPLINE = "spline"
 _MODES = {POLYGON: "add_polygon", POINTS: "add", PAINT: "paint"}
 
 
@@ -21,12 +21,10 @@ def start_sketch(session: Session, role: str) -> Layer:
     """Select the selected image's layer for one way of drawing, with its tool in hand."""
     board = session.board()
     scan = scan_of(board.image)
-    with naming(scan.name):
-        require_frame(scan)
     layer = board.layer(role)
     if layer is None:
         if role == POINTS:  # made now, as adding a layer would take the tool from the user's hand
-            board.show(polygons(_SPLINE, [], colours.TRUTH, scan))
+            board.show(polygons(SPLINE, [], colours.TRUTH, scan))
         layer = board.show(_empty(role, scan))
         assert layer is not None
         if role == PAINT:
@@ -44,13 +42,15 @@ def _empty(role: str, scan: Scan) -> Drawing:
         return polygons(role, [], colours.TRUTH, scan)
     if role == POINTS:
         options = {"size": 4 * line_width(scan), "face_color": colours.TRUTH}
-        return Drawing(role, "points", np.empty((0, 2)), options)
+        return Drawing(role, "points", np.empty((0, scan.pixels.ndim)), options)
     return regions(role, np.zeros(scan.pixels.shape), [colours.TRUTH], 0.4)
 
 
 def _preview_spline(board: Board, points: Points, scan: Scan) -> None:
     try:
-        splines = [contour_in(points, board.image).vertices]
+        splines = polygons_in(points, board.image)
     except TrussegError:  # too few points so far
+        if scan.kind != "frame" and len(points.data):
+            return  # the other slices' splines stay
         splines = []
-    board.show(polygons(_SPLINE, splines, colours.TRUTH, scan))
+    board.show(polygons(SPLINE, splines, colours.TRUTH, scan))

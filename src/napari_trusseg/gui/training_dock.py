@@ -4,22 +4,23 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from napari.layers import Image
+from napari.layers import Image, Labels, Points, Shapes
 from qtpy.QtWidgets import QFileDialog, QTabWidget, QVBoxLayout, QWidget
 
 from napari_trusseg.cases import Case
-from napari_trusseg.errors import naming
+from napari_trusseg.errors import TrussegError, naming
+from napari_trusseg.gui.board import role_of
 from napari_trusseg.gui.case_list import CaseList
 from napari_trusseg.gui.dock import Dock
+from napari_trusseg.gui.drawings import CONTOUR, INITIAL, MASK
 from napari_trusseg.gui.images import scan_of
 from napari_trusseg.gui.model_view import ModelView
-from napari_trusseg.gui.outlines import mask_in
+from napari_trusseg.gui.outlines import outline_in
 from napari_trusseg.gui.saving import ask_where_to_save
 from napari_trusseg.gui.settings_panel import SettingsPanel
-from napari_trusseg.gui.sketching import PAINT, POINTS, POLYGON, start_sketch
+from napari_trusseg.gui.sketching import PAINT, POINTS, POLYGON, SPLINE, start_sketch
 from napari_trusseg.io.archive import SUFFIX
 from napari_trusseg.model import Model
-from napari_trusseg.scan import require_frame
 from napari_trusseg.training import training
 
 _WAYS = {
@@ -27,6 +28,7 @@ _WAYS = {
     POINTS: ("Points", "Click 6 or more points on the boundary, in any order."),
     PAINT: ("Paint", "Paint over the gland, or all the way round it."),
 }
+_OUTLINE_ROLES = (None, *_WAYS, SPLINE, INITIAL, CONTOUR, MASK)  # None is the user's own layer
 
 
 class TrainingDock(Dock):
@@ -36,7 +38,8 @@ class TrainingDock(Dock):
         super().__init__(napari_viewer)
         self._way = POLYGON
         self.cases, self.model_view = CaseList(self), ModelView(self.session)
-        self.settings = SettingsPanel(self.session, "patterns")
+        self.settings = SettingsPanel(self.session, "patterns", "Pattern settings")
+        self.texture_settings = SettingsPanel(self.session, "texture", "SVM settings, for volumes")
 
         cases = QVBoxLayout(cases_page := QWidget())
         ways = ((label, tip, partial(self._sketch, way)) for way, (label, tip) in _WAYS.items())
@@ -48,6 +51,7 @@ class TrainingDock(Dock):
             self.buttons(("Train", "Learn a model from the listed cases.", self._train))
         )
         cases.addWidget(self.settings)
+        cases.addWidget(self.texture_settings)
 
         model = QVBoxLayout(model_page := QWidget())
         model.addLayout(
@@ -68,7 +72,8 @@ class TrainingDock(Dock):
         def begin() -> None:
             start_sketch(self.session, way)
             self._way = way
-            self.job.say(f"{_WAYS[way][1]} Then press Add outline.")
+            repeat = " Do so on several slices, from end to end." * self.session.shows_volume
+            self.job.say(f"{_WAYS[way][1]}{repeat} Then press Add outline.")
 
         self.job.when_ready(lambda: self.attempt(begin))
 
@@ -76,10 +81,13 @@ class TrainingDock(Dock):
         board, layer = self.session.board(), self.session.layers.selection.active
         if layer is None or isinstance(layer, Image):
             layer = board.layer(self._way)
+        if not isinstance(layer, Shapes | Points | Labels) or role_of(layer) not in _OUTLINE_ROLES:
+            raise TrussegError("Draw an outline, or select a layer that holds one.")
         scan = scan_of(board.image)
         with naming(scan.name):
-            require_frame(scan)
-            case = Case(scan, mask_in(layer, board.image, scan.pixels.shape))
+            if scan.kind == "cine":
+                raise TrussegError("This is a cine loop. Train on single frames of it.")
+            case = Case(scan, outline_in(layer, board.image))
         replaced = self.cases.add(case)
         self.job.say(f"{'Replaced' if replaced else 'Added'} the outline of {scan.name}.")
 

@@ -1,7 +1,7 @@
 """The model file: a zip of JSON and plain arrays. Nothing in it is ever executed.
 
-A model is a dataclass whose field `card` becomes ``card.json``. Each other field is a dataclass
-of arrays, which become ``<field>/<array>.npy``.
+A model is a dataclass whose field `card` becomes ``card.json``. Every other field is None, or a
+tree of dataclasses whose leaves become members such as ``mrf/shapes/mean.npy``.
 """
 
 import hashlib
@@ -9,14 +9,14 @@ import io
 import json
 import zipfile
 import zlib
-from dataclasses import asdict, fields
+from collections.abc import Iterator
+from dataclasses import fields, is_dataclass
 from pathlib import Path
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, TypeVar, get_args, get_type_hints
 
 import numpy as np
 from pydantic import TypeAdapter
 
-from napari_trusseg.arrays import Array
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.io.files import require_content, writing
 
@@ -55,9 +55,11 @@ def read_archive(path: Path, kind: type[M]) -> M:
                     "The model has a newer format. Update napari-trusseg to open it."
                 )
             card = TypeAdapter(parts.pop("card")).validate_python(stored)
+            present = {name.partition("/")[0] for name in archive.namelist()}
             learned = {
-                part: holder(*(_array(archive, f"{part}/{f.name}.npy") for f in fields(holder)))
-                for part, holder in parts.items()
+                part: _read_tree(archive, part, get_args(hint)[0])
+                for part, hint in parts.items()
+                if part in present
             }
     except PermissionError as error:
         raise TrussegError(f"Cannot read the model: {error.strerror}.") from error
@@ -84,15 +86,26 @@ def _members(model: Any) -> dict[str, bytes]:
     card = parts.pop("card")
     stored = {"format": FORMAT, **TypeAdapter(type(card)).dump_python(card, mode="json")}
     members = {"card.json": json.dumps(stored, indent=2).encode()}
-    for part, arrays in parts.items():
-        for name, array in asdict(arrays).items():
-            np.save(buffer := io.BytesIO(), array, allow_pickle=False)
-            members[f"{part}/{name}.npy"] = buffer.getvalue()
+    for part, tree in parts.items():
+        for name, leaf in _leaves(part, tree) if tree else ():
+            np.save(buffer := io.BytesIO(), np.array(leaf, order="C"), allow_pickle=False)
+            members[f"{name}.npy"] = buffer.getvalue()
     return members
 
 
-def _array(archive: zipfile.ZipFile, name: str) -> Array:
-    array = np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
+def _leaves(name: str, tree: Any) -> Iterator[tuple[str, Any]]:
+    if not is_dataclass(tree):
+        yield name, tree
+        return
+    for field in fields(tree):
+        yield from _leaves(f"{name}/{field.name}", getattr(tree, field.name))
+
+
+def _read_tree(archive: zipfile.ZipFile, name: str, kind: Any) -> Any:
+    if isinstance(kind, type) and is_dataclass(kind):
+        branches = get_type_hints(kind).items()
+        return kind(**{key: _read_tree(archive, f"{name}/{key}", of) for key, of in branches})
+    array = np.load(io.BytesIO(archive.read(f"{name}.npy")), allow_pickle=False)
     if not np.isfinite(array).all():
         raise ValueError(f"{name} holds values that are not finite")
-    return array
+    return kind(array.item()) if kind in (bool, float) else array

@@ -31,7 +31,7 @@ def require_content(path: Path) -> None:
 
 def unused(path: Path) -> Path:
     """Return `path`, or else the first of ``path-2``, ``path-3`` and so on that is free."""
-    numbered = (path.with_name(f"{path.name}-{number}") for number in count(2))
+    numbered = (path.with_stem(f"{path.stem}-{number}") for number in count(2))
     return next(free for free in numbered if not free.exists()) if path.exists() else path
 
 
@@ -61,9 +61,15 @@ def writing(path: Path, overwrite: bool = True) -> Iterator[Path]:
     with scratch_in(path.parent) as scratch:
         draft = scratch / f"draft{suffix_of(path)}"
         yield draft
-        if not overwrite and path.exists() and not filecmp.cmp(draft, path, shallow=False):
-            raise TrussegError(
-                "A different file of this name exists, and was kept. Write somewhere else, or "
-                "pass --overwrite."
-            )
+        if not overwrite:
+            refuse_to_replace(path, draft)
         os.replace(draft, path)
+
+
+def refuse_to_replace(path: Path, draft: Path) -> None:
+    """Raise if `path` exists with other content than `draft`."""
+    if path.exists() and not filecmp.cmp(draft, path, shallow=False):
+        raise TrussegError(
+            "A different file of this name exists, and was kept. Write somewhere else, or pass "
+            "--overwrite."
+        )

@@ -80,8 +80,8 @@ def write_itk(
 
 def _nrrd_unit(path: Path) -> float:
     """Return the mm in a NRRD's unit. ITK converts a NIfTI's unit, but ignores this one."""
-    with path.open("rb") as file:
-        header = b"".join(takewhile(lambda line: line.strip(), file)).decode("latin-1")
+    with path.open(encoding="latin-1") as file:
+        header = "".join(takewhile(str.strip, file))
     fields = re.findall(r"^(?:space ?)?units: (.*)", header, re.MULTILINE)
     units = set(re.findall(r'"([^"\s]+)"', " ".join(fields).lower())) - {"pixel", "pixels"}
     sizes = {_MM_IN.get(unit.removesuffix("s"), 0.0) for unit in units} or {1.0}

@@ -4,7 +4,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageSequence
+from PIL import Image, ImageOps, ImageSequence
 
 from napari_trusseg.arrays import Array
 from napari_trusseg.errors import TrussegError
@@ -14,16 +14,17 @@ SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff")
 
 
 def read_picture(path: Path, labels: bool = False) -> Array:
-    """Read grey values, with the pages of a TIFF as slices.
+    """Read grey values, turned as a viewer shows them, with the pages of a TIFF as slices.
 
     With `labels`, a palette's indices are kept, and distinct colours stay distinct.
     """
+    convert = _labels if labels else _grey
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(path) as picture:
             count = getattr(picture, "n_frames", 1) if picture.format == "TIFF" else 1
             check_size((count, picture.height, picture.width))
             pages = zip(range(count), ImageSequence.Iterator(picture), strict=False)
-            pixels = np.stack([_labels(page) if labels else _grey(page) for _, page in pages])
+            pixels = np.stack([convert(ImageOps.exif_transpose(page)) for _, page in pages])
     except Image.DecompressionBombError as error:
         raise TrussegError("The picture has far more pixels than the limit allows.") from error
     except PermissionError as error:

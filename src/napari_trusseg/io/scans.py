@@ -29,13 +29,16 @@ def read_scan(path: str | PathLike[str], spacing: Spacing = None) -> Scan:
         return scan if spacing is None else scan.with_spacing(spacing)
 
 
-def read_with_fallback(path: Path, spacing: Spacing, force: bool = False) -> Scan:
+def read_with_fallback(
+    path: Path, spacing: Spacing, force: bool = False, cine: bool = False
+) -> Scan:
     """Read a scan, and use `spacing` only if the file has none or `force` is set."""
     scan = read_scan(path)
-    if spacing is None or (scan.spacing and not force):
-        return scan
     with naming(path):
-        return scan.with_spacing(spacing)
+        scan = scan.as_cine() if cine else scan
+        return (
+            scan if spacing is None or (scan.spacing and not force) else scan.with_spacing(spacing)
+        )
 
 
 def read_mask(
@@ -43,21 +46,33 @@ def read_mask(
 ) -> Mask:
     """Read a mask: what is not zero, or what equals `label` if it has several values.
 
-    Given its `scan`, a mask whose header turns it another way is refused.
+    Given its `scan`, a mask whose header puts it on another grid is refused.
     """
     with naming(path):
         values, grid = _read(Path(path), labels=True)
-        require_same_orientation(grid, scan.grid if scan else None)
+        require_same_grid(grid, scan.grid if scan else None)
         return select_label(values, label)
 
 
-def require_same_orientation(first: Grid | None, second: Grid | None) -> None:
-    """Refuse two files whose pixels run different ways, and so do not pair up by index."""
+def require_same_grid(first: Grid | None, second: Grid | None) -> None:
+    """Refuse two files whose headers say that their pixels do not pair up by index.
+
+    A spacing of 1 or an origin of 0 says nothing: many tools save masks without a header.
+    """
     if first is None or second is None or len(first.size) != len(second.size):
         return
-    if not np.allclose(first.direction, second.direction, atol=0.01):
+    spacings, origins = (
+        (itk.spacing_of(first), itk.spacing_of(second)),
+        (first.origin, second.origin),
+    )
+    differences = {
+        "orients": not np.allclose(first.direction, second.direction, atol=0.01),
+        "spaces": all(spacings) and not np.allclose(first.spacing, second.spacing, rtol=0.01),
+        "places": all(map(any, origins)) and not np.allclose(*origins, atol=min(first.spacing) / 2),
+    }
+    for how in filter(differences.get, differences):
         raise TrussegError(
-            "The header orients this mask differently from its partner. Resample it onto the "
+            f"The header {how} this mask differently from its partner. Resample it onto the "
             "same grid."
         )
 
@@ -93,7 +108,7 @@ def write_pixels(path: Path, pixels: Array, scan: Scan, overwrite: bool = True) 
         raise TrussegError(f"The name must end in one of {', '.join(allowed)}.")
     with writing(path, overwrite) as draft:
         if suffix in itk.SUFFIXES:
-            itk.write_itk(draft, pixels, scan.spacing, scan.grid)
+            itk.write_itk(draft, pixels, None if scan.kind == "cine" else scan.spacing, scan.grid)
         else:
             picture.write_picture(draft, pixels)
 

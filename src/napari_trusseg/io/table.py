@@ -15,14 +15,14 @@ _DELIMITERS = ",;\t|"
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
 
-def write_table(path: Path, rows: Iterable[Row], overwrite: bool = True) -> None:
+def write_table(path: Path, rows: Iterable[Row]) -> None:
     """Write rows under the columns of all of them. None is an empty cell."""
     rows = list(rows)
     columns = list(dict.fromkeys(column for row in rows for column in row))
     with (
         naming(path),
-        writing(path, overwrite) as draft,
-        draft.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file,
+        writing(path) as draft,
+        draft.open("w", newline="", encoding="utf-8", errors="surrogateescape") as file,
     ):
         writer = csv.DictWriter(file, columns)
         writer.writeheader()

@@ -4,32 +4,35 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
 from napari_trusseg.arrays import Array
 from napari_trusseg.cases import Case, by_patient
-from napari_trusseg.errors import TrussegError
-from napari_trusseg.measure.agreement import Agreement, compare, dice
-from napari_trusseg.model import check_method
+from napari_trusseg.errors import TrussegError, naming
+from napari_trusseg.measure.agreement import Agreement, compare, compare_thirds, dice
+from napari_trusseg.model import METHODS, check_method, method_name
 from napari_trusseg.pipeline import segment
 from napari_trusseg.progress import Progress, Work, as_part, finish
 from napari_trusseg.result import Result
-from napari_trusseg.sampling import grid_points, sample
 from napari_trusseg.settings import Settings
-from napari_trusseg.shapes.contour import Contour
 from napari_trusseg.training import FEWEST_CASES, training
 
 FOLDS = 3
-_BLIND_SHAPE = (256, 256)
+_BLIND_SHAPES = {2: (256, 256), 3: (64, 128, 128)}
 
 
 @dataclass(frozen=True, eq=False)
 class Score:
-    """How one held-out case fared, beside the Dice of its pose alone and of a blind guess."""
+    """How one held-out case fared, beside the Dice of its pose alone and of a blind guess.
+
+    A frame has no `thirds`.
+    """
 
     case: Case
     fold: int
     result: Result
     agreement: Agreement
+    thirds: dict[str, Agreement]
     pose_dice: float
     blind_dice: float
 
@@ -49,22 +52,29 @@ def cross_validation(
 ) -> Work[list[Score]]:
     """Do the work of `cross_validate`, reporting progress."""
     check_method(method)
+    cases = [case for case in cases if method is None or case.scan.kind in METHODS[method]] or cases
+    for case in cases:
+        with naming(case.name):
+            method_name(case.scan, method)
     scores = []
     for fold, (taught, held_out) in enumerate(split(cases, folds)):
-        title, middle = f"Fold {fold + 1}", (fold + 0.7) / folds
+        title, middle = f"Fold {fold + 1}: ", (fold + 0.7) / folds
         model = yield from as_part(training(taught, settings), title, fold / folds, middle)
-        mean_mask = np.mean([_stretched(case.mask, _BLIND_SHAPE) for case in taught], axis=0)
+        mean_masks = {
+            ndim: np.mean(
+                [
+                    _stretched(c.whole_mask, _BLIND_SHAPES[ndim])
+                    for c in taught
+                    if c.mask.ndim == ndim
+                ],
+                axis=0,
+            )
+            for ndim in {case.mask.ndim for case in taught}
+        }
         for case in held_out:
-            yield Progress(f"{title}: Segmenting {case.name}", middle)
-            result, truth = segment(case.scan, model, method), case.mask
-            posed = (
-                Contour(result.history[0]).to_mask(truth.shape) if result.history else result.mask
-            )
-            blind = _stretched(mean_mask, truth.shape) > 0.5
-            agreement = compare(result.mask, truth, case.scan.spacing)
-            scores.append(
-                Score(case, fold, result, agreement, dice(posed, truth), dice(blind, truth))
-            )
+            yield Progress(f"{title}Segmenting {case.name}", middle)
+            result = segment(case.scan, model, method)
+            scores.append(_score(case, fold, result, mean_masks[case.mask.ndim]))
     order = {case: number for number, case in enumerate(cases)}
     return sorted(scores, key=lambda score: order[score.case])
 
@@ -84,5 +94,15 @@ def split(cases: Sequence[Case], folds: int) -> list[tuple[list[Case], list[Case
     return [([case for case in cases if case not in held], held) for held in held_out]
 
 
+def _score(case: Case, fold: int, result: Result, mean_mask: Array) -> Score:
+    truth, spacing, thirds = case.whole_mask, case.scan.spacing, {}
+    if case.scan.kind == "volume" and result.view:
+        thirds = compare_thirds(result.mask, truth, spacing, result.view.probe.slice_axis)
+    pose, blind = result.initial.to_mask(truth.shape), _stretched(mean_mask, truth.shape) > 0.5
+    agreement = compare(result.mask, truth, spacing)
+    return Score(case, fold, result, agreement, thirds, dice(pose, truth), dice(blind, truth))
+
+
 def _stretched(mask: Array, shape: tuple[int, ...]) -> Array:
-    return sample(mask, (grid_points(shape) + 0.5) * np.divide(mask.shape, shape) - 0.5)
+    factors = np.divide(shape, mask.shape)
+    return ndimage.zoom(mask.astype(np.float32), factors, order=1, mode="nearest", grid_mode=True)

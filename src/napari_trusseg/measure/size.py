@@ -14,12 +14,29 @@ class Measures:
 
     area_px: int | None = None
     area_mm2: float | None = None
+    volume_voxels: int | None = None
     volume_ml: float | None = None
+
+    def __str__(self) -> str:
+        if self.volume_voxels:
+            return (
+                f"volume {self.volume_ml:.1f} mL"
+                if self.volume_ml
+                else f"volume {self.volume_voxels} voxels"
+            )
+        if self.area_px:
+            return (
+                f"area {self.area_mm2:.0f} mm²" if self.area_mm2 else f"area {self.area_px} pixels"
+            )
+        return ""
 
 
 def measure(mask: Mask, scan: Scan) -> Measures:
-    """Measure the mask of a frame by counting its pixels."""
+    """Measure a mask by counting its pixels. The frames of a cine loop add up to nothing."""
     count = int(np.count_nonzero(mask))
-    if count == 0:
+    if count == 0 or scan.kind == "cine":
         return Measures()
-    return Measures(count, count * float(np.prod(scan.spacing)) if scan.spacing else None)
+    size = count * float(np.prod(scan.spacing)) if scan.spacing else None
+    if scan.kind == "frame":
+        return Measures(area_px=count, area_mm2=size)
+    return Measures(volume_voxels=count, volume_ml=size and size / 1000)

@@ -1,1 +1,1 @@
-"""A simulator of transverse TRUS frames whose true outline is known."""
+"""A simulator of TRUS frames and volumes whose true outline is known."""

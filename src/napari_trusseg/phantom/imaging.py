@@ -1,4 +1,4 @@
-"""How a scanner sees a section: speckle along its beams, shadows, gain and log compression."""
+"""How a scanner sees a slice: speckle along its beams, shadows, gain and log compression."""
 
 from dataclasses import dataclass
 
@@ -7,12 +7,13 @@ from scipy import ndimage
 from scipy.special import expit
 
 from napari_trusseg.arrays import Array
-from napari_trusseg.phantom.anatomy import Section
+from napari_trusseg.phantom.anatomy import Anatomy
 from napari_trusseg.probe.geometry import ray_directions
 from napari_trusseg.sampling import sample
 
-_SAMPLE_MM = 0.12
-_BEAM_DEGREES = 0.35
+_SAMPLE_MM = 0.15
+_BEAM_DEGREES = 0.45
+_COARSENESS = 2  # anatomy is smoother than speckle, so it is read at every second sample
 
 
 @dataclass(frozen=True)
@@ -23,40 +24,56 @@ class Fan:
     depth: float
     opening: float
 
-    def polar(self, points: Array) -> tuple[Array, Array]:
-        """Return the angle from the axis, and the range from the probe, of `points` (..., 2)."""
-        depth, lateral = np.moveaxis(points + [self.probe_radius, 0], -1, 0)
-        return np.degrees(np.arctan2(lateral, depth)), np.hypot(depth, lateral) - self.probe_radius
 
+class Scanner:
+    """Settings drawn from `rng`, for imaging the `points` (..., 2) of any transverse slice."""
 
-def image_section(rng: np.random.Generator, section: Section, fan: Fan, points: Array) -> Array:
-    """Return the brightness, from 0 to 1, at `points` (..., 2), and NaN outside the fan."""
-    degrees = np.arange(-fan.opening / 2, fan.opening / 2 + _BEAM_DEGREES, _BEAM_DEGREES)
-    ranges = np.arange(0, fan.depth + _SAMPLE_MM, _SAMPLE_MM)
-    beams = (
-        ray_directions(np.array([1.0, 0.0]), degrees)[:, None] * np.c_[fan.probe_radius + ranges]
-    )
-    decibels = section.echo_at(beams - [fan.probe_radius, 0])
+    def __init__(self, rng: np.random.Generator, fan: Fan, points: Array) -> None:
+        self._rng = rng
+        beams, samples = (
+            _COARSENESS * (int(extent / _COARSENESS) + 2)
+            for extent in (fan.opening / _BEAM_DEGREES, fan.depth / _SAMPLE_MM)
+        )
+        self._degrees = np.arange(beams) * _BEAM_DEGREES - fan.opening / 2
+        self._ranges = np.arange(samples) * _SAMPLE_MM
+        degrees, ranges = (
+            v.reshape(-1, _COARSENESS).mean(axis=1) for v in (self._degrees, self._ranges)
+        )
+        rays = ray_directions(np.array([1.0, 0.0]), degrees)[:, None]
+        self._beams = rays * np.c_[fan.probe_radius + ranges] - [fan.probe_radius, 0]
 
-    decibels -= rng.uniform(0.02, 0.22) * ranges  # attenuation that the gain does not make up
-    for _ in range(rng.poisson(1)):  # shadows
-        beam = np.exp(-(((degrees - rng.normal(0, 15)) / rng.uniform(2, 6)) ** 2))
-        decibels -= rng.uniform(3, 12) * np.outer(beam, expit(ranges - rng.uniform(12, 30)))
-    ring_down = 10 * np.exp(-((ranges / rng.uniform(0.8, 1.4)) ** 4))
-    amplitude = np.maximum(10 ** (decibels / 20), ring_down)
+        depth, lateral = np.moveaxis(points + [fan.probe_radius, 0], -1, 0)
+        angle, reach = (
+            np.degrees(np.arctan2(lateral, depth)),
+            np.hypot(depth, lateral) - fan.probe_radius,
+        )
+        self._places = np.stack([(angle + fan.opening / 2) / _BEAM_DEGREES, reach / _SAMPLE_MM], -1)
+        self.in_view = (np.abs(angle) <= fan.opening / 2) & (reach >= 0) & (reach <= fan.depth)
 
-    power = (amplitude * _speckle(rng, amplitude.shape)) ** 2 + 10 ** rng.uniform(-2.6, -1.8)
-    compounded = ndimage.gaussian_filter(power, rng.uniform(0.5, 1.5))
-    brightness = rng.uniform(0.42, 0.58) + 10 * np.log10(compounded) / rng.uniform(42, 60)
+        self._fading = rng.uniform(0.02, 0.22)  # dB a mm that the gain does not make up
+        low, high = [-25, 2, 3, 12, -15], [25, 6, 12, 30, 15]
+        self._shadows = rng.uniform(low, high, (rng.poisson(1.5), 5))
+        self._ring_down = 10 * np.exp(-((self._ranges / rng.uniform(0.8, 1.4)) ** 4))
+        self._pulse = rng.uniform(0.5, 1.0) / _BEAM_DEGREES, rng.uniform(0.12, 0.22) / _SAMPLE_MM
+        self._noise, self._smoothing = 10 ** rng.uniform(-2.6, -1.8), rng.uniform(0.4, 1.2)
+        self._mid_grey, self._range_db = rng.uniform(0.42, 0.58), rng.uniform(42, 60)
 
-    angle, reach = fan.polar(points)
-    places = np.stack([(angle - degrees[0]) / _BEAM_DEGREES, reach / _SAMPLE_MM], axis=-1)
-    seen = (np.abs(angle) <= fan.opening / 2) & (reach >= 0) & (reach <= fan.depth)
-    return np.where(seen, sample(brightness.clip(0, 1), places), np.nan)
+    def image(self, anatomy: Anatomy, along: float) -> Array:
+        """Return the 8-bit picture of the slice at `along` mm, which is black outside the fan."""
+        echo = anatomy.echo(np.insert(self._beams, 0, along, axis=-1))
+        decibels = echo.repeat(_COARSENESS, 0).repeat(_COARSENESS, 1) - self._fading * self._ranges
+        for angle, width, strength, start, place in self._shadows:
+            beam = np.exp(-(((self._degrees - angle) / width) ** 2) - ((along - place) / 10) ** 2)
+            decibels -= strength * np.outer(beam, expit(self._ranges - start))
+        power = np.maximum(10 ** (decibels / 10), self._ring_down**2) * self._speckle(
+            decibels.shape
+        )
+        smoothed = ndimage.gaussian_filter(power + self._noise, self._smoothing)
+        brightness = np.clip(self._mid_grey + 10 * np.log10(smoothed) / self._range_db, 0, 1)
+        return np.rint(255 * sample(brightness, self._places) * self.in_view).astype(np.uint8)
 
-
-def _speckle(rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
-    """Return the envelope, of mean square 1, of random scatterers blurred by the pulse."""
-    blur = rng.uniform(0.5, 1.0) / _BEAM_DEGREES, rng.uniform(0.12, 0.22) / _SAMPLE_MM
-    envelope = np.hypot(*ndimage.gaussian_filter(rng.normal(size=(2, *shape)), blur, axes=(1, 2)))
-    return envelope / np.sqrt(np.mean(envelope**2))
+    def _speckle(self, shape: tuple[int, ...]) -> Array:
+        """Return the power, of mean 1, of random scatterers blurred by the pulse."""
+        scatterers = self._rng.standard_normal((2, *shape), np.float32)
+        power = (ndimage.gaussian_filter(scatterers, self._pulse, axes=(1, 2)) ** 2).sum(axis=0)
+        return power / power.mean()

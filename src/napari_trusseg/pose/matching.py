@@ -1,47 +1,20 @@
 """Normalised cross-correlation along the strips, and the boundary map (Vafaie, 3.1.3)."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import ndimage
 
 from napari_trusseg.arrays import Array
 from napari_trusseg.jit import as_input, kernel
+from napari_trusseg.pose.boundary_map import UNSEEN, BoundaryMap
 from napari_trusseg.pose.patterns import CONTRAST_FLOOR, Patterns
 from napari_trusseg.pose.strips import Strips
 from napari_trusseg.probe.frame import CORNER_MM, GRID_MM, PIXEL_MM, ProbeFrame
-from napari_trusseg.sampling import sample
 from napari_trusseg.shapes.sectors import sector_of_vertices
 
 _STRIDE = 2
-MAP_PIXEL_MM = _STRIDE * PIXEL_MM
-"""About the thesis's one eighth of full size."""
-
+_PIXEL_MM = _STRIDE * PIXEL_MM  # about the thesis's one eighth of full size
 _POINTS = GRID_MM[::_STRIDE, ::_STRIDE]
 _BLUR_MM = 1.0  # a posed mean shape passes this near to a boundary that it fits
-_UNSEEN = -0.5  # log-odds outside the view: a gland may leave it, but seldom does
-
-
-@dataclass(frozen=True, eq=False)
-class BoundaryMap:
-    """Evidence (sector, row, column) that each sector's boundary passes through each place."""
-
-    planes: Array
-
-    def image(self) -> Array:
-        """Return the strongest evidence of any sector, on the working grid."""
-        return sample(self.planes.max(axis=0), (GRID_MM - CORNER_MM) / MAP_PIXEL_MM)
-
-    def at(self, vertices: Array, points: Array) -> Array:
-        """Read the evidence for each of `vertices` (n,) at its own `points` (n, ..., 2) in mm."""
-        sectors = sector_of_vertices(len(self.planes))[vertices]
-        positions = np.clip(
-            (points - CORNER_MM) / MAP_PIXEL_MM, 0, np.array(self.planes.shape[1:]) - 1
-        )
-        values = np.empty(points.shape[:-1])
-        for sector, plane in enumerate(self.planes):
-            values[sectors == sector] = sample(plane, positions[sectors == sector])
-        return values
 
 
 def correlate(strips: Array, patterns: Array, floor: float = CONTRAST_FLOOR) -> Array:
@@ -97,7 +70,7 @@ def threshold_peaks(response: Array, sensitivity: float) -> Array:
 def thresholded_map(strips: Strips, response: Array, sensitivity: float) -> BoundaryMap:
     """Add up the peaks of all patterns' responses, as published (Fig. 3-6d)."""
     peaks = threshold_peaks(response, sensitivity).sum(axis=0, keepdims=True)
-    return BoundaryMap(strips.put_back(peaks, _POINTS).repeat(len(response), axis=0))
+    return _on_grid(strips.put_back(peaks, _POINTS).repeat(len(response), axis=0))
 
 
 def graded_map(
@@ -105,6 +78,10 @@ def graded_map(
 ) -> BoundaryMap:
     """Keep each pattern's whole response apart, as log-odds. A threshold throws evidence away."""
     log_odds = patterns.gains[:, None, None] * response - patterns.offsets[:, None, None]
-    planes = strips.put_back(log_odds - _UNSEEN, _POINTS) * frame.in_view[::_STRIDE, ::_STRIDE]
-    blurred = ndimage.gaussian_filter(planes, _BLUR_MM / MAP_PIXEL_MM, axes=(1, 2))
-    return BoundaryMap(blurred + _UNSEEN)
+    planes = strips.put_back(log_odds - UNSEEN, _POINTS) * frame.in_view[::_STRIDE, ::_STRIDE]
+    blurred = ndimage.gaussian_filter(planes, _BLUR_MM / _PIXEL_MM, axes=(1, 2))
+    return _on_grid(blurred + UNSEEN)
+
+
+def _on_grid(planes: Array) -> BoundaryMap:
+    return BoundaryMap(planes, sector_of_vertices(len(planes)), CORNER_MM, _PIXEL_MM)

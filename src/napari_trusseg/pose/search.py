@@ -1,8 +1,9 @@
 """The pose with the largest sliding inner product (Vafaie, 3.1.4, with the constraint of 5.4).
 
-A pose has five parameters, in this order: the logarithms of the depth and lateral scales, the
-tilt in degrees, and the depth and lateral position of the mid-posterior point in mm. That depth
-is the gland's distance from the probe.
+A pose's parameters are, in this order: the logarithm of the scale on each axis, the tilt about
+the probe in degrees, and the depth and lateral position of the mid-posterior point in mm. That
+depth is the gland's distance from the probe. In a volume the shape also slides along the probe,
+where the middle of the scan is mildly preferred, because operators centre the gland.
 """
 
 from dataclasses import dataclass
@@ -11,94 +12,127 @@ import numpy as np
 
 from napari_trusseg.arrays import Array
 from napari_trusseg.jit import as_input, kernel
-from napari_trusseg.pose.matching import MAP_PIXEL_MM, BoundaryMap
-from napari_trusseg.probe.frame import CORNER_MM
+from napari_trusseg.pose.boundary_map import BoundaryMap
 from napari_trusseg.sampling import grid_points
 from napari_trusseg.settings import PoseSettings
 from napari_trusseg.shapes.alignment import Pose, fit_pose, plane_rotation
-from napari_trusseg.shapes.sectors import sector_of_vertices
 
-_TYPICAL_DEVIATIONS = np.array([0.2, 0.2, 6.0, 4.0, 3.0])
+_TYPICAL_SIZE = 0.14  # deviation of the log scales together
+_TYPICAL_PROPORTION = 0.14  # and of each alone
+_TYPICAL_PLACEMENT = (6.0, 4.0, 3.0)  # of the tilt, the depth and the lateral position
 _TYPICAL_CASES = 6  # the typical spread counts as this many cases, so that two patients suffice
-_INDEPENDENT_VERTICES = 32  # neighbours share most of their patch, and so of their evidence
-_SCALE_STEPS = np.linspace(-2.8, 2.8, 15)  # in deviations
-_TILT_STEP = 10.0
-_COLUMNS = 33  # lateral positions tried, a map pixel apart
+_INDEPENDENT_VERTICES = {2: 32, 3: 12}  # neighbours share much of their evidence
+_SCALE_STEPS = {2: np.linspace(-2.8, 2.8, 15), 3: np.linspace(-2.4, 2.4, 9)}  # in deviations
+_TILT_STEP = {2: 10.0, 3: np.inf}  # a surface leaves its tilt to the deformation
+_OFF_CENTRE = 0.3  # deviation of the gland's middle from the scan's, in half scan lengths
+_NEGLIGIBLE = 6.0  # log-odds below the best pose
+_SIDEWAYS_MM = 16.0
+_MOST_VERTICES = 160
+_AT_ONCE = 4  # vertices that the kernel adds in one pass
 
 
 @dataclass(frozen=True, eq=False)
 class PosePrior:
-    """A Gaussian over the five pose parameters of the training cases."""
+    """A Gaussian over the pose parameters of the training cases."""
 
     mean: Array
     covariance: Array
 
 
 def learn_pose_prior(mean_shape: Array, shapes: Array) -> PosePrior:
-    """Fit `mean_shape` to each of `shapes` (case, vertex, 2), and describe the poses."""
+    """Fit `mean_shape` to each of `shapes` (case, vertex, ndim), and describe the poses."""
+    ndim = mean_shape.shape[1]
     poses = [fit_pose(mean_shape, shape) for shape in shapes]
-    samples = np.array([[*np.log(p.scales), p.degrees, *p.translation] for p in poses])
+    samples = np.array([[*np.log(p.scales), p.degrees, *p.translation[-2:]] for p in poses])
+    typical = np.diag(np.square([*[_TYPICAL_PROPORTION] * ndim, *_TYPICAL_PLACEMENT]))
+    typical[:ndim, :ndim] += _TYPICAL_SIZE**2
     centred = samples - samples.mean(axis=0)
-    scatter = centred.T @ centred + _TYPICAL_CASES * np.diag(_TYPICAL_DEVIATIONS**2)
+    scatter = centred.T @ centred + _TYPICAL_CASES * typical
     return PosePrior(samples.mean(axis=0), scatter / (len(samples) + _TYPICAL_CASES))
 
 
 def search_pose(
-    boundary_map: BoundaryMap, mean_shape: Array, prior: PosePrior, settings: PoseSettings
+    evidence: BoundaryMap, mean_shape: Array, prior: PosePrior, settings: PoseSettings
 ) -> Pose:
-    """Try every pose on a grid, and return the most probable."""
-    forms = _forms(prior, settings)
-    linear = plane_rotation(forms[:, 2]) * np.exp(forms[:, None, :2])
-    outlines = mean_shape @ linear.transpose(0, 2, 1)
-    first = np.array([0.0, -(_COLUMNS // 2) * MAP_PIXEL_MM])
-    shifts = (int(settings.probe_distance_mm / MAP_PIXEL_MM) + 1, _COLUMNS)
-    places = first + MAP_PIXEL_MM * grid_points(shifts).reshape(-1, 2)
+    """Try every pose on a grid, and return their mean by probability, or the best."""
+    ndim = mean_shape.shape[1]
+    forms = _forms(prior, settings, ndim)
+    linear = plane_rotation(forms[:, -1], ndim) * np.exp(forms[:, None, :-1])
+    outlines = mean_shape[:_MOST_VERTICES] @ linear.transpose(0, 2, 1)
+    first = np.array([*evidence.corner[:-2], 0, -_SIDEWAYS_MM])
+    spans = np.array([settings.probe_distance_mm, 2 * _SIDEWAYS_MM]) / evidence.step
+    shifts = (*evidence.planes.shape[1:-2], *(spans.astype(int) + 1))
+    places = first + evidence.step * grid_points(shifts).reshape(-1, ndim)
 
-    corners = np.rint((outlines + first - CORNER_MM) / MAP_PIXEL_MM).astype(np.int64)
-    margin = max(0, -corners.min(), (corners + shifts - boundary_map.planes.shape[1:]).max())
-    planes = np.pad(boundary_map.planes, [(0, 0), (margin, margin), (margin, margin)], "edge")
-    sectors, (rows, columns) = sector_of_vertices(len(planes)), np.moveaxis(corners + margin, -1, 0)
-    starts = as_input(np.ravel_multi_index((sectors, rows, columns), planes.shape), np.int64)
-    scores = _sliding_sums(as_input(planes.ravel(), np.float32), starts, shifts[0], planes.shape[2])
-    # Each vertex stands for its share of the perimeter, as in an inner product of images.
-    perimeters = np.linalg.norm(outlines - np.roll(outlines, 1, axis=1), axis=2).sum(axis=1)
-    weights = _INDEPENDENT_VERTICES / len(mean_shape) * perimeters / perimeters.mean()
-    scores = scores.reshape(len(forms), -1) * weights[:, None].astype(np.float32)
-    scores -= np.float32(settings.prior_weight) * _surprise(prior, forms, places)
+    scores = _inner_products(evidence, outlines + first, shifts)
+    sizes = np.exp(forms[:, :-1].mean(axis=1) * (0 if settings.normalise else ndim - 1))
+    weights = _INDEPENDENT_VERTICES[ndim] / outlines.shape[1] * sizes / sizes.mean()
+    scores *= weights[:, None].astype(np.float32)
+    scores -= _surprise(prior, forms, places[:, -2:], settings.prior_weight)
 
-    form, place = np.unravel_index(np.argmax(scores), scores.shape)
-    return Pose(np.exp(forms[form, :2]), plane_rotation(forms[form, 2]), places[place])
+    if ndim == 3:
+        off_centre = places[:, 0] / (_OFF_CENTRE * first[0])
+        scores -= (settings.prior_weight * off_centre**2 / 2).astype(np.float32)
+
+    likely = np.flatnonzero(scores > scores.max() - _NEGLIGIBLE)
+    if settings.estimate == "best":
+        likely = np.array([scores.argmax()])
+    chances = np.exp(scores.ravel()[likely] - scores.max())
+    form, place = (
+        np.average(values[which], axis=0, weights=chances)
+        for values, which in zip(
+            (forms, places), np.unravel_index(likely, scores.shape), strict=True
+        )
+    )
+    return Pose(np.exp(form[:-1]), plane_rotation(form[-1], ndim), place)
 
 
-def _forms(prior: PosePrior, settings: PoseSettings) -> Array:
-    """List the scales and tilts (n, 3) to try."""
+def _forms(prior: PosePrior, settings: PoseSettings, ndim: int) -> Array:
+    """List the scales and tilts (n, ndim + 1) to try."""
     deviations = np.sqrt(np.diag(prior.covariance))
-    scales = [prior.mean[axis] + deviations[axis] * _SCALE_STEPS for axis in (0, 1)]
-    count = 2 * int(np.ceil(settings.tilt_degrees / _TILT_STEP)) + 1
-    tilts = np.linspace(-settings.tilt_degrees, settings.tilt_degrees, count)
-    return np.stack(np.meshgrid(*scales, tilts), axis=-1).reshape(-1, 3)
+    scales = [prior.mean[axis] + deviations[axis] * _SCALE_STEPS[ndim] for axis in range(ndim)]
+    count = int(np.ceil(settings.tilt_degrees / _TILT_STEP[ndim]))
+    tilts = np.arange(-count, count + 1) * settings.tilt_degrees / max(count, 1)
+    return np.stack(np.meshgrid(*scales, tilts), axis=-1).reshape(-1, ndim + 1)
 
 
-def _surprise(prior: PosePrior, forms: Array, places: Array) -> Array:
-    """Minus the log prior (form, place), up to a constant."""
-    whitening = np.linalg.cholesky(np.linalg.inv(prior.covariance) / 2)
-    a = ((forms - prior.mean[:3]) @ whitening[:3]).astype(np.float32)
-    b = ((places - prior.mean[3:]) @ whitening[3:]).astype(np.float32)
-    return 2 * a @ b.T + (a**2).sum(axis=1)[:, None] + (b**2).sum(axis=1)
+def _surprise(prior: PosePrior, forms: Array, places: Array, weight: float) -> Array:
+    """Return minus the log prior (form, place), times `weight`, up to a constant."""
+    whitening = np.linalg.cholesky(np.linalg.inv(prior.covariance)) * np.sqrt(weight / 2)
+    a, b = (forms - prior.mean[:-2]) @ whitening[:-2], (places - prior.mean[-2:]) @ whitening[-2:]
+    # One product gives |a + b|^2 for every pair.
+    left = np.column_stack([2 * a, (a**2).sum(axis=1), np.ones(len(a))])
+    right = np.column_stack([b, np.ones(len(b)), (b**2).sum(axis=1)])
+    return left.astype(np.float32) @ right.T.astype(np.float32)
+
+
+def _inner_products(evidence: BoundaryMap, outlines: Array, shifts: tuple[int, ...]) -> Array:
+    """Sum the evidence under `outlines` (n, vertex, ndim), at each of `shifts` whole pixels on."""
+    corners = np.rint((outlines - evidence.corner) / evidence.step).astype(np.int64)
+    before = np.maximum(-corners.min(axis=(0, 1)), 0)
+    after = np.maximum(corners.max(axis=(0, 1)) + shifts - evidence.planes.shape[1:], 0)
+    planes = np.pad(evidence.planes, [(0, 0), *zip(before, after, strict=True)], "edge")
+    strides = np.cumprod((*planes.shape[1:], 1)[::-1])[::-1]
+    starts = evidence.sector_of[: outlines.shape[1]] * strides[0] + (corners + before) @ strides[1:]
+    lines = grid_points(shifts[:-1]).astype(np.int64) @ strides[1:-1]
+    flat = as_input(planes.ravel(), np.float32)
+    return _sliding_sums(flat, starts, lines.ravel(), int(shifts[-1])).reshape(len(outlines), -1)
 
 
 @kernel
-def _sliding_sums(evidence: Array, starts: Array, rows: int, stride: int) -> Array:
-    """Sum flat `evidence` under the vertices `starts` of each outline, for every shift of it.
-
-    Unsigned indices and a fixed count of columns let the compiler vectorise the inner loop.
-    """
-    sums = np.zeros((len(starts), rows, _COLUMNS), np.float32)
+def _sliding_sums(evidence: Array, starts: Array, lines: Array, columns: int) -> Array:
+    """Unsigned indices let the compiler vectorise the inner loop."""
+    sums = np.zeros((len(starts), len(lines), columns), np.float32)
     for n in range(len(starts)):
-        for i in range(rows):
-            total = sums[n, i]
-            for vertex in range(starts.shape[1]):
-                first = np.uint64(starts[n, vertex] + i * stride)
-                for j in range(_COLUMNS):
-                    total[j] += evidence[first + np.uint64(j)]
+        for v in range(0, starts.shape[1], _AT_ONCE):
+            for i in range(len(lines)):
+                a, b = np.uint64(starts[n, v] + lines[i]), np.uint64(starts[n, v + 1] + lines[i])
+                c, d = (
+                    np.uint64(starts[n, v + 2] + lines[i]),
+                    np.uint64(starts[n, v + 3] + lines[i]),
+                )
+                for j in range(np.uint64(columns)):
+                    sums[n, i, j] += (
+                        evidence[a + j] + evidence[b + j] + evidence[c + j] + evidence[d + j]
+                    )
     return sums

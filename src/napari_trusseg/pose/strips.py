@@ -74,13 +74,9 @@ def cut_strips(frame: ProbeFrame, patterns: PatternSettings, settings: PoseSetti
     return Strips(pixels, degrees, frame.probe_radius, length, float(np.ptp(sideways)))
 
 
-def cut_templates(frame: ProbeFrame, points: Array, patterns: PatternSettings) -> Array:
-    """Cut the piece (..., across, along) of strip that is centred on each of `points` (..., 2)."""
-    flat = points.reshape(-1, 2)
-    outward = flat + frame.probe_radius * _FORWARD
-    outward /= np.maximum(np.hypot(*outward.T), 1e-9)[:, None]
-    pieces = _cut(_smoothed(frame), flat, outward, *_pattern_offsets(patterns))
-    return pieces.reshape(*points.shape[:-1], *pieces.shape[1:])
+def cut_templates(frame: ProbeFrame, patterns: PatternSettings, points: Array) -> Array:
+    """Cut the piece (n, across, along) of strip that is centred on each of `points` (n, 2)."""
+    return _cut(_smoothed(frame), points, frame.beams(points), *_pattern_offsets(patterns))
 
 
 def pattern_shape(patterns: PatternSettings) -> tuple[int, int]:

@@ -3,7 +3,7 @@
 Points in it are (depth, lateral) in mm from the probe's face. Depth grows towards anterior.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -28,7 +28,37 @@ _SMALLEST_VIEW_MM2 = 100.0
 
 
 @dataclass(frozen=True, eq=False)
-class ProbeFrame:
+class ProbeAxes:
+    """Millimetres from the probe's face, and how they map to a scan.
+
+    Attributes
+    ----------
+    face, steps : (ndim,) and (ndim, ndim) arrays
+        ``face + mm @ steps`` is the index in the scan of the point `mm`.
+    probe_radius : float
+        In mm. The probe's centre lies that far behind its face.
+    """
+
+    face: Array
+    steps: Array
+    probe_radius: float
+
+    def to_scan(self, points: Array) -> Array:
+        """Convert points (..., ndim) in mm to the scan's index coordinates."""
+        return self.face + points @ self.steps
+
+    def from_scan(self, points: Array) -> Array:
+        """Convert the scan's index coordinates (..., ndim) to mm."""
+        return (points - self.face) @ np.linalg.inv(self.steps)
+
+    def beams(self, points: Array) -> Array:
+        """Return the direction (n, 2), as (depth, lateral), from the probe to each of `points`."""
+        outward = points[:, -2:] + [self.probe_radius, 0]
+        return outward / np.maximum(np.hypot(*outward.T), 1e-9)[:, None]
+
+
+@dataclass(frozen=True, eq=False)
+class ProbeFrame(ProbeAxes):
     """A frame on the working grid.
 
     Attributes
@@ -37,30 +67,19 @@ class ProbeFrame:
         Grey values with mean 0 and deviation 1 over the field of view, and black outside it.
     in_view : SHAPE mask
         The field of view.
-    probe_radius : float
-        In mm. The probe's centre is at ``(-probe_radius, 0)``.
-    face, steps : (2,) and (2, 2) arrays
-        ``face + mm @ steps`` is the index in the scan of the point `mm`.
     """
 
     pixels: Array
     in_view: Mask
-    probe_radius: float
-    face: Array
-    steps: Array
 
-    def to_scan(self, points: Array) -> Array:
-        """Convert points (..., 2) in mm to the scan's index coordinates."""
-        return self.face + points @ self.steps
-
-    def from_scan(self, points: Array) -> Array:
-        """Convert the scan's index coordinates (..., 2) to mm."""
-        return (points - self.face) @ np.linalg.inv(self.steps)
+    def seen(self, points: Array) -> Mask:
+        """Tell which of `points` (..., 2) the scan shows."""
+        return sample_mm(self.in_view, points) > 0.5
 
     def mirrored(self) -> "ProbeFrame":
         """Swap left and right."""
-        flipped = {"pixels": self.pixels[:, ::-1].copy(), "in_view": self.in_view[:, ::-1].copy()}
-        return replace(self, steps=self.steps * [[1], [-1]], **flipped)  # type: ignore[arg-type]
+        pixels, in_view = self.pixels[:, ::-1].copy(), self.in_view[:, ::-1].copy()
+        return ProbeFrame(self.face, self.steps * [[1], [-1]], self.probe_radius, pixels, in_view)
 
 
 def sample_mm(image: Array, points: Array) -> Array:
@@ -87,4 +106,4 @@ def make_probe_frame(scan: Scan, view: View, mm_per_row: float) -> ProbeFrame:
     pixels = resample(scan.pixels, face + GRID_MM @ steps, PIXEL_MM * pixels_per_mm, black)
     seen = pixels[in_view]
     pixels = (np.where(in_view, pixels, seen.min()) - seen.mean()) / (seen.std() or 1)
-    return ProbeFrame(pixels, in_view, probe.radius * mm_per_row, face, steps)
+    return ProbeFrame(face, steps, probe.radius * mm_per_row, pixels, in_view)

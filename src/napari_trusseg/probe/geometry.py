@@ -31,17 +31,23 @@ class Probe:
         In pixel heights.
     side : {"top", "bottom", "left", "right"}
         The side of the image that the probe looks from, which is posterior.
+    slice_axis : int
+        In a volume, the array axis along which the probe lies. The rest then describes the
+        transverse slice that the other two axes span.
     """
 
     centre: tuple[float, float]
     radius: float
     side: Side
+    slice_axis: int = 0
 
     def __post_init__(self) -> None:
         if self.side not in AXES:
             raise TrussegError(f"The probe's side is one of {', '.join(AXES)}, not {self.side!r}.")
         if len(self.centre) != 2 or not np.isfinite([*self.centre, self.radius]).all():
             raise TrussegError("The probe needs a finite (row, column) centre and radius.")
+        if self.slice_axis not in (0, 1, 2):
+            raise TrussegError("The probe's slice axis is 0, 1 or 2.")
         if self.radius <= 0:
             raise TrussegError("The probe's radius must be above 0.")
 

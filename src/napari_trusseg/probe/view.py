@@ -81,6 +81,6 @@ class Scale:
         if not _PLAUSIBLE_DEPTH_MM[0] <= depth <= _PLAUSIBLE_DEPTH_MM[1]:
             raise TrussegError(
                 f"At {scan.spacing[-2]:g} mm a pixel the view would be {depth:.0f} mm deep, which "
-                "no transrectal scan is. Check the spacing and its unit."
+                "no transrectal scan is. Check the spacing, its unit and the probe."
             )
         return scan.spacing[-2] if self.calibrated else self.depth_mm / view.depth

@@ -22,8 +22,8 @@ class Pose:
 
     @property
     def degrees(self) -> float:
-        """The rotation from the first axis towards the second."""
-        return float(np.degrees(np.arctan2(self.rotation[1, 0], self.rotation[0, 0])))
+        """The rotation in the plane of the last two axes, which is the transverse one."""
+        return float(np.degrees(np.arctan2(self.rotation[-1, -2], self.rotation[-2, -2])))
 
     def apply(self, points: Array) -> Array:
         """Move `points` (n, ndim) into this pose."""
@@ -34,10 +34,12 @@ class Pose:
         return (points - self.translation) @ self.rotation / self.scales
 
 
-def plane_rotation(degrees: Array | float) -> Array:
-    """Return the matrices (..., 2, 2) that turn the first axis towards the second."""
+def plane_rotation(degrees: Array | float, ndim: int = 2) -> Array:
+    """Return the matrices (..., ndim, ndim) that turn the last axis but one towards the last."""
     cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
-    return np.stack([np.stack([cos, -sin], -1), np.stack([sin, cos], -1)], -2)
+    matrices = np.tile(np.eye(ndim), (*np.shape(degrees), 1, 1))
+    matrices[..., -2:, -2:] = np.stack([np.stack([cos, -sin], -1), np.stack([sin, cos], -1)], -2)
+    return matrices
 
 
 def fit_pose(source: Array, target: Array) -> Pose:

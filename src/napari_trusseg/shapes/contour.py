@@ -100,6 +100,18 @@ class Contour:
         return rows * np.roll(columns, -1) - columns * np.roll(rows, -1)
 
 
+@dataclass(frozen=True, eq=False)
+class Contours:
+    """One contour for each frame of a loop. `vertices` is (n, 3), as (frame, row, column)."""
+
+    vertices: Array
+
+    def to_mask(self, shape: tuple[int, ...]) -> Mask:
+        """Fill each frame's contour."""
+        frames = (self.vertices[self.vertices[:, 0] == number, 1:] for number in range(shape[0]))
+        return np.stack([Contour(vertices).to_mask(shape[1:]) for vertices in frames])
+
+
 def shortest_tour(points: Array) -> Array:
     """Order `points` (n, 2) into a short closed path.
 

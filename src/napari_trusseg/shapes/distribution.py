@@ -17,7 +17,7 @@ class ShapeModel:
     Attributes
     ----------
     mean : (vertex, ndim) array
-        In mm, with vertex 0 at the origin.
+        In mm, with the mid-posterior vertex at the origin.
     modes : (mode, vertex, ndim) array
         One standard deviation along each principal component, largest first.
     """
@@ -30,7 +30,7 @@ class ShapeModel:
         return self.mean + np.tensordot(deviations, self.modes[: len(deviations)], axes=1)
 
 
-def learn_shape_model(shapes: Array) -> ShapeModel:
+def learn_shape_model(shapes: Array, mid_posterior: int = 0) -> ShapeModel:
     """Align `shapes` (case, vertex, ndim), whose vertices correspond, and take their PCA."""
     reference = mean = shapes.mean(axis=0)
     for _ in range(4):
@@ -44,4 +44,4 @@ def learn_shape_model(shapes: Array) -> ShapeModel:
     explained = np.cumsum(singular**2)
     count = 1 + int(np.searchsorted(explained, _EXPLAINED_VARIANCE * explained[-1]))
     modes = components[:count] * singular[:count, None] / np.sqrt(max(len(shapes) - 1, 1))
-    return ShapeModel(mean - mean[0], modes.reshape(count, *mean.shape))
+    return ShapeModel(mean - mean[mid_posterior], modes.reshape(count, *mean.shape))

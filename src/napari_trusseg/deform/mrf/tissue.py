@@ -40,7 +40,7 @@ class TissueModel:
 
     def score(self, frame: ProbeFrame, vertices: Array, band: Band) -> Array:
         """Return the probability (site,) that each site of the band lies outside the gland."""
-        reach = int(np.abs(band.distances).max() / PIXEL_MM) + 1
+        reach = int(np.abs(band.distances).max(initial=0) / PIXEL_MM) + 1
         weights = sector_shares(_SECTORS) @ self.weights
         _, features = _features(_channels(frame), vertices, reach)
         unrolled = np.einsum("vof,vf->vo", features, weights)

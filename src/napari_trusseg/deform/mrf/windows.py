@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from napari_trusseg.arrays import Array
 from napari_trusseg.deform.loop import Proposal
-from napari_trusseg.pose.matching import BoundaryMap
+from napari_trusseg.pose.boundary_map import BoundaryMap
 from napari_trusseg.probe.frame import PIXEL_MM, sample_mm
 from napari_trusseg.probe.geometry import across
 from napari_trusseg.shapes.contour import Contour

@@ -16,6 +16,8 @@ DEPARTURES = {
     "One atom": ["atoms", "sparsity"],
     "No whitening": ["whiten"],
     "Thresholded boundary map": ["boundary_map"],
+    "Unnormalised product": ["normalise"],
+    "The best pose alone": ["estimate"],
     "No prior on the pose": ["prior_weight"],
     "No tilt": ["tilt_degrees"],
     "Grey values labelled": ["tissue"],

@@ -1,0 +1,88 @@
+"""The view of a volume: along which array axis the probe lies, and which slices show anything."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from napari_trusseg.arrays import Array
+from napari_trusseg.errors import TrussegError
+from napari_trusseg.probe.geometry import Probe
+from napari_trusseg.probe.overview import BlankImageError
+from napari_trusseg.probe.view import View, find_view
+from napari_trusseg.scan import SMALLEST_SIDE, Scan
+
+_LIKELY_AXIS = 1.5  # an end-fire probe looks alike in two planes, and then the file's word counts
+_BLANK = 0.15  # share of the fullest slice's contrast
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """A volume as transverse slices.
+
+    Attributes
+    ----------
+    slices : (slice, row, column) array
+        The scan's pixels, with the probe's axis first.
+    mean : Scan
+        The mean of the middle slices. The probe and the fan stand out in it, and speckle fades.
+    view : View
+        Found in `mean`.
+    first, last : int
+        The outermost slices that are not blank.
+    step : float or None
+        Between slices, in mm.
+    """
+
+    slices: Array
+    mean: Scan
+    view: View
+    first: int
+    last: int
+    step: float | None
+
+
+def find_stack(scan: Scan, probe: Probe | None = None) -> Stack:
+    """Find the probe along any axis of a volume, unless it is given."""
+    shape = scan.pixels.shape
+    axes = [axis for axis in range(3) if min(np.delete(shape, axis)) >= SMALLEST_SIDE]
+    if probe and probe.slice_axis not in axes:
+        raise TrussegError(f"The probe cannot lie along axis {probe.slice_axis} of this volume.")
+    stacks, failure = [], BlankImageError()
+    for axis in [probe.slice_axis] if probe else axes:
+        try:
+            stacks.append(stack_along(scan, axis, probe))
+        except BlankImageError as error:
+            failure = error
+    if not stacks:
+        raise failure
+    likely = likely_slice_axis(shape, scan.spacing)
+    favour = {likely: _LIKELY_AXIS}
+    return max(stacks, key=lambda s: s.view.probe_score * favour.get(s.view.probe.slice_axis, 1))
+
+
+def likely_slice_axis(shape: tuple[int, ...], spacing: tuple[float, ...] | None) -> int:
+    """Return the axis that is clearly the coarsest or the shortest, and otherwise the first."""
+    coarseness = np.array(spacing) if spacing else 1 / np.array(shape)
+    return int(np.argmax(coarseness * [2, 1, 1]))
+
+
+def stack_along(scan: Scan, axis: int, probe: Probe | None = None) -> Stack:
+    """Take `axis` for the probe's, and find the view across it."""
+    slices = np.moveaxis(scan.pixels, axis, 0)
+    stride = max(1, min(slices.shape[1:]) // 64)
+    rows, columns = (slice(size // 8, -(size // 8), stride) for size in slices.shape[1:])
+    contrast = slices[:, rows, columns].std(axis=(1, 2), dtype=np.float32)  # inside any text
+    lit = np.flatnonzero(contrast > _BLANK * contrast.max())
+    if len(lit) == 0:
+        raise BlankImageError("The volume is blank.")
+    middle = lit[len(lit) // 3 : len(lit) - len(lit) // 3]
+    spacing = (
+        tuple(np.delete(scan.spacing, axis))
+        if scan.spacing and scan.kind == "volume"
+        else scan.spacing
+    )
+    mean = Scan(slices[middle[:: 1 + len(middle) // 24]].mean(axis=0, dtype=np.float32), spacing)
+    view = find_view(mean, probe)
+    view = replace(view, probe=replace(view.probe, slice_axis=axis))
+    step = scan.spacing[axis] if scan.spacing and scan.kind == "volume" else None
+    return Stack(slices, mean, view, int(lit[0]), int(lit[-1]), step)

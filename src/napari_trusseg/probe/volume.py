@@ -1,0 +1,117 @@
+"""The probe frame of a volume. Points are (along, depth, lateral) in mm.
+
+Depth and lateral are those of a frame. Along the probe, 0 is the middle of the slices that show
+anything, and either way may lead to the base.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from napari_trusseg.arrays import Array, Mask
+from napari_trusseg.errors import TrussegError
+from napari_trusseg.probe.frame import ProbeAxes, ProbeFrame, make_probe_frame
+from napari_trusseg.probe.stack import Stack
+from napari_trusseg.sampling import Raster, grid_points, resample, sample_patches
+
+VOXEL_MM = 0.75
+LEVELS = 4
+"""The pyramid's voxels are 0.75, 1.5, 3 and 6 mm."""
+
+_CORNER_MM = np.array([-15.0, -48.0])
+_SLICE_SHAPE = (129, 129)  # to 81 mm ahead; one more than a power of 2, so every level is centred
+_STEPPER_MM, _MOST_STEPS = 5.0, 20  # a short uncalibrated stack is taken for a stepper's
+_PLAUSIBLE_LENGTH_MM = (8.0, 300.0)
+
+
+@dataclass(frozen=True, eq=False)
+class ProbeVolume(ProbeAxes):
+    """A volume on the working grid.
+
+    Attributes
+    ----------
+    pyramid : tuple of Raster
+        Standardised grey values, from fine to coarse.
+    middle : ProbeFrame
+        The mean of the middle slices, whose field of view is that of all.
+    reach : float
+        How far the slices extend each way along the probe.
+    """
+
+    pyramid: tuple[Raster, ...]
+    middle: ProbeFrame
+    reach: float
+
+    def seen(self, points: Array) -> Mask:
+        """Tell which of `points` (..., 3) the scan shows."""
+        return self.middle.seen(points[..., 1:]) & (np.abs(points[..., 0]) <= self.reach)
+
+    def patches(self, level: int, points: Array, offsets: Array, turned: bool = True) -> Array:
+        """Read (n, m) values of a level at `offsets` (m, 3), in its voxels, from `points` (n, 3).
+
+        A `turned` patch has its second axis along the beam, whatever the angle from the probe.
+        """
+        raster = self.pyramid[level]
+        turns = self.beams(points) if turned else np.tile([1.0, 0.0], (len(points), 1))
+        return sample_patches(raster.pixels, (points - raster.corner) / raster.step, turns, offsets)
+
+    def mirrored(self, axis: int) -> "ProbeVolume":
+        """Reverse the slices, for `axis` 0, or swap left and right, for 2."""
+        pyramid = tuple(
+            Raster(np.flip(r.pixels, axis).copy(), r.corner, r.step) for r in self.pyramid
+        )
+        steps = self.steps * np.where(np.arange(3) == axis, -1, 1)[:, None]
+        middle = self.middle.mirrored() if axis else self.middle
+        return ProbeVolume(self.face, steps, self.probe_radius, pyramid, middle, self.reach)
+
+
+def make_probe_volume(stack: Stack, mm_per_row: float) -> ProbeVolume:
+    """Resample a stack whose rows are, or are taken to be, `mm_per_row` apart."""
+    middle, step = make_probe_frame(stack.mean, stack.view, mm_per_row), _step(stack, mm_per_row)
+    slices = stack.slices[stack.first : stack.last + 1]
+    reach = len(slices) * step / 2
+
+    plane = _CORNER_MM + VOXEL_MM * grid_points(_SLICE_SHAPE)
+    in_view, places = middle.seen(plane), middle.to_scan(plane)
+    apart, black = VOXEL_MM * np.abs(middle.steps).max(axis=0), float(stack.mean.pixels.min())
+    resampled = np.stack([resample(pixels, places, apart, black) for pixels in slices])
+    half = 2 ** (LEVELS - 1) * int(np.ceil(reach / VOXEL_MM / 2 ** (LEVELS - 1)))
+    positions = np.arange(-half, half + 1) * VOXEL_MM / step + (len(slices) - 1) / 2
+    voxels = np.tensordot(_interpolation(positions, len(slices), VOXEL_MM / step), resampled, 1)
+
+    seen = voxels[:, in_view]
+    voxels = (np.where(in_view, voxels, np.percentile(seen[::4], 1)) - seen.mean()) / (
+        seen.std() or 1
+    )
+    pyramid, corner = [], np.array([-half * VOXEL_MM, *_CORNER_MM])
+    for level in range(LEVELS):
+        pyramid.append(Raster(voxels.astype(np.float32), corner, VOXEL_MM * 2**level))
+        for axis in range(3):
+            voxels = ndimage.gaussian_filter1d(voxels, 1, axis, mode="nearest", radius=2)
+            voxels = voxels.take(np.arange(0, voxels.shape[axis], 2), axis)
+
+    axis = stack.view.probe.slice_axis
+    face = np.insert(middle.face, axis, (stack.first + stack.last) / 2)
+    steps = np.vstack([np.eye(3)[axis] / step, np.insert(middle.steps, axis, 0, axis=1)])
+    return ProbeVolume(face, steps, middle.probe_radius, tuple(pyramid), middle, reach)
+
+
+def _step(stack: Stack, mm_per_row: float) -> float:
+    """Return the distance between slices in the probe frame's mm."""
+    count = stack.last - stack.first + 1
+    if stack.step is None or stack.mean.spacing is None:
+        return _STEPPER_MM if count <= _MOST_STEPS else min(mm_per_row, 120 / count)
+    if not _PLAUSIBLE_LENGTH_MM[0] <= count * stack.step <= _PLAUSIBLE_LENGTH_MM[1]:
+        raise TrussegError(
+            f"At {stack.step:g} mm a slice the scan would be {count * stack.step:.0f} mm long, "
+            "which fits no prostate. Check the spacing between slices."
+        )
+    return stack.step * mm_per_row / stack.mean.spacing[0]
+
+
+def _interpolation(positions: Array, count: int, apart: float) -> Array:
+    """Return weights (position, slice): linear between sparse slices, a mean over dense ones."""
+    distances = np.abs(np.clip(positions, 0, count - 1)[:, None] - np.arange(count))
+    weights = np.maximum(1 - distances / max(apart, 1), 0).astype(np.float32)
+    return weights / weights.sum(axis=1, keepdims=True)

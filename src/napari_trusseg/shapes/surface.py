@@ -1,0 +1,96 @@
+"""Closed triangle meshes. Every surface has the triangles of one subdivided icosahedron."""
+
+from dataclasses import dataclass
+from functools import cache
+from itertools import product
+
+import numpy as np
+from scipy.spatial import ConvexHull, KDTree
+
+from napari_trusseg.arrays import Array, Mask
+from napari_trusseg.jit import as_input, kernel
+
+SUBDIVISIONS = (12, 42, 162, 642)
+"""The first so many vertices cover the sphere evenly. All 642 lie about 3 mm apart on a gland."""
+
+
+def _sphere() -> tuple[Array, Array]:
+    corners = np.array([(0, a, b * (1 + 5**0.5) / 2) for a, b in product((-1, 1), repeat=2)])
+    points = np.vstack([np.roll(corners, turn, axis=1) for turn in range(3)])
+    for count in SUBDIVISIONS:
+        if count > len(points):
+            edges = np.sort(ConvexHull(points).simplices[:, [[0, 1], [1, 2], [2, 0]]], axis=-1)
+            points = np.vstack([points, points[np.unique(edges.reshape(-1, 2), axis=0)].sum(1)])
+        points /= np.linalg.norm(points, axis=1, keepdims=True)
+    faces = np.unique(np.sort(ConvexHull(points).simplices), axis=0)
+    return points, np.where(np.linalg.det(points[faces])[:, None] > 0, faces, faces[:, ::-1])
+
+
+DIRECTIONS, FACES = _sphere()
+"""Unit vectors (642, 3), as (along, depth, lateral), and the triangles (1280, 3) between them."""
+
+MID_POSTERIOR = int(np.argmin(DIRECTIONS[:, 1]))
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """A closed surface. `vertices` is (642, 3), or empty for no surface at all."""
+
+    vertices: Array
+
+    @property
+    def faces(self) -> Array:
+        """The vertices (n, 3) of each triangle."""
+        return FACES if len(self.vertices) else FACES[:0]
+
+    @property
+    def signed_volume(self) -> float:
+        """The enclosed volume, negative for a mirror image."""
+        return float(np.linalg.det(self.vertices[self.faces]).sum() / 6)
+
+    @property
+    def normals(self) -> Array:
+        """Outward unit normals (642, 3)."""
+        a, b, c = self.vertices[FACES].transpose(1, 0, 2)
+        normals = np.zeros_like(self.vertices)
+        np.add.at(normals, FACES, np.cross(b - a, c - a)[:, None])
+        return normals / np.linalg.norm(normals, axis=1)[:, None] * np.sign(self.signed_volume)
+
+    def to_mask(self, shape: tuple[int, ...]) -> Mask:
+        """Mark the voxels whose centres lie inside."""
+        mask = np.zeros(shape, dtype=np.bool_)
+        off_grid = self.vertices + [1.3e-7, 2.9e-7, 0]  # so that no line runs through an edge
+        _fill_mesh(as_input(off_grid[self.faces], np.float64), mask)
+        return mask
+
+
+def mirror_order(axis: int) -> Array:
+    """Return the order in which vertices correspond again, once they are reflected on `axis`."""
+    return KDTree(DIRECTIONS).query(DIRECTIONS * np.where(np.arange(3) == axis, -1, 1))[1]
+
+
+@cache
+def patch_of_vertices(patches: int) -> Array:
+    """Divide the surface among its first `patches` vertices, and return each vertex's patch."""
+    return np.argmax(np.round(DIRECTIONS @ DIRECTIONS[:patches].T, 9), axis=1)
+
+
+@kernel
+def _fill_mesh(triangles: Array, mask: Mask) -> None:
+    """Even-odd rule: each triangle marks where it cuts each line, and each line is swept once."""
+    slices, rows, columns = mask.shape
+    for t in triangles:
+        z, y = t[0, 0], t[0, 1]
+        az, ay, bz, by = t[1, 0] - z, t[1, 1] - y, t[2, 0] - z, t[2, 1] - y
+        area = az * by - ay * bz
+        for k in range(max(int(z + min(0, az, bz)), 0), min(int(z + max(0, az, bz)) + 1, slices)):
+            for i in range(max(int(y + min(0, ay, by)), 0), min(int(y + max(0, ay, by)) + 1, rows)):
+                u, v = ((k - z) * by - (i - y) * bz) / area, ((i - y) * az - (k - z) * ay) / area
+                if u >= 0 and v >= 0 and u + v <= 1:
+                    j = max(int(np.ceil(t[0, 2] * (1 - u - v) + t[1, 2] * u + t[2, 2] * v)), 0)
+                    if j < columns:
+                        mask[k, i, j] = not mask[k, i, j]
+    for k in range(slices):
+        for i in range(rows):
+            for j in range(1, columns):
+                mask[k, i, j] = mask[k, i, j] != mask[k, i, j - 1]

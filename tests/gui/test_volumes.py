@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+from napari.layers import Layer
+from scipy import ndimage
+
+import napari_trusseg as ts
+from napari_trusseg.gui.images import between, layer_data, scan_of
+from napari_trusseg.measure.agreement import dice
+
+
+@pytest.fixture
+def image(window, volume):
+    window.viewer.layers.clear()
+    return window.viewer.add_layer(Layer.create(*layer_data(volume.scan)))
+
+
+def test_each_step_of_a_volume_is_a_layer_in_the_right_place(window, image, volume, volume_result):
+    window.press("Pose", "Run")
+    assert "of axis 0" in window.docks["Pose"].parameters.text()
+    shown = [window.press("Deformation", "Step") for _ in range(3)]
+    assert shown == [
+        f"Showing: {name}, level 1" for name in ("Gabor features", "tissue probability", "surface")
+    ]
+    assert "mL" in window.press("Deformation", "Run")
+    np.testing.assert_array_equal(window.layer("mask").data, volume_result.mask)
+    assert window.layer("contour").contour == 1
+    for role in "boundary map", "patches", "surface, 42 driving", "surface, 642 driving", "surface":
+        assert window.layer(role) is not None
+
+    tissue = window.layer("tissue probability")
+    on_scan = ndimage.affine_transform(
+        tissue.data, between(image, tissue), 0, volume.mask.shape, order=0
+    )
+    assert volume.mask[on_scan > 0.6].mean() > 0.9
+
+    before = window.layer("Gabor response").data
+    window.docks["Deformation"].feature.setCurrentIndex(15)
+    assert not np.array_equal(window.layer("Gabor response").data, before)
+    window.viewer.dims.order = (1, 0, 2)
+    window.viewer.dims.ndisplay = 3
+    window.press("Deformation", "Reset")
+    assert len(window.viewer.layers) == 4
+
+
+def test_a_volumes_probe_and_initial_surface_can_be_moved(window, image, volume):
+    window.press("Pose", "Run")
+    probe = window.layer("probe")
+    probe.data = probe.data + [0, 0, 3]
+    window.press("Pose", "Run")
+    assert f"column {probe.data[0, 2]:.0f}" in window.docks["Pose"].parameters.text()
+
+    window.layer("initial contour").translate = (0, 0, 20)
+    window.press("Deformation", "Run")
+    assert dice(window.layer("mask").data > 0, volume.mask) < 0.85
+
+
+@pytest.mark.parametrize("way", ["Polygon", "Points", "Paint"])
+def test_outlines_on_some_slices_make_a_case(window, image, volume, way):
+    window.press("Training", way)
+    layer = window.viewer.layers.selection.active
+    for index in np.flatnonzero(volume.mask.sum(axis=(1, 2)) > 100)[::4]:
+        plane = volume.mask[index]
+        vertices = np.insert(ts.Contour.from_mask(plane).corresponding(16).vertices, 0, index, 1)
+        if way == "Paint":
+            layer.data[index] = plane & ~ndimage.binary_erosion(plane, iterations=2)
+        else:
+            layer.add_polygons(vertices) if way == "Polygon" else layer.add(vertices)
+    assert "Added" in window.press("Training", "Add outline")
+    assert dice(window.session.cases[0].whole_mask, volume.mask) > 0.93
+
+
+def test_the_model_tab_shows_the_volume_model_for_a_volume(window, image):
+    view = window.docks["Training"].model_view
+    assert len(view.sliders) == len(window.session.trained.texture.shapes.modes)
+    assert len(view.shape.axes.patches) == 4
+
+
+def test_a_stack_needs_both_lengths_or_to_be_called_a_cine_loop(window, phantom):
+    window.viewer.layers.clear()
+    stack = window.viewer.add_image(np.stack([phantom.scan.pixels] * 5), name="stack")
+    fields, pixel = window.docks["Segment"].calibration, phantom.scan.spacing[0]
+    fields.pixel_size.setValue(pixel)
+    assert scan_of(stack).spacing is None
+    fields.slice_step.setValue(5)
+    assert scan_of(stack).spacing == (5, pixel, pixel)
+
+    fields.cine.setChecked(True)
+    assert "no volume" in window.press("Segment", "Segment")
+    assert dice(window.layer("mask").data[4] > 0, phantom.mask) > 0.94

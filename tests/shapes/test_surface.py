@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial import Delaunay
+
+from napari_trusseg import Surface
+from napari_trusseg.measure.agreement import dice
+from napari_trusseg.sampling import grid_points
+from napari_trusseg.shapes.correspondence import corresponding_surface
+from napari_trusseg.shapes.slices import fill_between_slices
+from napari_trusseg.shapes.surface import DIRECTIONS, mirror_order
+
+RADII = np.array([20, 16, 24])
+POINTS = grid_points((51, 45, 55)) - [25, 22, 27]
+ELLIPSOID = np.linalg.norm(POINTS / RADII, axis=-1) < 1
+
+
+@given(st.integers(0, 1000))
+def test_filling_matches_scipy_even_past_the_edges(seed):
+    rng = np.random.default_rng(seed)
+    vertices = DIRECTIONS @ rng.normal(0, 4, (3, 3)) + rng.uniform(2, 10, 3)
+    expected = Delaunay(vertices).find_simplex(grid_points((12, 13, 14))) >= 0
+    np.testing.assert_array_equal(Surface(vertices).to_mask(expected.shape), expected)
+
+
+@pytest.mark.parametrize("flip", [1, -1])
+def test_a_sphere_has_its_volume_and_outward_normals(flip):
+    sphere = Surface(DIRECTIONS * [flip, 1, 1])
+    assert sphere.signed_volume == pytest.approx(flip * 4 / 3 * np.pi, rel=0.01)
+    np.testing.assert_allclose(sphere.normals, sphere.vertices, atol=0.02)
+
+
+@pytest.mark.parametrize("axis", [0, 2])
+def test_a_mirrored_sphere_corresponds_to_itself(axis):
+    mirrored = DIRECTIONS[mirror_order(axis)] * np.where(np.arange(3) == axis, -1, 1)
+    np.testing.assert_allclose(mirrored, DIRECTIONS, atol=1e-12)
+
+
+def test_the_vertices_of_an_ellipsoid_lie_along_their_own_directions():
+    vertices, observed = corresponding_surface(ELLIPSOID, lambda index: index - [25, 22, 27], 25.5)
+    np.testing.assert_allclose(vertices, DIRECTIONS * RADII, atol=0.6)
+    assert observed.all()
+
+
+def test_the_ends_that_a_scan_cuts_off_are_filled_in_and_marked():
+    kept = ELLIPSOID[12:39]
+    vertices, observed = corresponding_surface(kept, lambda index: index - [13, 22, 27], 13.5)
+    np.testing.assert_allclose(vertices, DIRECTIONS * RADII, atol=1.5)
+    assert np.abs(vertices[observed, 0]).max() < 13.5 < np.abs(vertices[~observed, 0]).max()
+
+
+@pytest.mark.parametrize("axis", [0, 1, 2])
+def test_slices_between_drawn_ones_are_filled_along_any_axis(axis):
+    sparse = ELLIPSOID & (POINTS[..., axis] % 5 == 0)
+    drawn = np.abs(POINTS[..., axis]) <= np.abs(POINTS[sparse][:, axis]).max()
+    filled = fill_between_slices(sparse)
+    assert dice(filled, ELLIPSOID & drawn) > 0.98
+    np.testing.assert_array_equal(filled & (POINTS[..., axis] % 5 == 0), sparse)
