@@ -10,7 +10,7 @@ from scipy import ndimage
 
 import napari_trusseg as ts
 
-FRAMES, VOLUMES = 50, 10
+FRAMES, VOLUMES = range(500, 550), range(500, 512)  # seeds
 VOXEL_MM = 0.306
 TABLE_1 = ((0.76, 2.6, 0.2), (0.88, 3.7, 1.7), (0.79, 5.5, 2.6))  # Zhan and Shen (2003)
 
@@ -47,8 +47,8 @@ def timed(phantoms: Sequence[ts.Case]) -> list[ts.Result]:
 
 def frames() -> None:
     """Segment frames of the thesis's size."""
-    print(f"{FRAMES} frames of 768 x 1024")
-    phantoms = [ts.simulate(seed) for seed in range(FRAMES)]
+    print(f"{len(FRAMES)} frames of 768 x 1024")
+    phantoms = [ts.simulate(seed) for seed in FRAMES]
     scores = [
         ts.compare(r.mask, p.mask).dice for r, p in zip(timed(phantoms), phantoms, strict=True)
     ]
@@ -57,14 +57,14 @@ def frames() -> None:
 
 def table_1() -> None:
     """Segment volumes of the paper's size, and print their errors beside its own."""
-    print(f"{VOLUMES} volumes of 256 x 256 x 176 at {VOXEL_MM} mm")
-    phantoms = [ts.simulate(seed, (176, 256, 256), spacing=VOXEL_MM) for seed in range(VOLUMES)]
+    print(f"{len(VOLUMES)} volumes of 256 x 256 x 176 at {VOXEL_MM} mm")
+    phantoms = [ts.simulate(seed, (176, 256, 256), spacing=VOXEL_MM) for seed in VOLUMES]
     scores = [ts.compare(r.mask, p.mask) for r, p in zip(timed(phantoms), phantoms, strict=True)]
     ours = [
         (s.mean_surface_distance, 100 * s.overlap_error, 100 * abs(s.volume_error)) for s in scores
     ]
     rows = {f"paper, individual {number}": row for number, row in enumerate(TABLE_1, 1)}
-    rows |= {f"phantom {seed}": row for seed, row in enumerate(ours)}
+    rows |= {f"phantom {seed}": row for seed, row in zip(VOLUMES, ours, strict=True)}
     print(f"  {'':20} distance (voxels)  overlap error (%)  volume error (%)")
     for name, row in (rows | {"phantoms' mean": np.mean(ours, axis=0)}).items():
         print(f"  {name:20}{row[0]:18.2f}{row[1]:19.1f}{row[2]:18.1f}")
@@ -73,7 +73,7 @@ def table_1() -> None:
 def ends() -> None:
     """Find the apex and the base in long volumes, in which the gland lies off centre."""
     misses, margins = [], []
-    for seed in range(VOLUMES):
+    for seed in VOLUMES:
         phantom = ts.simulate(seed, (200, 160, 160), spacing=0.5)
         true, found = (
             np.flatnonzero(m.any(axis=(1, 2)))[[0, -1]]
@@ -81,7 +81,9 @@ def ends() -> None:
         )
         misses += [*np.abs(found - true) * 0.5]
         margins.append(min(true[0], 199 - true[1]) * 0.5)
-    print(f"{VOLUMES} volumes 100 mm long, with at least {min(margins):.0f} mm beyond each end")
+    print(
+        f"{len(VOLUMES)} volumes 100 mm long, with at least {min(margins):.0f} mm beyond each end"
+    )
     print(
         f"  the ends are missed by {np.mean(misses):.1f} mm on average, {max(misses):.1f} at most"
     )

@@ -120,10 +120,11 @@ class TissueStep(Step):
 
 @dataclass(frozen=True, eq=False)
 class SurfaceStep(Step):
-    """The surface at the end of a level, at which `driving` vertices searched."""
+    """The surface at the end of level `number`, from 1, at which `driving` vertices searched."""
 
     name, share = "surface", 0.8
     frame: ProbeAxes
+    number: int
     driving: int
     vertices: Array
 

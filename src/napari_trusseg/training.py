@@ -33,7 +33,7 @@ def training(cases: Sequence[Case], settings: Settings) -> Work[Model]:
     for kind, own in (("case", cases), ("frame", frames or None), ("volume", volumes or None)):
         if own is not None and len(own) < FEWEST_CASES:
             raise TrussegError(
-                f"Too few cases: training needs at least {FEWEST_CASES} {kind}s, and has {len(own)}."
+                f"Too few cases: training needs {FEWEST_CASES} {kind}s, and has {len(own)}."
             )
 
     mrf = texture = None

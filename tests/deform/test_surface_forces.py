@@ -36,24 +36,24 @@ def test_axial_features_are_the_same_at_any_angle_round_the_probe():
     rings = np.sin(np.hypot(POINTS[..., 1] + 10, POINTS[..., 2]) / 3)
     angles = np.radians([0, 17, 45, -60])
     points = np.column_stack([0 * angles, 36 * np.cos(angles) - 10, 36 * np.sin(angles)])
-    features = gabor_features(volume_of(rings), 0, points)
+    features = gabor_features(volume_of(rings), 1, points)
     assert features.shape == (4, 28)
     np.testing.assert_allclose(features[:, 1:7], features[[0] * 4, 1:7], atol=0.005)
     assert abs(features[0, 1]) > 0.1
 
 
 def test_only_the_coronal_bank_sees_an_edge_across_the_probe():
-    (features,) = gabor_features(volume_of(np.tanh(POINTS[..., 0])), 0, np.array([[0.0, 30, 0]]))
+    (features,) = gabor_features(volume_of(np.tanh(POINTS[..., 0])), 1, np.array([[0.0, 30, 0]]))
     assert np.abs(features[:14]).max() < 1e-5
     assert features[15] > 0.3
 
 
 def samples(informative):
-    rng, count = np.random.default_rng(0), 3 * 6 * 120
+    rng, count = np.random.default_rng(0), 4 * 6 * 120
     features, inside = rng.normal(size=(count, 28)), rng.random(count) < 0.5
     features[:, :7] += informative * inside[:, None]
     numbers = np.arange(count)
-    return Samples(features, numbers % 3, numbers // 3 % 6, numbers // 18 % 2, inside)
+    return Samples(features, numbers % 4, numbers // 4 % 6, numbers // 24 % 2, inside)
 
 
 def test_the_stored_svms_match_scikit_learn():

@@ -24,14 +24,20 @@ def test_each_step_of_a_volume_is_a_layer_in_the_right_place(window, image, volu
     assert "mL" in window.press("Deformation", "Run")
     np.testing.assert_array_equal(window.layer("mask").data, volume_result.mask)
     assert window.layer("contour").contour == 1
-    for role in "boundary map", "patches", "surface, 42 driving", "surface, 642 driving", "surface":
+    for role in "boundary map", "patches", "surface, level 1", "surface, level 4", "surface":
         assert window.layer(role) is not None
 
     tissue = window.layer("tissue probability")
     on_scan = ndimage.affine_transform(
         tissue.data, between(image, tissue), 0, volume.mask.shape, order=0
     )
-    assert volume.mask[on_scan > 0.6].mean() > 0.9
+    near = ndimage.binary_dilation(volume.mask, iterations=5) & ~ndimage.binary_erosion(
+        volume.mask, iterations=5
+    )
+    assert near[on_scan > 0].mean() > 0.99
+    assert (
+        on_scan[volume.mask & (on_scan > 0)].mean() > on_scan[~volume.mask & (on_scan > 0)].mean()
+    )
 
     before = window.layer("Gabor response").data
     window.docks["Deformation"].feature.setCurrentIndex(15)

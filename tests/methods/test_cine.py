@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 
 import napari_trusseg as ts
@@ -14,7 +16,7 @@ def loop_of(volume):
 def test_each_frame_starts_from_the_one_before_and_no_volume_is_reported(volume):
     loop, truth = loop_of(volume)
     *frames, last = ts.steps(loop)
-    for before, after in zip(frames, frames[1:], strict=False):
+    for before, after in pairwise(frames):
         centres = before.result.outline.vertices.mean(0), after.result.initial.vertices.mean(0)
         np.testing.assert_allclose(*centres, atol=0.2)
     result = last.result

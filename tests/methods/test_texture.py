@@ -28,8 +28,8 @@ def test_apex_and_base_are_found_in_tissue_that_runs_well_past_them(volume, volu
     assert np.abs(ends_of(volume_result.mask) - ends_of(volume.mask)).max() * 1.4 < 3
 
 
-def test_each_level_has_more_driving_vertices_and_ends_nearer_than_the_pose(volume, volume_result):
-    assert [s.driving for s in ts.steps(volume.scan) if s.name == "surface"] == [42, 162, 642]
+def test_driving_vertices_join_level_by_level_and_end_nearer_than_the_pose(volume, volume_result):
+    assert [s.driving for s in ts.steps(volume.scan) if s.name == "surface"] == [42, 162, 642, 642]
     posed = volume_result.initial.to_mask(volume.mask.shape)
     assert dice(volume_result.mask, volume.mask) > dice(posed, volume.mask) + 0.01
 

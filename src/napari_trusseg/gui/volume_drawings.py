@@ -14,10 +14,11 @@ from napari_trusseg import colours
 from napari_trusseg.arrays import Array
 from napari_trusseg.deform.texture.gabor import FEATURE_NAMES
 from napari_trusseg.gui.drawings import CONTOUR, INITIAL, MASK, PROBE, Drawing, heat_map, regions
+from napari_trusseg.methods.texture import HIERARCHY
 from napari_trusseg.probe.frame import ProbeAxes
 from napari_trusseg.sampling import Raster
 from napari_trusseg.scan import Scan
-from napari_trusseg.shapes.surface import SUBDIVISIONS, Surface
+from napari_trusseg.shapes.surface import Surface
 from napari_trusseg.stages import (
     BoundaryStep,
     GaborStep,
@@ -29,7 +30,7 @@ from napari_trusseg.stages import (
     TissueStep,
 )
 
-_LEVEL_ROLES = {driving: f"surface, {driving} driving" for driving in SUBDIVISIONS}
+_LEVEL_ROLES = {number: f"surface, level {number}" for number in range(1, len(HIERARCHY) + 1)}
 DEFORMATION_ROLES = (
     "Gabor response",
     "patches",
@@ -70,7 +71,7 @@ def draw_step(step: Step, scan: Scan, feature: str = FEATURE_NAMES[1]) -> Iterat
             raster = _turned(shell.raster(step.probability), frame)
             yield _on(raster, heat_map("tissue probability", raster[0]))
         case SurfaceStep(frame=frame):
-            vertices, role = frame.to_scan(step.vertices), _LEVEL_ROLES[step.driving]
+            vertices, role = frame.to_scan(step.vertices), _LEVEL_ROLES[step.number]
             yield _mesh(role, Surface(vertices), role)
             yield _edge("level contour", vertices, shape, colours.GLAND, role)
         case ResultStep(result=result):

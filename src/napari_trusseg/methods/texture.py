@@ -15,7 +15,7 @@ from napari_trusseg.deform.texture.classifiers import (
     learn_classifiers,
     observe_texture,
 )
-from napari_trusseg.deform.texture.gabor import gabor_features
+from napari_trusseg.deform.texture.gabor import SIZES_MM, gabor_features
 from napari_trusseg.deform.texture.search import REACH, SurfaceSearch
 from napari_trusseg.deform.texture.shell import shell_around
 from napari_trusseg.errors import TrussegError, naming
@@ -41,8 +41,8 @@ from napari_trusseg.shapes.surface import (
 from napari_trusseg.stages import BoundaryStep, GaborStep, ProbeStep, Step, SurfaceStep, TissueStep
 from napari_trusseg.verdict import judge
 
-_HIERARCHY = ((2, 42, 14.0), (1, 162, 10.0), (0, 642, 7.0))
-"""From coarse to fine: the pyramid's level, the driving vertices, and how many mm each carries."""
+HIERARCHY = ((3, 42, 14.0), (2, 162, 10.0), (1, 642, 7.0), (0, 642, 7.0))
+"""From coarse to fine: the filters' level, the driving vertices, and how many mm each carries."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,9 +145,9 @@ class TextureModel(PoseModel):
         pins: Array,
         settings: SurfaceSettings,
     ) -> Iterator[Step]:
-        for level, driving, carry in _HIERARCHY:
+        for number, (level, driving, carry) in enumerate(HIERARCHY, 1):
             prior = ShapePrior.around(vertices, self.shapes, carry).pinned(pins)
-            step = VOXEL_MM * 2**level
+            step = max(SIZES_MM[level], VOXEL_MM)
             shell = shell_around(volume, prior.start, (REACH + settings.sphere_radius) * step, step)
             features = gabor_features(volume, level, shell.points)
             yield GaborStep(volume, shell, features)
@@ -162,12 +162,12 @@ class TextureModel(PoseModel):
             reliability = self.classifiers.reliability[level, self.classifiers.patch_of]
             excess = shell.raster(probability - 0.5)
             search = SurfaceSearch(
-                excess, reliability, evidence, self.shapes.mean, driving, level == 0, settings
+                excess, reliability, evidence, self.shapes.mean, driving, level <= 1, settings
             )
             *_, (_, vertices) = deform(
                 prior.start, search.propose, refit, settings.level_iterations
             )
-            yield SurfaceStep(volume, driving, vertices)
+            yield SurfaceStep(volume, number, driving, vertices)
 
 
 def _mirror_images(

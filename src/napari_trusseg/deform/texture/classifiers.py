@@ -7,14 +7,13 @@ import numpy as np
 from scipy.special import expit
 
 from napari_trusseg.arrays import Array, Mask
-from napari_trusseg.deform.texture.gabor import FEATURES, gabor_features
-from napari_trusseg.probe.volume import VOXEL_MM, ProbeVolume
+from napari_trusseg.deform.texture.gabor import FEATURES, SIZES_MM, gabor_features
+from napari_trusseg.probe.volume import ProbeVolume
 from napari_trusseg.progress import Progress, Work
 from napari_trusseg.settings import TextureSettings
 from napari_trusseg.shapes.surface import Surface, patch_of_vertices
 
-LEVELS = 3
-"""Each uses its own level of the pyramid and the next."""
+LEVELS = len(SIZES_MM) - 1
 
 _BAND = 3.5  # voxels from the boundary to the far side of a band of samples
 _SAMPLES = 1200  # for each SVM
@@ -109,7 +108,7 @@ def observe_texture(
         Surface(vertices).normals[chosen],
         rng.normal(0, _SCATTER_MM, (len(levels), 3)),
     )
-    depths = rng.uniform(settings.gap, settings.gap + _BAND, len(levels)) * VOXEL_MM * 2**levels
+    depths = rng.uniform(settings.gap, settings.gap + _BAND, len(levels)) * SIZES_MM[levels]
     heights = np.where(inside, -depths, depths) - (scatter * normals).sum(axis=1)
     points = vertices[chosen] + scatter + normals * heights[:, None]
 

@@ -1,6 +1,6 @@
 """Two banks of Gabor filters, in the axial and coronal planes (Zhan and Shen, 2.1).
 
-The filters of both scales have the same taps, on two neighbouring levels of the pyramid. The
+The filters of both scales have the same taps, each on the level of the pyramid that suits it. The
 axial bank is turned at each voxel to face the probe, which makes it invariant to rotation about
 the probe exactly, with no interpolation between orientations.
 """
@@ -8,8 +8,11 @@ the probe exactly, with no interpolation between orientations.
 import numpy as np
 
 from napari_trusseg.arrays import Array
-from napari_trusseg.probe.volume import ProbeVolume
+from napari_trusseg.probe.volume import VOXEL_MM, ProbeVolume
 from napari_trusseg.sampling import grid_points
+
+SIZES_MM = VOXEL_MM * np.array([0.5, 1, 2, 4, 8])
+"""The distance between taps at each level. A level's second scale is the next one's first."""
 
 PLANES = ("axial", "coronal")
 SCALES, ORIENTATIONS = 2, 6
@@ -19,7 +22,7 @@ FEATURE_NAMES = [
 ]
 FEATURES = len(FEATURE_NAMES)
 
-# The paper gives no sizes. These are in voxels, and keep W * sigma small, so that the real part
+# The paper gives no sizes. These are in taps, and keep W * sigma small, so that the real part
 # smooths, with a gain of 0.75 at zero frequency, and the imaginary part finds edges.
 _FREQUENCY = 0.1
 _SIGMA_ALONG, _SIGMA_ACROSS = 1.2, 1.7
@@ -49,12 +52,16 @@ def gabor_features(volume: ProbeVolume, level: int, points: Array) -> Array:
     responses are taken about their mean, since brightness as such differs between patients.
     """
     axial, coronal = np.insert(_TAPS, 0, 0, axis=1), np.insert(_TAPS, 1, 0, axis=1)
+    sizes = [SIZES_MM[level + scale] / VOXEL_MM for scale in range(SCALES)]
     features = np.block(
         [
             [
-                volume.patches(level + scale, chunk, taps, turned=taps is axial) @ _BANK
+                volume.patches(
+                    int(np.log2(max(size, 1))), chunk, taps * min(size, 1), taps is axial
+                )
+                @ _BANK
                 for taps in (axial, coronal)
-                for scale in range(SCALES)
+                for size in sizes
             ]
             for chunk in np.array_split(points, 1 + len(points) // _CHUNK)
         ]

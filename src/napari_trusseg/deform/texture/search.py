@@ -26,7 +26,7 @@ class SurfaceSearch:
     """The first `driving` vertices search `excess`, the tissue probability less 0.5.
 
     `reliability` (vertex,) is that of each vertex's SVM, and `model` the shape to resemble. At
-    the `finest` level the boundary map, which is coarser, gives way to a reliable SVM.
+    a `fine` level the boundary map, which is coarser, gives way to a reliable SVM.
     """
 
     excess: Raster
@@ -34,7 +34,7 @@ class SurfaceSearch:
     boundary_map: BoundaryMap
     model: Array
     driving: int
-    finest: bool
+    fine: bool
     settings: SurfaceSettings
 
     def propose(self, vertices: Array) -> Proposal:
@@ -48,7 +48,7 @@ class SurfaceSearch:
         internal = settings.internal_weight * internal_energy(vertices, self.model, indices, places)
         mapped = settings.map_weight * self.boundary_map.at(indices, places).clip(0)
         trust = _CLEAR_BOUNDARY * reliability
-        support = trust * terms.contrast + (1 - self.finest * reliability) * mapped
+        support = trust * terms.contrast + (1 - self.fine * reliability) * mapped
 
         best = indices, np.argmin(trust * external + internal - support, axis=1)
         return Proposal(indices, places[best], normals, _CERTAINTY * support[best].clip(0))
