@@ -18,6 +18,6 @@ def test_the_python_examples_run(tmp_path, monkeypatch):
 
 
 def test_every_setting_is_documented():
-    page = (DOCS / "method.md").read_text("utf-8")
+    page = "".join((DOCS / name).read_text("utf-8") for name in ("frames.md", "volumes.md"))
     names = [name for group in asdict(ts.Settings()).values() for name in group]
     assert [name for name in names if f"`{name}`" not in page] == []

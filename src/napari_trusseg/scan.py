@@ -120,8 +120,8 @@ def _checked_pixels(pixels: Array) -> Array:
         or pixels.shape[2:] in ((3,), (4,))
     ):
         raise TrussegError(
-            f"The shape {pixels.shape} is too small: a scan needs {SMALLEST_SIDE} rows and "
-            "columns. Convert a colour array to grey first."
+            f"The shape {pixels.shape} does not fit: a scan needs {SMALLEST_SIDE} rows and "
+            "columns. A last axis of 3 or 4 is taken for colours: convert those to grey."
         )
     if pixels.dtype.kind == "f" and not (finite := np.isfinite(pixels)).all():
         # Scan converters write NaN outside the fan, where there is no echo.

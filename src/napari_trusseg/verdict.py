@@ -35,7 +35,7 @@ def judge(
 ) -> Verdict:
     """Judge an outline by its weakest part: the probe, or the boundary under `vertices`.
 
-    `seen` marks the vertices in view, and `cut_off` a gland that reaches a volume's last slice.
+    `seen` marks the vertices in view, and `cut_off` a gland that reaches a volume's edge.
     """
     support = evidence.at(np.arange(len(vertices)), vertices).mean()
     trust = {
@@ -46,10 +46,12 @@ def judge(
     }
     notes = []
     if cut_off:
-        notes.append("The gland reaches the end of the scan, so its volume is a lower bound.")
+        notes.append("The gland reaches the edge of the scan, so its volume is a lower bound.")
     elif seen.mean() < 1 - _CUT_OFF:
         notes.append("Part of the outline is outside the field of view.")
-    if scan.spacing is None:
+    if scan.spacing is None and scan.kind == "volume":
+        notes.append("The scan is not calibrated, so its slice step was guessed. Give its spacing.")
+    elif scan.spacing is None:
         notes.append("The scan is not calibrated, so sizes are in pixels only.")
     doubts = tuple(reason for reason, value in trust.items() if value < 0.5)
     return Verdict(float(min(trust.values())), doubts, tuple(notes))
@@ -57,10 +59,10 @@ def judge(
 
 def judge_loop(frames: list[Verdict]) -> Verdict:
     """Judge a cine loop by its worst frame."""
-    worst = min(frames, key=lambda verdict: verdict.confidence)
-    doubtful = sum(bool(verdict.doubts) for verdict in frames)
-    count = (f"{doubtful} of {len(frames)} frames are doubtful.",) * bool(doubtful)
+    doubtful = [str(number) for number, verdict in enumerate(frames) if verdict.doubts]
+    worst = int(np.argmin([verdict.confidence for verdict in frames]))
+    listed = ", ".join(doubtful[:12]) + ", ..." * (len(doubtful) > 12)
+    summary = f"{len(doubtful)} of {len(frames)} frames are doubtful: {listed}. In frame {worst}:"
+    doubts = (summary, *frames[worst].doubts) if doubtful else ()
     notes = dict.fromkeys(note for verdict in frames for note in verdict.notes)
-    return Verdict(
-        worst.confidence, (*count, *worst.doubts), (*notes, "A cine loop has no volume.")
-    )
+    return Verdict(frames[worst].confidence, doubts, (*notes, "A cine loop has no volume."))

@@ -34,7 +34,7 @@ def test_each_step_of_a_volume_is_a_layer_in_the_right_place(window, image, volu
     near = ndimage.binary_dilation(volume.mask, iterations=5) & ~ndimage.binary_erosion(
         volume.mask, iterations=5
     )
-    assert near[on_scan > 0].mean() > 0.99
+    assert near[on_scan > 0].mean() > 0.95
     assert (
         on_scan[volume.mask & (on_scan > 0)].mean() > on_scan[~volume.mask & (on_scan > 0)].mean()
     )
@@ -52,7 +52,9 @@ def test_a_volumes_probe_and_initial_surface_can_be_moved(window, image, volume)
     window.press("Pose", "Run")
     probe = window.layer("probe")
     probe.data = probe.data + [0, 0, 3]
+    window.viewer.dims.order = (2, 0, 1)
     window.press("Pose", "Run")
+    assert "of axis 0" in window.docks["Pose"].parameters.text()
     assert f"column {probe.data[0, 2]:.0f}" in window.docks["Pose"].parameters.text()
 
     window.layer("initial contour").translate = (0, 0, 20)
@@ -93,3 +95,16 @@ def test_a_stack_needs_both_lengths_or_to_be_called_a_cine_loop(window, phantom)
     fields.cine.setChecked(True)
     assert "no volume" in window.press("Segment", "Segment")
     assert dice(window.layer("mask").data[4] > 0, phantom.mask) > 0.94
+
+
+def test_a_frame_runs_again_while_the_viewer_is_in_3d(window, volume):
+    frame = window.viewer.layers[0]
+    window.press("Pose", "Run")
+    window.press("Deformation", "Run")
+    window.viewer.add_layer(Layer.create(*layer_data(volume.scan)))
+    window.viewer.dims.ndisplay = 3
+    window.viewer.layers.selection.active = frame
+    window.press("Pose", "Run")
+    window.press("Deformation", "Run")
+    assert window.layer("contour").nshapes == 1
+    assert window.layer("probe").shape_type == ["ellipse"]

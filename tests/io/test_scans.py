@@ -147,3 +147,11 @@ def test_a_failed_write_leaves_the_earlier_file_whole(tmp_path, monkeypatch):
         ts.write_mask(path, ~DISC, ts.Scan(GREY))
     np.testing.assert_array_equal(ts.read_mask(path), DISC)
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_sheared_volume_is_refused(tmp_path):
+    image = sitk.GetImageFromArray(np.stack([GREY] * 5))
+    image.SetDirection((1, 0, 0, 0, 1, 0.5, 0, 0, 0.866))
+    sitk.WriteImage(image, tmp_path / "a.nrrd")
+    with pytest.raises(ts.TrussegError, match="sheared"):
+        ts.read_scan(tmp_path / "a.nrrd")

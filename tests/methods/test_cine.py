@@ -29,6 +29,6 @@ def test_a_dropped_frame_is_reported_and_the_loop_recovers(volume):
     loop, truth = loop_of(volume)
     loop.pixels[2] = 0
     result = ts.segment(loop)
-    assert "1 of 9 frames" in result.message
+    assert "1 of 9 frames are doubtful: 2." in result.message
     assert not result.mask[2].any()
     assert dice(result.mask[3], truth[3]) > 0.92

@@ -3,6 +3,7 @@ from itertools import permutations
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import napari_trusseg as ts
 from napari_trusseg.measure.agreement import dice
@@ -115,3 +116,23 @@ def test_a_frame_given_to_a_volume_model_is_refused(volume_model, phantom):
 def test_a_slice_step_in_the_wrong_unit_is_refused(volume):
     with pytest.raises(ts.TrussegError, match="Check the spacing"):
         ts.segment(volume.scan.with_spacing((14, 1, 1)))
+
+
+def test_text_on_blank_slices_and_a_dropped_slice_are_not_tissue(volume, volume_result):
+    pixels = np.pad(volume.scan.pixels, [(0, 12), (0, 0), (0, 0)])
+    pixels[60:, 38:42, 20:70] = 255
+    pixels[30] = 0
+    result = ts.segment(ts.Scan(pixels, volume.scan.spacing))
+    assert dice(result.mask[:60], volume_result.mask) > 0.99
+    assert result.status == "ok"
+
+
+def test_a_gland_cut_off_at_the_side_is_a_lower_bound(volume):
+    cropped = ts.Scan(volume.scan.pixels[:, :, :66], volume.scan.spacing)
+    assert "lower bound" in ts.segment(cropped).message
+
+
+def test_a_hollow_mask_is_refused_by_name(volumes):
+    hollow = volumes[0].mask & ~ndimage.binary_erosion(volumes[0].mask, iterations=2)
+    with pytest.raises(ts.TrussegError, match=r"phantom0100: .*solid"):
+        ts.train([replace(volumes[0], mask=hollow), *volumes[1:]])

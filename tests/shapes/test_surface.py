@@ -57,3 +57,9 @@ def test_slices_between_drawn_ones_are_filled_along_any_axis(axis):
     filled = fill_between_slices(sparse)
     assert dice(filled, ELLIPSOID & drawn) > 0.98
     np.testing.assert_array_equal(filled & (POINTS[..., axis] % 5 == 0), sparse)
+
+
+def test_a_speck_or_an_outline_in_another_direction_does_not_stop_the_filling():
+    sparse = ELLIPSOID & ((POINTS[..., 0] % 6 == 0) | (POINTS[..., 2] == 0))
+    sparse[27, 20, 35] = True
+    assert dice(fill_between_slices(sparse), ELLIPSOID) > 0.97

@@ -102,6 +102,7 @@ def _compare(
     from napari_trusseg.io.scans import read_mask, read_with_fallback, require_same_grid
     from napari_trusseg.measure.agreement import compare, compare_thirds
     from napari_trusseg.probe.stack import likely_slice_axis
+    from napari_trusseg.shapes.slices import fill_between_slices
 
     ours, theirs = (read_with_fallback(path, spacing, force) for path in (predicted, truth))
     binary = len(set(ours.pixels[ours.pixels != 0].tolist())) <= 1
@@ -109,9 +110,11 @@ def _compare(
     with naming(predicted):
         if not force:
             require_same_grid(ours.grid, theirs.grid)
-        whole = compare(*masks, spacing := theirs.spacing or ours.spacing)
+        spacing = theirs.spacing or ours.spacing
         if theirs.kind == "frame":
-            return whole, {}
+            return compare(*masks, spacing), {}
+        masks = masks[0], fill_between_slices(masks[1])
+        whole = compare(*masks, spacing)
         return whole, compare_thirds(
             *masks, spacing, likely_slice_axis(masks[1].shape, spacing) if axis is None else axis
         )

@@ -1,10 +1,9 @@
 """The layers that belong to one image. They are known by identity, so names are the user's."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from napari.components import LayerList
+from napari.components import Dims, LayerList
 from napari.layers import Image, Labels, Layer, Points, Shapes
 
 from napari_trusseg.arrays import Array
@@ -39,9 +38,10 @@ class _Entry:
 class Board:
     """Adds and updates the layers of `image`, and never overwrites one that the user edited."""
 
-    def __init__(self, layers: LayerList, image: Image) -> None:
+    def __init__(self, layers: LayerList, dims: Dims, image: Image) -> None:
         self.image, self.id = image, str(image.unique_id)
-        self._layers = layers
+        self._layers, self._dims = layers, dims
+        dims.events.ndisplay.connect(self._suit_display, position="first")
         self._entries: dict[str, _Entry] = {}
         self._kept: list[_Entry] = []
         for name in TRANSFORMS:
@@ -77,6 +77,8 @@ class Board:
         """Add or update a layer. A new one, or one given the `spotlight`, hides other stages."""
         if self.image not in self._layers:
             return None
+        if drawing.kind == "shapes":
+            self._dims.ndisplay = 2  # napari cannot change a flat layer's shapes in its 3D view
         self._set_aside_if_edited(drawing.role)
         if (layer := self.layer(drawing.role)) is None:
             layer, spotlight = self._add(drawing), True
@@ -93,13 +95,12 @@ class Board:
                     entry.layer.visible = shown
         return layer
 
-    def clear(self, roles: Iterable[str]) -> None:
-        """Remove the layers that have `roles`. An edited one stays, but loses its role."""
-        for role in roles:
-            self._set_aside_if_edited(role)
-            if (layer := self.layer(role)) is not None:
-                self._layers.remove(layer)
-            self._entries.pop(role, None)
+    def clear(self, role: str) -> None:
+        """Remove the layer that has `role`. An edited one stays, but loses its role."""
+        self._set_aside_if_edited(role)
+        if (layer := self.layer(role)) is not None:
+            self._layers.remove(layer)
+        self._entries.pop(role, None)
 
     def _set_aside_if_edited(self, role: str) -> None:
         if self.is_edited(role):
@@ -112,8 +113,7 @@ class Board:
         if drawing.kind in ("shapes", "points"):
             options["ndim"] = self.image.ndim
         layer = Layer.create(drawing.data, options, drawing.kind)
-        if drawing.hollow:
-            layer.contour = 1
+        self._hollow_out(layer, drawing)
         selected = self._layers.selection.active
         self._layers.append(layer)
         self._layers.selection.active = self.image if selected is None else selected
@@ -134,6 +134,15 @@ class Board:
     def _place(self, layer: Layer, drawing: Drawing) -> None:
         for name, value in placement(self.image, drawing.origin, drawing.step).items():
             setattr(layer, name, value)
+
+    def _suit_display(self, _: object) -> None:
+        for entry in self._entries.values():
+            self._hollow_out(entry.layer, entry.drawing)
+
+    def _hollow_out(self, layer: Layer, drawing: Drawing) -> None:
+        """Show only the edges in a slice. In 3D they would be solid, and hide the surface."""
+        if drawing.hollow:
+            layer.contour = layer.opacity = int(self._dims.ndisplay == 2)
 
     def _follow_image(self, _: object) -> None:
         for entry in (*self._entries.values(), *self._kept):

@@ -70,12 +70,15 @@ class DeformationDock(Dock):
 
     def reset(self) -> None:
         """Remove this dock's layers, but for any that the user edited."""
-        self._run = None
-        self.session.board().clear(
-            frame_drawings.DEFORMATION_ROLES + volume_drawings.DEFORMATION_ROLES
-        )
+        self._run, board = None, self.session.board()
         self.histogram.clear()
-        self.job.say("Back at the initial outline.")
+        roles = frame_drawings.DEFORMATION_ROLES + volume_drawings.DEFORMATION_ROLES
+        # One at a time, since napari takes a while to remove each.
+        self.job.start(
+            (role for role in roles),
+            lambda _: self.job.say("Back at the initial outline."),
+            board.clear,
+        )
 
     def _suit_scan(self) -> None:
         volume = self.session.shows_volume

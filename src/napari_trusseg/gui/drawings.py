@@ -19,7 +19,8 @@ class Drawing:
 
     A layer's `role` is its name and its identity. Those of one `stage` are visible together,
     and hide the other stages. A layer of no stage stays visible. `hollow` labels show only their
-    edges, and `vertices` are those of the surface that they stand for.
+    edges, and `vertices` are those of the surface that they stand for. A volume's probe lies
+    along `slice_axis`.
     """
 
     role: str
@@ -31,6 +32,7 @@ class Drawing:
     step: Array | float = 1
     hollow: bool = False
     vertices: Array | None = None
+    slice_axis: int = 0
 
 
 def polygons(

@@ -23,6 +23,7 @@ class ModelView(QWidget):
         self._form = QFormLayout()
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSizeConstraint(QVBoxLayout.SizeConstraint.SetMinimumSize)
         layout.addWidget(self.patterns)
         layout.addWidget(self.shape)
         layout.addLayout(self._form)

@@ -40,7 +40,7 @@ class PoseDock(Dock):
 
     def find_probe(self) -> None:
         """Estimate the pose from the probe that the pixels show."""
-        self.session.board().clear([PROBE])
+        self.session.board().clear(PROBE)
         self.run()
 
     def _finish(self, run: Run, last: Step) -> None:
@@ -64,6 +64,7 @@ class PoseDock(Dock):
         ]
         if run.scan.kind == "volume":
             axis = first.view.probe.slice_axis
+            self._show_probes_slice(run, axis)
             along = last.frame.to_scan(last.vertices)[:, axis]
             lines += [
                 f"Scale along the probe: {last.pose.scales[0]:.2f}",
@@ -71,3 +72,8 @@ class PoseDock(Dock):
             ]
         self.parameters.setText("\n".join(lines))
         self.job.say("To correct the probe or the initial contour, select its layer and drag it.")
+
+    def _show_probes_slice(self, run: Run, axis: int) -> None:
+        dims, probe = self.session.dims, run.board.layer(PROBE)
+        if probe is not None and len(probe.data):
+            dims.set_point(dims.ndim - 3 + axis, probe.data_to_world(probe.data[-1])[axis])

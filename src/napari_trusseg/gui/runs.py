@@ -29,7 +29,7 @@ class Run:
         self.board = session.board()
         self.scan, self.model = scan_of(self.board.image), session.model
         self.feature = FEATURE_NAMES[1]
-        probe = self._moved_probe(session.dims.order[-3:][0])
+        probe = self._moved_probe()
         start = self._moved_start() if use_start else None
 
         self.seen: list[Step] = []
@@ -98,10 +98,17 @@ class Run:
         if (layer := self._moved(INITIAL)) is None:
             return None
         vertices, image = self.board.drawing(INITIAL).vertices, self.board.image
-        return polygons_in(layer, image)[0] if vertices is None else convert(vertices, layer, image)
+        if vertices is None:
+            return polygons_in(layer, image)[0]
+        if not np.array_equal(layer.data, self.board.drawing(INITIAL).data):
+            raise TrussegError(
+                f"{layer.name}: A surface cannot start from painting. Undo it or run the pose "
+                "again, and move the layer with the transform tool."
+            )
+        return convert(vertices, layer, image)
 
-    def _moved_probe(self, sliced_axis: int) -> Probe | None:
-        """Read a frame's circle, or a volume's point, which lies along the axis being sliced."""
+    def _moved_probe(self) -> Probe | None:
+        """Read a frame's circle, or a volume's point and its size."""
         if (layer := self._moved(PROBE)) is None:
             return None
         pixels, axis = self.scan.pixels, 0
@@ -110,9 +117,7 @@ class Run:
             centre = circle.mean(axis=0)
             radius = np.hypot(*((circle - centre) * self.scan.aspect).T).mean()
         else:
-            axis, radius = sliced_axis, layer.size[-1] / 2
-            if axis > 2:
-                raise TrussegError("Close the layers that have more than three axes.")
+            axis, radius = self.board.drawing(PROBE).slice_axis, layer.size[-1] / 2
             centre = np.delete(convert(layer.data[-1], layer, self.board.image), axis)
             pixels = pixels.take(pixels.shape[axis] // 2, axis)
         return Probe((centre[0], centre[1]), float(radius), side_facing_echo(pixels, centre), axis)

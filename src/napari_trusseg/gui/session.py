@@ -81,7 +81,7 @@ class Session(QObject):
                 raise TrussegError(f"{active.name}: The scan that this was made for is closed.")
             raise TrussegError("Open a scan first, or one from File > Open Sample.")
         if image not in self._boards:
-            self._boards[image] = Board(self.layers, image)
+            self._boards[image] = Board(self.layers, self.dims, image)
         return self._boards[image]
 
     def _follow_layers(self, _: object = None) -> None:

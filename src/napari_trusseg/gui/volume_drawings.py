@@ -4,8 +4,9 @@ A Surface layer shows nothing in a slice, so each outline is also drawn as hollo
 show in any slice direction.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from matplotlib import colormaps
@@ -48,28 +49,31 @@ def draw_step(step: Step, scan: Scan, feature: str = FEATURE_NAMES[1]) -> Iterat
     shape = scan.pixels.shape
     match step:
         case ProbeStep(frame=frame, view=view):
-            centre = frame.to_scan(np.array([[0, -frame.probe_radius, 0]]))
-            options = {
-                "size": 2 * view.probe.radius,
+            axis = view.probe.slice_axis
+            centre = np.insert(view.probe.centre, axis, round(frame.face[axis]))
+            look = {
                 "face_color": "transparent",
                 "border_color": colours.PROBE,
+                "border_width": 0.02,
             }
-            yield Drawing(PROBE, "points", centre, options | {"canvas_size_limits": (2, 10_000)})
+            options = look | {"size": 2 * view.probe.radius}
+            yield Drawing(PROBE, "points", centre[None], options, slice_axis=axis)
         case BoundaryStep(frame=frame):
-            raster = _turned(step.boundary_map.strongest, frame)
-            yield _on(raster, heat_map("boundary map", raster[0]))
+            yield _placed(
+                partial(heat_map, "boundary map"), step.boundary_map.strongest, frame, shape
+            )
         case PoseStep(frame=frame):
             yield _edge(INITIAL, frame.to_scan(step.vertices), shape, colours.INITIAL, None)
         case GaborStep(frame=frame, shell=shell):
-            raster = _turned(
-                shell.raster(np.abs(step.features[:, FEATURE_NAMES.index(feature)])), frame
-            )
-            yield _on(raster, heat_map("Gabor response", raster[0]))
+            sizes = shell.raster(np.abs(step.features[:, FEATURE_NAMES.index(feature)]))
+            yield _placed(partial(heat_map, "Gabor response"), sizes, frame, shape)
         case TissueStep(frame=frame, shell=shell):
-            raster = _turned(shell.raster(step.patches + 1), frame)
-            yield _on(raster, regions("patches", raster[0], _PATCH_COLOURS, 0.4, stage="patches"))
-            raster = _turned(shell.raster(step.probability), frame)
-            yield _on(raster, heat_map("tissue probability", raster[0]))
+            patches = partial(
+                regions, "patches", palette=_PATCH_COLOURS, opacity=0.4, stage="patches"
+            )
+            yield _placed(patches, shell.raster(step.patches + 1), frame, shape)
+            probability = shell.raster(step.probability)
+            yield _placed(partial(heat_map, "tissue probability"), probability, frame, shape)
         case SurfaceStep(frame=frame):
             vertices, role = frame.to_scan(step.vertices), _LEVEL_ROLES[step.number]
             yield _mesh(role, Surface(vertices), role)
@@ -95,14 +99,16 @@ def _mesh(role: str, surface: Surface, stage: str) -> Drawing:
     return Drawing(role, "surface", (surface.vertices, surface.faces), options, stage)
 
 
-def _turned(raster: Raster, frame: ProbeAxes) -> tuple[Array, Array, Array]:
-    """Return a raster's voxels in the scan's axis order and directions, their origin and step."""
+def _placed(
+    draw: Callable[[Array], Drawing], raster: Raster, frame: ProbeAxes, shape: tuple[int, ...]
+) -> Drawing:
+    """Draw a raster at its own resolution, in the scan's axis order and within its bounds."""
     order = np.abs(frame.steps).argmax(axis=0)
     steps = frame.steps[order, np.arange(3)] * raster.step
     voxels = np.flip(raster.pixels.transpose(order), tuple(np.flatnonzero(steps < 0)))
     origin = frame.to_scan(raster.corner) + np.minimum(steps, 0) * (np.array(voxels.shape) - 1)
-    return np.ascontiguousarray(voxels), origin, np.abs(steps)
-
-
-def _on(raster: tuple[Array, Array, Array], drawing: Drawing) -> Drawing:
-    return replace(drawing, origin=raster[1], step=raster[2])
+    steps = np.abs(steps)
+    first = np.clip(np.ceil(-origin / steps), 0, np.subtract(voxels.shape, 1)).astype(int)
+    stop = np.maximum((np.subtract(shape, 1) - origin) // steps, first).astype(int) + 1
+    within = np.ascontiguousarray(voxels[tuple(map(slice, first, stop))])
+    return replace(draw(within), origin=origin + first * steps, step=steps)

@@ -43,6 +43,9 @@ def read_itk(path: Path) -> tuple[Array, Grid]:
         pixels = pixels[..., :3] @ _LUMA
     elif channels != 1:
         raise TrussegError(f"The image has {channels} values a pixel. Export it as grey or RGB.")
+    axes = np.reshape(image.GetDirection(), (image.GetDimension(),) * 2)
+    if not np.allclose(axes.T @ axes, np.eye(len(axes)), atol=0.01):
+        raise TrussegError("The header's axes are sheared. Resample the image onto a square grid.")
     mm = _nrrd_unit(path) if path.suffix.lower() == ".nrrd" else 1.0
     spacing, origin = (tuple(mm * x for x in v) for v in (image.GetSpacing(), image.GetOrigin()))
     grid = Grid(image.GetSize(), spacing, origin, image.GetDirection())

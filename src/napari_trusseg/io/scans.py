@@ -108,7 +108,10 @@ def write_pixels(path: Path, pixels: Array, scan: Scan, overwrite: bool = True) 
         raise TrussegError(f"The name must end in one of {', '.join(allowed)}.")
     with writing(path, overwrite) as draft:
         if suffix in itk.SUFFIXES:
-            itk.write_itk(draft, pixels, None if scan.kind == "cine" else scan.spacing, scan.grid)
+            spacing = scan.spacing
+            if spacing and scan.kind == "cine":  # whose first axis has no length of its own
+                spacing = (scan.grid.spacing[-1] if scan.grid else 1.0, *spacing)
+            itk.write_itk(draft, pixels, spacing, scan.grid)
         else:
             picture.write_picture(draft, pixels)
 

@@ -53,9 +53,10 @@ def compare_thirds(
 ) -> dict[str, Agreement]:
     """Compare each third of the true gland along the probe's `axis`, in the order of the slices.
 
-    The outer thirds take in whatever is predicted beyond the gland's ends.
+    The outer thirds take in whatever is predicted beyond the gland's ends. A gland on fewer than
+    three slices has no thirds.
     """
-    return dict(zip(THIRDS, _compare(predicted, truth, spacing, axis, parts=3), strict=True))
+    return dict(zip(THIRDS, _compare(predicted, truth, spacing, axis, parts=3), strict=False))
 
 
 def as_columns(whole: Agreement, thirds: dict[str, Agreement]) -> dict[str, object]:
@@ -77,8 +78,10 @@ def _compare(
             f"{shape_text(truth.shape)}."
         )
     filled = np.flatnonzero(np.moveaxis(truth, axis, 0).reshape(truth.shape[axis], -1).any(axis=1))
+    if len(filled) == 0:
+        raise TrussegError("The true mask is empty, so there is nothing to agree with.")
     if len(filled) < parts:
-        raise TrussegError("The true mask is empty, or too thin to have thirds.")
+        return []
 
     size = np.asarray(1.0 if spacing is None else spacing)
     ours, theirs = _boundary(predicted), _boundary(truth)

@@ -53,6 +53,10 @@ def cross_validation(
     """Do the work of `cross_validate`, reporting progress."""
     check_method(method)
     cases = [case for case in cases if method is None or case.scan.kind in METHODS[method]] or cases
+    if len({case.mask.ndim for case in cases}) > 1:
+        raise TrussegError(
+            "Frames and volumes are scored apart. Choose the method: mrf or texture."
+        )
     for case in cases:
         with naming(case.name):
             method_name(case.scan, method)
@@ -60,21 +64,12 @@ def cross_validation(
     for fold, (taught, held_out) in enumerate(split(cases, folds)):
         title, middle = f"Fold {fold + 1}: ", (fold + 0.7) / folds
         model = yield from as_part(training(taught, settings), title, fold / folds, middle)
-        mean_masks = {
-            ndim: np.mean(
-                [
-                    _stretched(c.whole_mask, _BLIND_SHAPES[ndim])
-                    for c in taught
-                    if c.mask.ndim == ndim
-                ],
-                axis=0,
-            )
-            for ndim in {case.mask.ndim for case in taught}
-        }
+        common = _BLIND_SHAPES[taught[0].mask.ndim]
+        mean_mask = np.mean([_stretched(case.whole_mask, common) for case in taught], axis=0)
         for case in held_out:
             yield Progress(f"{title}Segmenting {case.name}", middle)
             result = segment(case.scan, model, method)
-            scores.append(_score(case, fold, result, mean_masks[case.mask.ndim]))
+            scores.append(_score(case, fold, result, mean_mask))
     order = {case: number for number, case in enumerate(cases)}
     return sorted(scores, key=lambda score: order[score.case])
 

@@ -76,6 +76,7 @@ class TextureModel(PoseModel):
                 outline, drawn = corresponding_surface(
                     case.whole_mask, whole.from_scan, whole.reach
                 )
+                _require_solid(case.whole_mask, Surface(whole.to_scan(outline)))
                 require_in_view(outline, whole.seen(outline[drawn]), stack.view)
             patient = patient_of[case] if max(patient_of.values()) else number
             for volume, vertices, observed in _mirror_images(whole, outline, drawn):
@@ -125,7 +126,8 @@ class TextureModel(PoseModel):
         mask = Surface(on_scan[-1]).to_mask(scan.pixels.shape)
         slices = np.moveaxis(mask, stack.view.probe.slice_axis, 0)
         slices[: stack.first] = slices[stack.last + 1 :] = False
-        cut_off = bool(slices[[stack.first, stack.last]].any())
+        edges = slices[[stack.first, stack.last]], slices[:, [0, -1]], slices[:, :, [0, -1]]
+        cut_off = any(edge.any() for edge in edges)
         verdict = judge(scan, stack.view, evidence, history[-1], volume.seen(history[-1]), cut_off)
         return Outcome(mask, on_scan, stack.view, verdict)
 
@@ -168,6 +170,14 @@ class TextureModel(PoseModel):
                 prior.start, search.propose, refit, settings.level_iterations
             )
             yield SurfaceStep(volume, number, driving, vertices)
+
+
+def _require_solid(mask: Mask, surface: Surface) -> None:
+    enclosed = surface.to_mask(mask.shape)
+    if enclosed[mask].mean() < 0.8 or mask[enclosed].mean() < 0.5:
+        raise TrussegError(
+            "The mask is not one solid gland. Fill each outline, and draw on parallel slices."
+        )
 
 
 def _mirror_images(

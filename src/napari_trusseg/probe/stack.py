@@ -12,7 +12,7 @@ from napari_trusseg.probe.view import View, find_view
 from napari_trusseg.scan import SMALLEST_SIDE, Scan
 
 _LIKELY_AXIS = 1.5  # an end-fire probe looks alike in two planes, and then the file's word counts
-_BLANK = 0.15  # share of the fullest slice's contrast
+_BLANK = 0.3  # share of the typical slice's area of echo; text covers less
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +27,8 @@ class Stack:
         The mean of the middle slices. The probe and the fan stand out in it, and speckle fades.
     view : View
         Found in `mean`.
-    first, last : int
-        The outermost slices that are not blank.
+    lit : (n,) array
+        The slices that are not blank.
     step : float or None
         Between slices, in mm.
     """
@@ -36,9 +36,18 @@ class Stack:
     slices: Array
     mean: Scan
     view: View
-    first: int
-    last: int
+    lit: Array
     step: float | None
+
+    @property
+    def first(self) -> int:
+        """The first slice that is not blank."""
+        return int(self.lit[0])
+
+    @property
+    def last(self) -> int:
+        """The last one."""
+        return int(self.lit[-1])
 
 
 def find_stack(scan: Scan, probe: Probe | None = None) -> Stack:
@@ -70,9 +79,12 @@ def stack_along(scan: Scan, axis: int, probe: Probe | None = None) -> Stack:
     """Take `axis` for the probe's, and find the view across it."""
     slices = np.moveaxis(scan.pixels, axis, 0)
     stride = max(1, min(slices.shape[1:]) // 64)
-    rows, columns = (slice(size // 8, -(size // 8), stride) for size in slices.shape[1:])
-    contrast = slices[:, rows, columns].std(axis=(1, 2), dtype=np.float32)  # inside any text
-    lit = np.flatnonzero(contrast > _BLANK * contrast.max())
+    sparse = slices[:, ::stride, ::stride].astype(np.float32)
+    background = np.percentile(sparse, 5, axis=(1, 2), keepdims=True)
+    echo = (sparse > background + 0.03 * (np.percentile(sparse, 99.9) - sparse.min())).mean(
+        axis=(1, 2)
+    )
+    lit = np.flatnonzero(echo > _BLANK * np.percentile(echo, 90))
     if len(lit) == 0:
         raise BlankImageError("The volume is blank.")
     middle = lit[len(lit) // 3 : len(lit) - len(lit) // 3]
@@ -85,4 +97,4 @@ def stack_along(scan: Scan, axis: int, probe: Probe | None = None) -> Stack:
     view = find_view(mean, probe)
     view = replace(view, probe=replace(view.probe, slice_axis=axis))
     step = scan.spacing[axis] if scan.spacing and scan.kind == "volume" else None
-    return Stack(slices, mean, view, int(lit[0]), int(lit[-1]), step)
+    return Stack(slices, mean, view, lit, step)

@@ -22,7 +22,8 @@ LEVELS = 4
 _CORNER_MM = np.array([-15.0, -48.0])
 _SLICE_SHAPE = (129, 129)  # to 81 mm ahead; one more than a power of 2, so every level is centred
 _STEPPER_MM, _MOST_STEPS = 5.0, 20  # a short uncalibrated stack is taken for a stepper's
-_PLAUSIBLE_LENGTH_MM = (8.0, 300.0)
+_PLAUSIBLE_LENGTH_MM = (20.0, 300.0)
+_USUAL_LENGTH_MM = (55.0, 120.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,16 +70,16 @@ class ProbeVolume(ProbeAxes):
 def make_probe_volume(stack: Stack, mm_per_row: float) -> ProbeVolume:
     """Resample a stack whose rows are, or are taken to be, `mm_per_row` apart."""
     middle, step = make_probe_frame(stack.mean, stack.view, mm_per_row), _step(stack, mm_per_row)
-    slices = stack.slices[stack.first : stack.last + 1]
-    reach = len(slices) * step / 2
+    reach = (stack.last - stack.first + 1) * step / 2
 
     plane = _CORNER_MM + VOXEL_MM * grid_points(_SLICE_SHAPE)
     in_view, places = middle.seen(plane), middle.to_scan(plane)
     apart, black = VOXEL_MM * np.abs(middle.steps).max(axis=0), float(stack.mean.pixels.min())
-    resampled = np.stack([resample(pixels, places, apart, black) for pixels in slices])
+    resampled = np.stack([resample(stack.slices[n], places, apart, black) for n in stack.lit])
     half = 2 ** (LEVELS - 1) * int(np.ceil(reach / VOXEL_MM / 2 ** (LEVELS - 1)))
-    positions = np.arange(-half, half + 1) * VOXEL_MM / step + (len(slices) - 1) / 2
-    voxels = np.tensordot(_interpolation(positions, len(slices), VOXEL_MM / step), resampled, 1)
+    positions = np.arange(-half, half + 1) * VOXEL_MM / step + (stack.first + stack.last) / 2
+    positions = np.interp(positions, stack.lit, np.arange(len(stack.lit)))  # bridges blank slices
+    voxels = np.tensordot(_interpolation(positions, len(stack.lit), VOXEL_MM / step), resampled, 1)
 
     seen = voxels[:, in_view]
     voxels = (np.where(in_view, voxels, np.percentile(seen[::4], 1)) - seen.mean()) / (
@@ -101,7 +102,11 @@ def _step(stack: Stack, mm_per_row: float) -> float:
     """Return the distance between slices in the probe frame's mm."""
     count = stack.last - stack.first + 1
     if stack.step is None or stack.mean.spacing is None:
-        return _STEPPER_MM if count <= _MOST_STEPS else min(mm_per_row, 120 / count)
+        return (
+            _STEPPER_MM
+            if count <= _MOST_STEPS
+            else float(np.clip(count * mm_per_row, *_USUAL_LENGTH_MM)) / count
+        )
     if not _PLAUSIBLE_LENGTH_MM[0] <= count * stack.step <= _PLAUSIBLE_LENGTH_MM[1]:
         raise TrussegError(
             f"At {stack.step:g} mm a slice the scan would be {count * stack.step:.0f} mm long, "
@@ -112,6 +117,6 @@ def _step(stack: Stack, mm_per_row: float) -> float:
 
 def _interpolation(positions: Array, count: int, apart: float) -> Array:
     """Return weights (position, slice): linear between sparse slices, a mean over dense ones."""
-    distances = np.abs(np.clip(positions, 0, count - 1)[:, None] - np.arange(count))
+    distances = np.abs(positions[:, None] - np.arange(count))
     weights = np.maximum(1 - distances / max(apart, 1), 0).astype(np.float32)
     return weights / weights.sum(axis=1, keepdims=True)

@@ -6,24 +6,27 @@ from scipy.interpolate import PchipInterpolator
 
 from napari_trusseg.arrays import Array, Mask
 
+_SQUARE = np.ones((1, 3, 3), bool)
+
 
 def fill_between_slices(mask: Mask) -> Mask:
     """Fill the empty slices between drawn ones, along whichever axis has most of them.
 
     Each drawn slice becomes a signed distance, which is interpolated by a monotone cubic: that
     follows a gland's curve, where straight lines would cut it short. Drawn slices stay as drawn.
+    A speck, or the trace of an outline in another direction, does not make a slice a drawn one.
     """
-    drawn = [np.flatnonzero(mask.any(axis=tuple({0, 1, 2} - {axis}))) for axis in range(3)]
-    gaps = [int(np.ptp(indices)) + 1 - len(indices) if len(indices) else 0 for indices in drawn]
-    if max(gaps) == 0:
-        return mask
-    axis = int(np.argmax(gaps))
+    boxes = ndimage.find_objects(mask.astype(np.uint8))
     filled = mask.copy()
-    (box,) = ndimage.find_objects(mask.astype(np.uint8))
-    slices, known = np.moveaxis(filled[box], axis, 0), drawn[axis] - drawn[axis][0]
+    choices = [np.moveaxis(filled[box], axis, 0) for box in boxes for axis in range(3)]
+    drawn = [np.flatnonzero(ndimage.binary_erosion(c, _SQUARE).any(axis=(1, 2))) for c in choices]
+    gaps = [int(np.ptp(indices)) + 1 - len(indices) if len(indices) else 0 for indices in drawn]
+    if not any(gaps):
+        return mask
+    slices, known = choices[np.argmax(gaps)], drawn[np.argmax(gaps)]
     between = PchipInterpolator(known, [_signed_distance(slices[index]) for index in known])
-    for index in np.setdiff1d(np.arange(len(slices)), known):
-        slices[index] = between(index) < 0
+    for index in np.setdiff1d(np.arange(known[0], known[-1]), known):
+        slices[index] |= between(index) < 0
     return filled
 
 
