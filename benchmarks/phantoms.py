@@ -59,14 +59,18 @@ def table_1() -> None:
     """Segment volumes of the paper's size, and print their errors beside its own."""
     print(f"{len(VOLUMES)} volumes of 256 x 256 x 176 at {VOXEL_MM} mm")
     phantoms = [ts.simulate(seed, (176, 256, 256), spacing=VOXEL_MM) for seed in VOLUMES]
-    scores = [ts.compare(r.mask, p.mask) for r, p in zip(timed(phantoms), phantoms, strict=True)]
-    ours = [
-        (s.mean_surface_distance, 100 * s.overlap_error, 100 * abs(s.volume_error)) for s in scores
-    ]
+    results = timed(phantoms)
+    scores = [ts.compare(r.mask, p.mask) for r, p in zip(results, phantoms, strict=True)]
+    ours = np.abs(
+        [(s.mean_surface_distance, 100 * s.overlap_error, 100 * s.volume_error) for s in scores]
+    )
     rows = {f"paper, individual {number}": row for number, row in enumerate(TABLE_1, 1)}
-    rows |= {f"phantom {seed}": row for seed, row in zip(VOLUMES, ours, strict=True)}
+    for seed, result, row in zip(VOLUMES, results, ours, strict=True):
+        rows[f"phantom {seed}, {result.status}"] = row
+    rows["mean of all"], rows["median of all"] = ours.mean(axis=0), np.median(ours, axis=0)
+    rows["mean of those ok"] = ours[[result.status == "ok" for result in results]].mean(axis=0)
     print(f"  {'':20} distance (voxels)  overlap error (%)  volume error (%)")
-    for name, row in (rows | {"phantoms' mean": np.mean(ours, axis=0)}).items():
+    for name, row in rows.items():
         print(f"  {name:20}{row[0]:18.2f}{row[1]:19.1f}{row[2]:18.1f}")
 
 
