@@ -91,7 +91,8 @@ def main(task: str = "", *arguments: str) -> None:
     if task == "test":
         if data := os.getenv("TRUSSEG_DATA"):
             os.environ["TRUSSEG_DATA"] = str(Path(data).resolve())
-        call(*with_display(), PROGRAMS / "python", "-m", "pytest", *arguments, cwd=ROOT)
+        os.environ.setdefault("OMP_NUM_THREADS", "1")  # two test processes share the cores
+        call(*with_display(), PROGRAMS / "python", "-m", "pytest", "-n", 2, *arguments, cwd=ROOT)
     elif task == "lint":
         screen = with_display()  # validating the manifest imports the docks
         for program, *options in LINTERS:
