@@ -117,11 +117,6 @@ class Raster:
     corner: Array
     step: float
 
-    @property
-    def points(self) -> Array:
-        """The position (*shape, ndim) of every pixel."""
-        return self.corner + self.step * grid_points(self.pixels.shape)
-
     def at(self, points: Array) -> Array:
         """Interpolate at `points` (..., ndim), with 0 outside."""
         return sample(self.pixels, (points - self.corner) / self.step)

@@ -184,7 +184,8 @@ def _mirror_images(
     volume: ProbeVolume, vertices: Array, observed: Mask
 ) -> Iterator[tuple[ProbeVolume, Array, Mask]]:
     """Yield a case all four ways round, so that a model has no left, right, apex or base."""
-    for axis in (0, 2, 0, 2):
-        yield volume, vertices, observed
+    yield volume, vertices, observed
+    for axis in (0, 2, 0):
         order, flip = mirror_order(axis), np.where(np.arange(3) == axis, -1, 1)
         volume, vertices, observed = volume.mirrored(axis), vertices[order] * flip, observed[order]
+        yield volume, vertices, observed

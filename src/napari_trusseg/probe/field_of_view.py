@@ -8,6 +8,7 @@ from napari_trusseg.arrays import Array, Mask
 from napari_trusseg.probe.geometry import Probe, across, ray_directions
 from napari_trusseg.probe.overview import BlankImageError, Overview
 from napari_trusseg.sampling import sample
+from napari_trusseg.shapes.regions import largest_region
 
 _FAINTEST_ECHO = 0.025  # share of white above the background; JPEG ringing stays below it
 _THICKEST_TEXT = 5  # overview pixels
@@ -42,7 +43,7 @@ def _largest_echo(pixels: Array, centre: Array, radius: float, axis: Array) -> M
     rays = ray_directions(axis, np.linspace(-40, 40, 9))[:, None]
     background = np.median(sample(pixels, centre + rays * (radius - _INSIDE_RIM)))
     threshold = min(float(background), 0.15) + _FAINTEST_ECHO
-    regions, count = ndimage.label(ndimage.grey_opening(pixels, _THICKEST_TEXT) > threshold)
-    if count == 0:
+    echo = ndimage.grey_opening(pixels, _THICKEST_TEXT) > threshold
+    if not echo.any():
         raise BlankImageError("The image shows no area of echo.")
-    return regions == 1 + np.argmax(np.bincount(regions.ravel())[1:])
+    return largest_region(echo)

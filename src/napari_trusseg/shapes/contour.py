@@ -10,6 +10,7 @@ from skimage.measure import find_contours
 from napari_trusseg.arrays import Array, Mask
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.jit import as_input, kernel
+from napari_trusseg.shapes.regions import largest_region
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,10 +22,9 @@ class Contour:
     @classmethod
     def from_mask(cls, mask: Mask) -> "Contour":
         """Trace the outside of the largest region of a 2D mask, along its pixel edges."""
-        regions, count = ndimage.label(mask)
-        if count == 0:
+        if not np.any(mask):
             raise TrussegError("The mask is empty.")
-        largest = regions == 1 + np.argmax(np.bincount(regions.ravel())[1:])
+        largest = largest_region(mask)
         (trace,) = find_contours(np.pad(ndimage.binary_fill_holes(largest), 1), 0.5, "high")
         return cls(trace[:-1] - 1)
 

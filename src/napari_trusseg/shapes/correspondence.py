@@ -14,6 +14,7 @@ from scipy.optimize import least_squares
 from napari_trusseg.arrays import Array, Mask
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.sampling import sample
+from napari_trusseg.shapes.regions import largest_region
 from napari_trusseg.shapes.surface import DIRECTIONS
 
 _FLAT_END = 0.35  # share of the largest slice; no real end is so blunt
@@ -29,8 +30,7 @@ def corresponding_surface(
 
     `to_mm` converts the mask's indices, and the scan shows `reach` mm each way along the probe.
     """
-    regions, _ = ndimage.label(mask)
-    mask = regions == 1 + np.argmax(np.bincount(regions.ravel())[1:])
+    mask = largest_region(mask)
     origin = to_mm(np.zeros(3))
     steps = to_mm(np.eye(3)) - origin
     low, high = _observed_range(mask, origin, steps, reach)
