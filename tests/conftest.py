@@ -12,6 +12,11 @@ settings.load_profile("quick")
 
 
 @pytest.fixture(scope="session")
+def quick():
+    return ts.Settings().changed({"training_steps": 20})
+
+
+@pytest.fixture(scope="session")
 def phantoms():
     return [ts.simulate(seed, (192, 256)) for seed in range(100, 106)]
 
@@ -22,8 +27,8 @@ def phantom():
 
 
 @pytest.fixture(scope="session")
-def model(phantoms):
-    return ts.train(phantoms)
+def model(phantoms, quick):
+    return ts.train(phantoms, quick)
 
 
 @pytest.fixture(scope="session")
@@ -37,13 +42,8 @@ def volume():
 
 
 @pytest.fixture(scope="session")
-def volume_result(volume):
-    return ts.segment(volume.scan)
-
-
-@pytest.fixture(scope="session")
-def volume_model(volumes):
-    return ts.train(volumes)
+def volume_model(volumes, quick):
+    return ts.train(volumes, quick)
 
 
 @pytest.fixture

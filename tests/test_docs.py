@@ -18,6 +18,8 @@ def test_the_python_examples_run(tmp_path, monkeypatch):
 
 
 def test_every_setting_is_documented():
-    page = "".join((DOCS / name).read_text("utf-8") for name in ("frames.md", "volumes.md"))
+    page = "".join(
+        (DOCS / name).read_text("utf-8") for name in ("frames.md", "volumes.md", "learned.md")
+    )
     names = [name for group in asdict(ts.Settings()).values() for name in group]
     assert [name for name in names if f"`{name}`" not in page] == []

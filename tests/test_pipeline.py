@@ -5,18 +5,23 @@ from itertools import groupby
 
 import numpy as np
 import pytest
+import skimage.data
 from scipy import ndimage
 
 import napari_trusseg as ts
 from napari_trusseg.measure.agreement import dice
 
-
-def test_the_built_in_model_outlines_phantoms_that_it_never_saw(phantoms):
-    assert np.mean([dice(ts.segment(each.scan).mask, each.mask) for each in phantoms]) > 0.94
+both_methods = pytest.mark.parametrize("method", ["learned", "mrf"])
 
 
-def test_a_model_of_six_cases_outlines_a_seventh(model, phantom):
-    result = ts.segment(phantom.scan, model)
+@both_methods
+def test_the_built_in_model_outlines_phantoms_that_it_never_saw(phantoms, method):
+    assert np.mean([dice(ts.segment(p.scan, None, method).mask, p.mask) for p in phantoms]) > 0.94
+
+
+@both_methods
+def test_a_model_of_six_cases_outlines_a_seventh(model, phantom, method):
+    result = ts.segment(phantom.scan, model, method)
     assert dice(result.mask, phantom.mask) > 0.92
     assert (result.status, result.message) == ("ok", "")
 
@@ -30,7 +35,9 @@ def test_the_published_settings_run_through_the_same_steps(phantoms, phantom):
 
 
 def test_the_steps_come_in_the_order_of_the_thesis(phantom):
-    names = [name for name, _ in groupby(step.name for step in ts.steps(phantom.scan))]
+    names = [
+        name for name, _ in groupby(step.name for step in ts.steps(phantom.scan, method="mrf"))
+    ]
     expected = ["probe", "strips", "boundary map", "pose", "threshold", "MRF labels", "iteration"]
     assert names == [*expected, "result"]
 
@@ -55,9 +62,10 @@ def test_an_uncalibrated_scan_is_measured_in_pixels_only(phantom):
     "change",
     [np.flipud, np.fliplr, np.rot90, np.transpose, lambda a: np.pad(a, ((70, 5), (9, 120)))],
 )
-def test_turning_or_padding_a_scan_turns_or_pads_its_mask(phantom, change):
-    moved = ts.segment(ts.Scan(change(phantom.scan.pixels), phantom.scan.spacing))
-    assert dice(moved.mask, change(ts.segment(phantom.scan).mask)) > 0.98
+@both_methods
+def test_turning_or_padding_a_scan_turns_or_pads_its_mask(phantom, change, method):
+    moved = ts.segment(ts.Scan(change(phantom.scan.pixels), phantom.scan.spacing), method=method)
+    assert dice(moved.mask, change(ts.segment(phantom.scan, method=method).mask)) > 0.98
 
 
 @pytest.mark.parametrize(
@@ -83,9 +91,10 @@ def test_threads_give_the_same_outline(phantom):
         np.testing.assert_array_equal(result.outline.vertices, results[0].outline.vertices)
 
 
-def test_deformation_brings_a_displaced_start_back(phantom):
-    start = ts.Contour.from_mask(phantom.mask).vertices + [-6, 8]
-    result = ts.segment(phantom.scan, start=start)
+@both_methods
+def test_deformation_brings_a_displaced_start_back(phantom, method):
+    start = ts.Contour.from_mask(phantom.mask).vertices + [-7, 10]
+    result = ts.segment(phantom.scan, method=method, start=start)
     assert dice(ts.Contour(result.history[0]).to_mask(phantom.mask.shape), phantom.mask) < 0.9
     assert dice(result.mask, phantom.mask) > 0.94
 
@@ -95,20 +104,13 @@ def test_the_mrf_labels_alone_bring_a_displaced_start_nearer(model, phantom):
     start = ts.Contour.from_mask(phantom.mask).vertices + [-6, 8]
     before = dice(ts.Contour(start).to_mask(phantom.mask.shape), phantom.mask)
     assert (
-        dice(ts.segment(phantom.scan, labels_only, start=start).mask, phantom.mask) > before + 0.02
+        dice(ts.segment(phantom.scan, labels_only, "mrf", start=start).mask, phantom.mask)
+        > before + 0.02
     )
 
 
 def test_a_given_probe_is_used(phantom):
     assert ts.segment(phantom.scan, probe=phantom.probe).view.probe == phantom.probe
-
-
-def test_a_refit_passes_through_its_pins(phantom):
-    first = ts.segment(phantom.scan)
-    pins = first.outline.vertices[[10, 40]] + [[3, -7], [-8, 2]]
-    vertices = first.refit(pins).outline.vertices
-    assert np.linalg.norm(vertices[:, None] - pins, axis=2).min(axis=0).max() < 0.01
-    np.testing.assert_array_equal(first.refit(pins).refit([]).mask, first.mask)
 
 
 @pytest.mark.parametrize("grey", [0, 200])
@@ -124,6 +126,13 @@ def test_noise_is_never_ok(blur):
     result = ts.segment(ts.Scan(noise))
     assert result.status == "review"
     assert result.confidence < 0.5
+
+
+@pytest.mark.parametrize("name", ["camera", "coins", "moon", "page", "shepp_logan_phantom"])
+def test_a_picture_of_something_else_is_never_ok(name, model):
+    scan = ts.Scan(getattr(skimage.data, name)())
+    for options in {}, {"model": model}, {"method": "mrf"}:
+        assert ts.segment(scan, **options).status == "review"
 
 
 def test_a_fan_with_no_gland_is_not_ok(phantom):

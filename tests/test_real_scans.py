@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 import napari_trusseg as ts
+from napari_trusseg.measure.agreement import dice
+from napari_trusseg.measure.pinning import pin_worst_misses
 from napari_trusseg.probe.view import find_view
 
 SETS = {"sidefire-2d": (0.8, "top", 0.9), "endfire-2d": (None, "bottom", 0.87)}
@@ -26,7 +28,10 @@ def test_the_probe_is_found_behind_the_gland_in_every_frame(real_set):
 
 def test_deformation_beats_the_pose_which_beats_a_blind_guess(real_set):
     cases, _, floor = real_set
-    scores = [(s.blind_dice, s.pose_dice, s.agreement.dice) for s in ts.cross_validate(cases)]
+    scores = [
+        (s.blind_dice, s.pose_dice, s.agreement.dice)
+        for s in ts.cross_validate(cases, method="mrf")
+    ]
     blind, pose, final = np.mean(scores, axis=0)
     assert blind < pose < final
     assert final >= floor
@@ -47,6 +52,25 @@ def test_volumes_cross_validate_above_their_pose_and_a_blind_guess(real_data):
 
 
 def test_a_volume_model_carries_over_to_another_scanner(real_data):
-    model = ts.train(ts.read_cases(real_data / "sidefire-3d"))
+    settings = ts.Settings().changed({"training_steps": 150})
+    model = ts.train(ts.read_cases(real_data / "sidefire-3d"), settings)
     (case,) = ts.read_cases(real_data / "brachy-3d")
-    assert ts.compare(ts.segment(case.scan, model).mask, case.mask).dice >= 0.8
+    for method in "learned", "texture":
+        assert dice(ts.segment(case.scan, model, method).mask, case.mask) >= 0.8
+
+
+def test_learned_beats_the_unet_on_end_fire_frames_in_a_quarter_of_its_steps(real_data):
+    settings = ts.Settings().changed({"training_steps": 150})
+    scores = ts.cross_validate(ts.read_cases(real_data / "endfire-2d"), settings=settings, pins=3)
+    assert np.mean([score.agreement.dice for score in scores]) >= 0.893
+    assert np.mean([score.pinned_dice for score in scores]) >= 0.945
+
+
+@pytest.mark.parametrize("name", ["sidefire-2d", "endfire-2d", "sidefire-3d", "brachy-3d"])
+def test_the_built_in_model_works_on_real_scans(real_data, name):
+    scores = []
+    for case in ts.read_cases(real_data / name, 0.8 if name == "sidefire-2d" else None):
+        result = ts.segment(case.scan)
+        pinned = pin_worst_misses(result, case.mask, 3 * (case.mask.ndim - 1))
+        scores.append([dice(each.mask, case.mask) for each in (result, pinned)])
+    assert (np.mean(scores, axis=0) >= [0.82, 0.92]).all()

@@ -7,12 +7,12 @@ import napari_trusseg as ts
 from napari_trusseg.measure.agreement import dice
 
 
-def test_training_twice_gives_the_same_model(phantoms, model):
-    assert ts.train(phantoms).fingerprint == model.fingerprint
+def test_training_twice_gives_the_same_model(phantoms, model, quick):
+    assert ts.train(phantoms, quick).fingerprint == model.fingerprint
 
 
-def test_two_cases_are_enough(phantoms, phantom):
-    assert dice(ts.segment(phantom.scan, ts.train(phantoms[:2])).mask, phantom.mask) > 0.85
+def test_two_cases_are_enough(phantoms, phantom, quick):
+    assert dice(ts.segment(phantom.scan, ts.train(phantoms[:2], quick)).mask, phantom.mask) > 0.85
 
 
 def test_one_case_is_too_few(phantoms):
@@ -30,8 +30,8 @@ def test_an_inverted_mask_is_refused_by_name(phantoms):
         ts.train([replace(phantoms[0], mask=~phantoms[0].mask), *phantoms[1:]])
 
 
-def test_an_uncalibrated_model_segments_a_calibrated_scan(phantoms, phantom):
-    model = ts.train(ts.Case(ts.Scan(each.scan.pixels), each.mask) for each in phantoms)
+def test_an_uncalibrated_model_segments_a_calibrated_scan(phantoms, phantom, quick):
+    model = ts.train((ts.Case(ts.Scan(each.scan.pixels), each.mask) for each in phantoms), quick)
     assert not model.mrf.scale.calibrated
     assert dice(ts.segment(phantom.scan, model).mask, phantom.mask) > 0.9
 

@@ -1,4 +1,6 @@
 from .cases import Case as Case
+from .edits import Edits as Edits
+from .edits import FixedSlice as FixedSlice
 from .errors import TrussegError as TrussegError
 from .io.dataset import read_cases as read_cases
 from .io.dataset import write_cases as write_cases
@@ -9,6 +11,7 @@ from .measure.agreement import compare as compare
 from .measure.agreement import compare_thirds as compare_thirds
 from .measure.cross_validation import cross_validate as cross_validate
 from .model import Model as Model
+from .model import built_in_model as built_in_model
 from .phantom.scans import simulate as simulate
 from .pipeline import segment as segment
 from .pipeline import steps as steps

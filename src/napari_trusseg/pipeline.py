@@ -1,24 +1,26 @@
 """The one way from a scan to a result: probe, pose, deformation."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_trusseg.arrays import Array
-from napari_trusseg.errors import TrussegError, naming
-from napari_trusseg.methods.base import Request
+from napari_trusseg.deform.learned.tissue import TissueMap
+from napari_trusseg.edits import Edits, as_points
+from napari_trusseg.errors import naming
+from napari_trusseg.methods.base import Fit, Request
 from napari_trusseg.methods.cine import follow
 from napari_trusseg.model import Model, built_in_model
 from napari_trusseg.probe.geometry import Probe
 from napari_trusseg.probe.overview import BlankImageError
+from napari_trusseg.refit import Refitter
 from napari_trusseg.result import Result
 from napari_trusseg.scan import Scan
 from napari_trusseg.stages import ResultStep, Step
 from napari_trusseg.verdict import Verdict
-
-_MOST_PINS = 64
 
 
 def segment(
@@ -36,8 +38,8 @@ def segment(
     scan : Scan
     model : Model, optional
         By default the built-in one.
-    method : {"mrf", "texture"}, optional
-        By default the one that fits the scan.
+    method : {"learned", "mrf", "texture"}, optional
+        By default the first of these that fits the scan and that the model has.
     probe : Probe, optional
         By default it is found from the pixels.
     pins : (n, ndim) array, optional
@@ -67,37 +69,40 @@ def steps(
 ) -> Iterator[Step]:
     """Do what `segment` does, yielding each step. The last one holds the result."""
     model = model or built_in_model()
+    refit: Callable[[Edits], Result]
 
-    def refit(pins: ArrayLike) -> Result:
-        return segment(scan, model, method, probe, pins, start)
-
-    def segment_frame(frame: Scan, probe: Probe, pins: Array, start: Array | None) -> Result:
-        return segment(frame, model, method, probe, pins, start)
+    def segment_frame(frame: Scan, probe: Probe, start: Array | None) -> Result:
+        return segment(frame, model, method, probe, start=start)
 
     with naming(scan.name):
         learned = model.method_for(scan, method)
-        pins = _points([] if pins is None else pins, "pins", scan.pixels.ndim, 0, _MOST_PINS)
+        edits = Edits(np.asarray([] if pins is None else pins, dtype=float)).checked(scan)
         ndim = 3 if scan.kind == "volume" else 2
-        initial = None if start is None else _points(start, "initial outline", ndim, 3, 100_000)
-        request = Request(scan, model.settings, probe, pins, initial)
+        initial = None if start is None else as_points(start, "initial outline", ndim, 3, 100_000)
+        request = Request(scan, model.settings, probe, initial)
         try:
-            found = (
-                yield from follow(request, segment_frame)
-                if scan.kind == "cine"
-                else learned.steps(request)
-            )
-            result = Result(scan, found.mask, found.history, found.view, found.verdict, refit)
+            if scan.kind == "cine":
+                refit = yield from follow(request, segment_frame)
+            else:
+                fit = yield from learned.steps(request)
+                refit = Refitter(scan, learned, fit, _tissue_of(fit, scan, model))
         except BlankImageError as error:
-            verdict = Verdict(0.0, (f"No prostate was found. {error}",))
-            result = Result(scan, np.zeros(scan.pixels.shape, bool), (), None, verdict, refit)
+            refit = partial(_blank, scan, f"No prostate was found. {error}")
+        result = refit(edits)
     yield ResultStep(result)
 
 
-def _points(given: ArrayLike, what: str, ndim: int, fewest: int, most: int) -> Array:
-    points = np.asarray(given, dtype=float)
-    points = points.reshape(0, ndim) if points.size == 0 else points
-    if points.ndim != 2 or points.shape[1] != ndim or not np.isfinite(points).all():
-        raise TrussegError(f"Give the {what} as an (n, {ndim}) array of finite array indices.")
-    if not fewest <= len(points) <= most:
-        raise TrussegError(f"Give the {what} as {fewest} to {most} points, not {len(points)}.")
-    return points
+def _tissue_of(fit: Fit, scan: Scan, model: Model) -> TissueMap:
+    """Return the tissue map that judges an outline. A model with no network borrows one."""
+    if isinstance(fit.evidence, TissueMap):
+        return fit.evidence
+    judge = model.learned_for(scan.kind) or built_in_model().learned_for(scan.kind)
+    assert judge
+    return judge.map_tissue(fit.frame, model.settings)
+
+
+def _blank(scan: Scan, reason: str, edits: Edits) -> Result:
+    edits = edits.checked(scan)
+    edits.apply_to(mask := np.zeros(scan.pixels.shape, bool))
+    verdict, refit = Verdict(0.0, (reason,)), partial(_blank, scan, reason)
+    return Result(scan, mask, (), None, verdict, np.empty(0), np.empty(0, bool), edits, refit)

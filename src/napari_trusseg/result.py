@@ -1,13 +1,14 @@
 """What a segmentation returns."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_trusseg.arrays import Array, Mask
+from napari_trusseg.edits import Edits
 from napari_trusseg.measure.size import Measures, measure
 from napari_trusseg.probe.view import View
 from napari_trusseg.scan import Kind, Scan
@@ -34,6 +35,12 @@ class Result:
         The vertices of the initial outline, then those after each iteration or level.
     view : View or None
         The probe and the field of view, if they were found.
+    uncertainty : (n,) array
+        How far the boundary may lie from each of the outline's vertices, in the probe frame's mm.
+    seen : (n,) mask
+        The vertices that the scan shows.
+    edits : Edits
+        The corrections that this result has.
     """
 
     scan: Scan
@@ -41,7 +48,10 @@ class Result:
     history: tuple[Array, ...]
     view: View | None
     verdict: Verdict
-    _refit: Callable[[ArrayLike], "Result"] = field(repr=False)
+    uncertainty: Array
+    seen: Mask
+    edits: Edits
+    _refit: Callable[[Edits], "Result"] = field(repr=False)
 
     @property
     def outline(self) -> Contour | Contours | Surface:
@@ -73,13 +83,23 @@ class Result:
         """The size of the mask."""
         return measure(self.mask, self.scan)
 
+    @property
+    def doubtful_places(self) -> Array:
+        """The vertices (n, ndim) that the scan shows, from the most uncertain to the least."""
+        order = np.argsort(-self.uncertainty[self.seen], kind="stable")
+        return self.outline.vertices[self.seen][order]
+
     def __str__(self) -> str:
         parts = (self.status, f"confidence {self.confidence:.2f}", str(self.measures))
         return f"{', '.join(filter(None, parts))}. {self.message}".strip()
 
     def refit(self, pins: ArrayLike) -> "Result":
-        """Deform again, through all `pins` (n, ndim): boundary points as array indices."""
-        return self._refit(pins)
+        """Bend the outline through all `pins` (n, ndim), as array indices. Other edits stay."""
+        return self.edited(replace(self.edits, pins=np.asarray(pins, dtype=float)))
+
+    def edited(self, edits: Edits) -> "Result":
+        """Return the automatic result with `edits`, in place of any that this one has."""
+        return self._refit(edits)
 
     def _outline_at(self, index: int) -> Contour | Contours | Surface:
         vertices = self.history[index] if self.history else np.empty((0, self.mask.ndim))

@@ -147,6 +147,32 @@ class SurfaceSettings:
 
 
 @dataclass(frozen=True, config=_STRICT)
+class NetworkSettings:
+    """How the network of `learned` is trained. Changing these takes a new training."""
+
+    training_steps: int = Field(
+        default=600,
+        ge=0,
+        le=20_000,
+        description="Most steps of 8 pictures. At 0, only the papers' methods are trained.",
+    )
+    first_filters: Literal["built-in", "random"] = Field(
+        default="built-in", description="Start from the built-in model's filters, or from nothing."
+    )
+    augmentation: float = Field(
+        default=1, ge=0, le=2, description="How much the pictures are warped and relit."
+    )
+
+
+@dataclass(frozen=True, config=_STRICT)
+class LearnedSettings:
+    """How `learned` segments."""
+
+    mirror: bool = Field(default=True, description="Average the answers to a scan and its mirror.")
+    starts: int = Field(default=4, ge=1, le=4, description="Outlines that the pose is tried from.")
+
+
+@dataclass(frozen=True, config=_STRICT)
 class Settings:
     """All settings. Names are unique across the groups."""
 
@@ -155,10 +181,14 @@ class Settings:
     deformation: DeformationSettings = DeformationSettings()
     texture: TextureSettings = TextureSettings()
     surface: SurfaceSettings = SurfaceSettings()
+    network: NetworkSettings = NetworkSettings()
+    learned: LearnedSettings = LearnedSettings()
 
     def as_trained_with(self, trained: "Settings") -> "Settings":
         """Return a copy in which what training fixes is that of `trained`."""
-        return replace(self, patterns=trained.patterns, texture=trained.texture)
+        return replace(
+            self, patterns=trained.patterns, texture=trained.texture, network=trained.network
+        )
 
     def changed(self, changes: Mapping[str, object]) -> "Settings":
         """Return a copy with the named settings changed. Values may be text, as typed."""
@@ -195,6 +225,7 @@ PUBLISHED = Settings(
         pattern_weight=0,
         refit="affine",
     ),
+    network=NetworkSettings(training_steps=0),
 )
 """The choices of Vafaie (2012).
 

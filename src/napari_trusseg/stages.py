@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from napari_trusseg.arrays import Array
+from napari_trusseg.deform.learned.tissue import TissueMap
 from napari_trusseg.deform.loop import Proposal
 from napari_trusseg.deform.mrf.band import Band
 from napari_trusseg.deform.mrf.mixture import Mixture
@@ -15,6 +16,7 @@ from napari_trusseg.pose.boundary_map import BoundaryMap
 from napari_trusseg.pose.strips import Strips
 from napari_trusseg.probe.frame import ProbeAxes, ProbeFrame
 from napari_trusseg.probe.view import View
+from napari_trusseg.probe.volume import ProbeStack
 from napari_trusseg.result import Result
 from napari_trusseg.shapes.alignment import Pose
 
@@ -32,7 +34,7 @@ class ProbeStep(Step):
     """The probe and the field of view, in the scan's coordinates, and the resampled scan."""
 
     name, share = "probe", 0.2
-    frame: ProbeAxes
+    frame: ProbeFrame | ProbeStack
     view: View
 
 
@@ -47,6 +49,15 @@ class StripsStep(Step):
 
 
 @dataclass(frozen=True, eq=False)
+class TissueMapStep(Step):
+    """What the network makes of the whole scan."""
+
+    name, share = "tissue map", 0.35
+    frame: ProbeAxes
+    tissue: TissueMap
+
+
+@dataclass(frozen=True, eq=False)
 class BoundaryStep(Step):
     """The evidence for each sector's boundary."""
 
@@ -56,12 +67,34 @@ class BoundaryStep(Step):
 
 
 @dataclass(frozen=True, eq=False)
+class StartsStep(Step):
+    """The `outlines` that several starts led to, their `chances`, and the best one's `strips`."""
+
+    name, share = "starts", 0.45
+    frame: ProbeAxes
+    outlines: Array
+    chances: Array
+    strips: Array
+
+
+@dataclass(frozen=True, eq=False)
 class PoseStep(Step):
     """The initial outline, and the pose of the mean shape that it has."""
 
     name, share = "pose", 0.5
     frame: ProbeAxes
     pose: Pose
+    vertices: Array
+
+
+@dataclass(frozen=True, eq=False)
+class SearchStep(Step):
+    """One search of the tissue map along `strips` (n, 2, ndim), and the outline that it gave."""
+
+    name, share = "search", 0.8
+    frame: ProbeAxes
+    strips: Array
+    proposal: Proposal
     vertices: Array
 
 

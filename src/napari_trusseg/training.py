@@ -1,47 +1,97 @@
 """Learning a model from outlined scans."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
 
 from napari_trusseg.cases import Case, by_patient
 from napari_trusseg.errors import TrussegError
+from napari_trusseg.methods.examples import prepare
+from napari_trusseg.methods.learned import LearnedModel
 from napari_trusseg.methods.mrf import MrfModel
 from napari_trusseg.methods.texture import TextureModel
-from napari_trusseg.model import Card, Model
+from napari_trusseg.model import Card, Model, built_in_model
 from napari_trusseg.progress import Work, as_part, finish
+from napari_trusseg.scan import Kind
 from napari_trusseg.settings import Settings
 
-FEWEST_CASES = 2
+_KINDS: tuple[Kind, ...] = ("frame", "volume")
+_PAPERS = {"frame": ("mrf", MrfModel.learn), "volume": ("texture", TextureModel.learn)}
 
 
-def train(cases: Iterable[Case], settings: Settings | None = None) -> Model:
-    """Train `mrf` on the cases that are frames, and `texture` on those that are volumes.
+def train(
+    cases: Iterable[Case], settings: Settings | None = None, base: Model | None = None
+) -> Model:
+    """Train every method that fits the cases, or adapt the `learned` method of a `base` model.
 
     Raises
     ------
     TrussegError
-        If there are fewer than two cases of a kind, or one cannot be used. The message names it.
+        If a case cannot be used, or there are too few of a kind. The message names it.
     """
-    return finish(training(list(cases), settings or Settings()))
+    return finish(training(list(cases), settings, base))
 
 
-def training(cases: Sequence[Case], settings: Settings) -> Work[Model]:
-    """Do the work of `train`, reporting progress."""
-    frames, volumes = ([c for c in cases if c.scan.kind == kind] for kind in ("frame", "volume"))
+def fewest_cases(base: Model | None) -> int:
+    """Return how many cases of a kind training needs."""
+    return 1 if base else 2
+
+
+def training(
+    cases: Sequence[Case],
+    settings: Settings | None = None,
+    base: Model | None = None,
+    only: str | None = None,
+) -> Work[Model]:
+    """Do the work of `train`, reporting progress, and perhaps for `only` one method."""
+    settings = settings or (base.settings if base else Settings())
+    by_kind = {kind: own for kind in _KINDS if (own := [c for c in cases if c.scan.kind == kind])}
     for case in cases:
         if case.scan.kind == "cine":
             raise TrussegError(f"{case.name}: This is a cine loop. Train on single frames of it.")
-    for kind, own in (("case", cases), ("frame", frames or None), ("volume", volumes or None)):
-        if own is not None and len(own) < FEWEST_CASES:
-            raise TrussegError(
-                f"Too few cases: training needs {FEWEST_CASES} {kind}s, and has {len(own)}."
-            )
+    for noun, own in [("case", list(cases)), *by_kind.items()]:
+        if len(own) < (fewest := fewest_cases(base)):
+            needs = f"{fewest} {noun}{'s' * (fewest > 1)}"
+            raise TrussegError(f"Too few cases: training needs {needs}, and has {len(own)}.")
+    if (base or only == "learned") and not settings.network.training_steps:
+        raise TrussegError("With training_steps at 0, as published, `learned` is not trained.")
+    if base and only not in (None, "learned"):
+        raise TrussegError(f"Only `learned` adapts. Train {only} without a base.")
+    if base and (settings.patterns, settings.texture) != (
+        base.settings.patterns,
+        base.settings.texture,
+    ):
+        raise TrussegError("Adapting keeps the base's pattern and SVM settings.")
 
-    mrf = texture = None
-    middle = len(frames) / (
-        len(frames) + 10 * len(volumes)
-    )  # a volume takes about ten frames' time
-    if frames:
-        mrf = yield from as_part(MrfModel.learn(frames, settings), "", 0, middle)
-    if volumes:
-        texture = yield from as_part(TextureModel.learn(volumes, settings), "", middle, 1)
-    return Model(Card(settings, len(cases), len(by_patient(cases))), mrf, texture)
+    card = Card(
+        settings, len(cases), len(by_patient(cases)), base=base.fingerprint if base else None
+    )
+    parts: dict[str, Any] = {}
+    for number, (kind, own) in enumerate(by_kind.items()):
+        work = _parts(own, kind, settings, base, "learned" if base else only)
+        parts |= yield from as_part(work, "", number / len(by_kind), (number + 1) / len(by_kind))
+    return replace(base, card=card, **parts) if base else Model(card, **parts)
+
+
+def _parts(
+    cases: Sequence[Case], kind: Kind, settings: Settings, base: Model | None, only: str | None
+) -> Work[dict[str, Any]]:
+    """Train on cases of one kind, and return the model's fields for it."""
+    known = base.learned_for(kind) if base else None
+    if base and not known:
+        raise TrussegError(
+            f"The base has no `learned` method for {kind}s. Adapt the built-in model instead."
+        )
+    poses, examples = yield from as_part(prepare(cases, known), "", 0, 0.1)
+    parts: dict[str, Any] = {}
+    name, learn = _PAPERS[kind]
+    if only != "learned":
+        parts[name] = yield from as_part(learn(poses, examples, settings), "", 0.1, 0.4)
+    if only != name and settings.network.training_steps:
+        if not known and settings.network.first_filters == "built-in":
+            known = built_in_model().learned_for(kind)
+        work = LearnedModel.learn(
+            poses, examples, settings.network, known.network if known else None
+        )
+        parts[f"learned_{kind}s"] = yield from as_part(work, "", 0.4 if parts else 0.1, 1)
+    return parts

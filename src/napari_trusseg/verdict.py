@@ -5,14 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from napari_trusseg.arrays import Array, Mask
-from napari_trusseg.pose.boundary_map import BoundaryMap
+from napari_trusseg.arrays import Array
+from napari_trusseg.deform.learned.tissue import TissueMap
+from napari_trusseg.probe.frame import ProbeFrame, sample_mm
 from napari_trusseg.probe.view import View
+from napari_trusseg.probe.volume import ProbeStack
 from napari_trusseg.scan import Scan
 
 _FAINTEST_PROBE = 0.2  # score of a detection
-_WEAKEST_SUPPORT = 0.15  # mean log-odds of a boundary along the outline
-_SUPPORT_SOFTNESS = 0.2
+_LEAST_TISSUE = 0.5  # mean probability of prostate, well inside the outline
+_MOST_DOUBT_MM, _MOST_DOUBT_RADII = 2.8, 0.128  # mean uncertainty, and the same for a small gland
+_MOST_GLARE = 0.1  # share of the outline with only white inside it
+_WHITE, _GLARE_MM = 0.9, 3.0
+_SOFTNESS = 0.08  # of each limit
 _CUT_OFF = 0.1  # share of the outline that is out of view
 
 
@@ -28,26 +33,40 @@ class Verdict:
 def judge(
     scan: Scan,
     view: View,
-    evidence: BoundaryMap,
+    frame: ProbeFrame | ProbeStack,
+    tissue: TissueMap,
     vertices: Array,
-    seen: Mask,
-    cut_off: bool = False,
+    uncertainty: Array,
+    cut_off: bool,
 ) -> Verdict:
-    """Judge an outline by its weakest part: the probe, or the boundary under `vertices`.
+    """Judge an outline by its weakest part: the probe, the tissue, the boundary or the gain.
 
-    `seen` marks the vertices in view, and `cut_off` a gland that reaches a volume's edge.
+    `cut_off` marks a gland that reaches a volume's edge.
     """
-    support = evidence.at(np.arange(len(vertices)), vertices).mean()
+    centred, within = vertices - vertices.mean(axis=0), frame.spans(vertices)
+    inside = tissue.probability_at(vertices - centred / 2).mean()
+    radius = np.linalg.norm(centred, axis=1).mean() + 1e-9
+    doubt = (uncertainty[within] if within.any() else uncertainty).mean()
+    doubt /= min(_MOST_DOUBT_MM, _MOST_DOUBT_RADII * radius)
+    pixels = (frame.middle if isinstance(frame, ProbeStack) else frame).pixels
+    lining = sample_mm(pixels, (vertices - centred * _GLARE_MM / radius)[:, -2:]) - pixels.min()
+    glare = (lining > _WHITE * np.ptp(pixels)).mean() / _MOST_GLARE
     trust = {
         "No probe was found with certainty: check its position, and that this is a transverse "
         "transrectal scan.": min(view.probe_score / (2 * _FAINTEST_PROBE), 1),
-        "Little of the outline looks like a boundary that the model has learned, so there may "
-        "be no prostate here.": expit((support - _WEAKEST_SUPPORT) / _SUPPORT_SOFTNESS),
+        "Little inside the outline looks like the gland, so there may be no prostate here.": (
+            inside / (2 * _LEAST_TISSUE)
+        ),
+        "Much of the boundary is uncertain: check the outline, and pin it where it is off.": (
+            expit((1 - doubt) / _SOFTNESS)
+        ),
+        "Part of the outline lies in saturated white, which hides the boundary. Check it there, "
+        "and scan with less gain.": expit((1 - glare) / _SOFTNESS),
     }
     notes = []
     if cut_off:
         notes.append("The gland reaches the edge of the scan, so its volume is a lower bound.")
-    elif seen.mean() < 1 - _CUT_OFF:
+    elif frame.seen(vertices).mean() < 1 - _CUT_OFF:
         notes.append("Part of the outline is outside the field of view.")
     if scan.spacing is None and scan.kind == "volume":
         notes.append("The scan is not calibrated, so its slice step was guessed. Give its spacing.")

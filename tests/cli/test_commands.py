@@ -46,7 +46,9 @@ def test_the_demo_writes_files_where_there_is_no_display(trusseg, monkeypatch):
 
 def test_simulate_train_segment_and_evaluate(trusseg):
     trusseg("simulate --out set --count 4 --rows 192 --columns 256")
-    assert "4 cases of 4 patients" in trusseg("train set --out m.trusseg --score --set atoms=4")
+    assert "4 cases of 4 patients" in trusseg(
+        "train set --out m.trusseg --score --set atoms=4 --set training_steps=5"
+    )
     assert "cross-validated Dice 0.9" in trusseg("info m.trusseg")
     assert ts.Model.load("m.trusseg").settings.patterns.atoms == 4
 
@@ -75,6 +77,18 @@ def test_cross_validate_prints_the_baseline_and_writes_a_table_and_overlays(trus
             printed.split()
         )
     assert len(list(Path("cross-validation").glob("*_overlay.png"))) == 6
+
+
+def test_the_built_in_model_is_adapted_and_scored_with_pins(trusseg, dataset):
+    options = "dataset --base built-in --set training_steps=5"
+    assert f"adapted from model {ts.built_in_model().fingerprint}" in trusseg(
+        f"train {options} --out m.trusseg"
+    )
+    assert "Method learned: from calibrated volumes" in trusseg("info m.trusseg")
+    assert "Marked for review: 0 of 0 under" in trusseg(f"cross-validate {options} --pins 3")
+    rows = rows_of("cross-validation/scores.csv").values()
+    plain, pinned = (np.mean([float(row[key]) for row in rows]) for key in ("dice", "pinned_dice"))
+    assert 0.94 < plain < pinned
 
 
 def test_an_area_in_mm_needs_a_spacing(trusseg, png, phantom):
@@ -145,6 +159,8 @@ def test_an_overlay_leaves_out_the_scanners_text(trusseg, png, phantom):
         ("segment frame.png --out out --set atoms=1", "Train again"),
         ("segment frame.png frame.tif --out out", "under one name"),
         ("segment frame.png --out frame.png", "frame.png: Cannot write"),
+        ("train dataset --out m.trusseg --base frame.png", "frame.png: The model is damaged"),
+        ("cross-validate dataset --base built-in --method mrf", "Only `learned` adapts"),
         ("train nowhere --out m.trusseg", "nowhere: No such folder"),
         ("train dataset --out frame.png", "exists already"),
         ("cross-validate dataset --folds 7", "dataset: Too few cases"),
@@ -186,7 +202,7 @@ def test_volumes_go_through_every_command(trusseg):
     trusseg("simulate --out set --count 3 --slices 14 --rows 80 --columns 80 --spacing 5,1,1")
     assert "along axis 0" in trusseg("info set/images/phantom0000.nrrd")
     assert "middle third" in trusseg("cross-validate set --method texture")
-    trusseg("train set --out m.trusseg")
+    trusseg("train set --out m.trusseg --set training_steps=5")
     assert "Method texture" in trusseg("info m.trusseg")
     trusseg("segment set/images --out out --model m.trusseg --format mask,csv,png")
     trusseg("evaluate out set/labels --out scores.csv")

@@ -38,10 +38,3 @@ def test_the_affine_refit_is_exact_for_a_posed_shape(circle):
     targets = Pose(np.array([1.2, 0.9]), plane_rotation(12), np.array([3, -2])).apply(start)
     refitted = prior_round(start).refit_affine(proposal_of(targets, 1))
     np.testing.assert_allclose(refitted, targets, atol=1e-6)
-
-
-def test_a_pin_carries_its_neighbours_and_leaves_the_far_side(circle):
-    moved = prior_round(circle(20)).through(circle(20), np.array([[-25.0, 0]])) - circle(20)
-    assert moved[0, 0] == pytest.approx(-5, abs=1e-3)
-    assert moved[2, 0] < -4
-    assert abs(moved[32, 0]) < 2

@@ -22,7 +22,7 @@ POINTS = CORNER + grid_points((61, 81, 81))
 
 
 def volume_of(voxels):
-    return ProbeVolume(np.zeros(3), np.eye(3), 10, (Raster(voxels, CORNER, 1),) * 2, None, 30)
+    return ProbeVolume(np.zeros(3), np.eye(3), 10, None, None, 30, (Raster(voxels, CORNER, 1),) * 2)
 
 
 @pytest.mark.parametrize("orientation", range(6))

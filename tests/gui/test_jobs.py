@@ -3,14 +3,16 @@ import threading
 import pytest
 from qtpy.QtCore import QThreadPool
 
+from napari_trusseg import refit
 from napari_trusseg.gui.job import JobBar
 from napari_trusseg.gui.window import PLUGIN
-from napari_trusseg.methods import base, mrf
+from napari_trusseg.methods import base
 
 
 @pytest.fixture
-def held(monkeypatch):
+def held(window, monkeypatch):
     """Holds the pipeline inside the pose search until `release` is set."""
+    window.session.use_method("mrf")
     search, entered, release = base.search_pose, threading.Event(), threading.Event()
 
     def waiting(*arguments):
@@ -54,7 +56,7 @@ def test_deleting_the_image_mid_run_leaves_no_layers(window, held):
 
 def test_closing_the_window_mid_run_stops_the_work(window, held, monkeypatch):
     reached = []
-    monkeypatch.setattr(mrf, "judge", lambda *_: reached.append("the end"))
+    monkeypatch.setattr(refit, "judge", lambda *_: reached.append("the end"))
     start_and_hold(window, held)
     window.viewer.close()
     window.qtbot.wait(200)

@@ -5,10 +5,12 @@ import napari_trusseg as ts
 from napari_trusseg.gui.window import set_up
 from napari_trusseg.measure.agreement import dice
 
+RESULT = ["mask", "contour", "uncertainty"]
+
 
 def test_the_demo_segments_in_a_window(viewer, qtbot, phantom):
     set_up(viewer, [phantom.scan], segment=True)
-    qtbot.waitUntil(lambda: len(viewer.layers) == 3, timeout=120_000)
+    qtbot.waitUntil(lambda: len(viewer.layers) == 4, timeout=120_000)
     assert dice(viewer.layers["phantom0000 mask"].data > 0, phantom.mask) > 0.94
 
 
@@ -30,11 +32,12 @@ def test_every_dock_fits_a_small_screen(window):
 
 
 def test_each_step_is_a_layer_and_running_again_updates_it_under_any_name(window):
+    window.docks["Pose"].method.textActivated.emit("mrf")
     window.press("Pose", "Run")
     window.press("Deformation", "Run")
     pose = ["field of view", "probe", "strips", "NCC response", "boundary map", "initial contour"]
-    rest = ["thresholded", "MRF labels", "search windows", "iterations", "mask", "contour"]
-    assert window.names()[1:] == [f"phantom0000 {role}" for role in pose + rest]
+    rest = ["thresholded", "MRF labels", "search windows", "iterations"]
+    assert window.names()[1:] == [f"phantom0000 {role}" for role in pose + rest + RESULT]
     assert "Scale across" in window.docks["Pose"].parameters.text()
     assert len(window.docks["Deformation"].histogram.axes.lines) == 3
 
@@ -51,11 +54,21 @@ def test_each_step_is_a_layer_and_running_again_updates_it_under_any_name(window
     assert window.names()[-1] == "phantom0000 contour"
 
 
+def test_the_stages_of_learned_are_layers_too(window):
+    window.press("Pose", "Run")
+    assert window.press("Deformation", "Step") == "Showing: search 1"
+    window.press("Deformation", "Run")
+    pose = ["field of view", "probe", "tissue probability", "boundary map", "starts", "strips"]
+    rest = ["initial contour", "search windows", "iterations"]
+    assert window.names()[1:] == [f"phantom0000 {role}" for role in pose + rest + RESULT]
+
+
 def test_stepping_reaches_the_same_result_and_reset_goes_back(window, phantom):
+    window.session.use_method("mrf")
     shown = [window.press("Deformation", "Step").strip() for _ in range(3)]
     assert shown == ["Showing: threshold", "Showing: MRF labels", "Showing: iteration 1"]
     window.press("Deformation", "Run")
-    result = ts.segment(phantom.scan)
+    result = ts.segment(phantom.scan, method="mrf")
     np.testing.assert_array_equal(window.layer("mask").data, result.mask)
     assert window.layer("iterations").nshapes == len(result.history) - 1
 
@@ -81,7 +94,7 @@ def test_deformation_starts_from_a_moved_contour(window, phantom):
     window.press("Pose", "Run")
     window.press("Deformation", "Step")
     initial = window.layer("initial contour")
-    initial.data = [initial.data[0] + [-25, 30]]
+    initial.data = [initial.data[0] + [-45, 60]]
     window.press("Deformation", "Run")
     expected = ts.segment(phantom.scan, start=initial.data[0]).mask
     assert dice(window.layer("mask").data > 0, expected) > 0.999

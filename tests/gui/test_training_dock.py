@@ -1,4 +1,5 @@
 from copy import deepcopy
+from dataclasses import replace
 
 import numpy as np
 from qtpy.QtWidgets import QMessageBox
@@ -52,6 +53,7 @@ def test_an_open_stroke_is_no_outline(window, phantom):
 
 
 def test_open_train_save_and_load(window, dataset, tmp_path, model):
+    window.session.use_settings(model.settings)
     assert "Too few cases" in window.press("Training", "Train")
     window.choose(dataset)
     assert window.press("Training", "Open...") == "Added 6 cases."
@@ -73,6 +75,24 @@ def test_open_train_save_and_load(window, dataset, tmp_path, model):
     window.choose(tmp_path / "site.trusseg")
     window.press("Training", "Load model...")
     assert panel.temperature.value == 2
+
+
+def test_adapting_and_cross_validating_show_a_wrong_outline_first(window, phantoms, quick):
+    session, scores = window.session, window.docks["Training"].scores
+    session.use_settings(quick.changed({"training_steps": 5}))
+    wrong = replace(phantoms[1], mask=np.roll(phantoms[1].mask, 18, axis=1))
+    for case in phantoms[0], wrong, phantoms[2]:
+        session.add_case(case)
+    window.press("Training", "Adapt")
+    assert session.trained.card.base == ts.built_in_model().fingerprint
+
+    window.press("Training", "Cross-validate")
+    assert f"Mean Dice {session.model.card.dice:.3f}" in scores.summary.text()
+    assert wrong.name in scores.worst.item(0).text()
+    scores.worst.itemActivated.emit(scores.worst.item(0))
+    window.qtbot.waitUntil(lambda: not window.docks["Training"].job.busy)
+    np.testing.assert_array_equal(window.layer("your outline").data, wrong.mask)
+    assert dice(window.layer("mask").data > 0, phantoms[1].mask) > 0.9
 
 
 def test_bad_files_lose_neither_the_cases_nor_the_model(window, dataset, model):

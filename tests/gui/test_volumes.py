@@ -14,7 +14,8 @@ def image(window, volume):
     return window.viewer.add_layer(Layer.create(*layer_data(volume.scan)))
 
 
-def test_each_step_of_a_volume_is_a_layer_in_the_right_place(window, image, volume, volume_result):
+def test_each_step_of_a_volume_is_a_layer_in_the_right_place(window, image, volume):
+    window.session.use_method("texture")
     window.press("Pose", "Run")
     assert "of axis 0" in window.docks["Pose"].parameters.text()
     shown = [window.press("Deformation", "Step") for _ in range(3)]
@@ -22,7 +23,9 @@ def test_each_step_of_a_volume_is_a_layer_in_the_right_place(window, image, volu
         f"Showing: {name}, level 1" for name in ("Gabor features", "tissue probability", "surface")
     ]
     assert "mL" in window.press("Deformation", "Run")
-    np.testing.assert_array_equal(window.layer("mask").data, volume_result.mask)
+    np.testing.assert_array_equal(
+        window.layer("mask").data, ts.segment(volume.scan, method="texture").mask
+    )
     assert window.layer("contour").contour == 1
     for role in "boundary map", "patches", "surface, level 1", "surface, level 4", "surface":
         assert window.layer(role) is not None
@@ -48,6 +51,14 @@ def test_each_step_of_a_volume_is_a_layer_in_the_right_place(window, image, volu
     assert len(window.viewer.layers) == 4
 
 
+def test_the_tissue_map_of_a_volume_lies_on_the_gland(window, image, volume):
+    window.press("Pose", "Run")
+    assert window.press("Deformation", "Step") == "Showing: search 1"
+    tissue = window.layer("tissue probability")
+    on_scan = ndimage.affine_transform(tissue.data, between(image, tissue), 0, volume.mask.shape)
+    assert dice(on_scan > 0.9, volume.mask) > 0.85
+
+
 def test_a_volumes_probe_and_initial_surface_can_be_moved(window, image, volume):
     window.press("Pose", "Run")
     probe = window.layer("probe")
@@ -57,7 +68,7 @@ def test_a_volumes_probe_and_initial_surface_can_be_moved(window, image, volume)
     assert "of axis 0" in window.docks["Pose"].parameters.text()
     assert f"column {probe.data[0, 2]:.0f}" in window.docks["Pose"].parameters.text()
 
-    window.layer("initial contour").translate = (0, 0, 20)
+    window.layer("initial contour").translate = (0, -10, 35)
     window.press("Deformation", "Run")
     assert dice(window.layer("mask").data > 0, volume.mask) < 0.85
 

@@ -57,6 +57,14 @@ def test_a_model_of_format_1_opens_and_segments(volume):
     assert dice(ts.segment(volume.scan, model).mask, volume.mask) > 0.9
 
 
+def test_a_model_of_format_2_opens_and_segments():
+    stored = Path(__file__).parents[1] / "stored"
+    model, case = ts.Model.load(stored / "model-2.trusseg"), ts.read_cases(stored / "dataset-1")[0]
+    assert list(model.methods_for("frame")) == ["learned", "mrf"]
+    assert model.settings.learned.starts == 3
+    assert dice(ts.segment(case.scan, model).mask, case.mask) > 0.9
+
+
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
@@ -64,12 +72,13 @@ def test_a_model_of_format_1_opens_and_segments(volume):
         ("card.json", b"[]", "damaged"),
         ("card.json", json.dumps({"format": 1}), "damaged"),
         ("card.json", json.dumps({"format": 99}), "newer format"),
+        ("learned_frames/network/weights.npy", npy(np.zeros(9, np.float32)), "do not fit"),
         ("mrf/shapes/mean.npy", None, "damaged"),
         ("mrf/shapes/mean.npy", npy(np.zeros((3, 2))), "do not fit"),
         ("mrf/shapes/mean.npy", npy(np.full((64, 2), np.nan)), "not finite"),
         ("mrf/shapes/mean.npy", npy(np.array([{}])), "damaged"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_damaged_member_is_refused_by_name(saved, name, content, cause):
     members = members_of(saved) | {name: content}

@@ -3,6 +3,11 @@ import pytest
 from scipy import ndimage
 
 import napari_trusseg as ts
+from napari_trusseg.model import BUILT_IN
+from napari_trusseg.phantom.chance import Chance
+from napari_trusseg.phantom.gland import Gland
+from napari_trusseg.phantom.lessons import lesson
+from napari_trusseg.sampling import grid_points
 
 
 def test_a_seed_gives_one_frame_and_another_seed_another():
@@ -23,3 +28,27 @@ def test_the_true_outline_is_where_the_echo_changes(phantoms):
         rim = ndimage.binary_dilation(phantom.mask, iterations=2) & ~phantom.mask
         lining = phantom.mask & ~ndimage.binary_erosion(phantom.mask, iterations=2)
         assert phantom.scan.pixels[rim].mean() > phantom.scan.pixels[lining].mean() + 3
+
+
+def test_glands_span_small_to_very_large():
+    points = np.float32(4 * grid_points((28, 28, 28)) - 54)
+    glands = (Gland(Chance(np.random.default_rng(seed), 1)) for seed in range(200))
+    millilitres = [(gland.distance(points) < 0).sum() * 0.064 for gland in glands]
+    assert 13 < min(millilitres) < 22
+    assert 120 < max(millilitres) < 190
+
+
+def test_hard_scans_have_glands_both_darker_and_brighter_than_their_surroundings():
+    brighter, empty = [], 0
+    for picture, truth, _ in map(lesson, range(60)):
+        gland = truth > 127
+        empty += not gland.any()
+        if gland.any():
+            rim = ndimage.binary_dilation(gland, iterations=4) & ~gland & (picture > 0)
+            brighter.append(picture[gland].mean() > picture[rim].mean())
+    assert 0.1 < np.mean(brighter) < 0.8
+    assert 3 < empty < 20
+
+
+def test_the_built_in_model_stays_small():
+    assert BUILT_IN.stat().st_size < 10e6

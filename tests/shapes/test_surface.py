@@ -8,8 +8,9 @@ from napari_trusseg import Surface
 from napari_trusseg.measure.agreement import dice
 from napari_trusseg.sampling import grid_points
 from napari_trusseg.shapes.correspondence import corresponding_surface
+from napari_trusseg.shapes.outline import mirror_order
 from napari_trusseg.shapes.slices import fill_between_slices
-from napari_trusseg.shapes.surface import DIRECTIONS, mirror_order
+from napari_trusseg.shapes.surface import DIRECTIONS
 
 RADII = np.array([20, 16, 24])
 POINTS = grid_points((51, 45, 55)) - [25, 22, 27]
@@ -33,7 +34,7 @@ def test_a_sphere_has_its_volume_and_outward_normals(flip):
 
 @pytest.mark.parametrize("axis", [0, 2])
 def test_a_mirrored_sphere_corresponds_to_itself(axis):
-    mirrored = DIRECTIONS[mirror_order(axis)] * np.where(np.arange(3) == axis, -1, 1)
+    mirrored = DIRECTIONS[mirror_order(3, axis)] * np.where(np.arange(3) == axis, -1, 1)
     np.testing.assert_allclose(mirrored, DIRECTIONS, atol=1e-12)
 
 
@@ -63,3 +64,13 @@ def test_a_speck_or_an_outline_in_another_direction_does_not_stop_the_filling():
     sparse = ELLIPSOID & ((POINTS[..., 0] % 6 == 0) | (POINTS[..., 2] == 0))
     sparse[27, 20, 35] = True
     assert dice(fill_between_slices(sparse), ELLIPSOID) > 0.97
+
+
+@pytest.mark.parametrize("axis", range(3))
+def test_the_sections_of_a_sphere_are_circles(axis):
+    lines, values = Surface(20 * DIRECTIONS + 30.3).sections(axis, DIRECTIONS[:, axis])
+    np.testing.assert_allclose(values, (lines[:, 0, axis] - 30.3) / 20, atol=1e-9)
+    lengths = np.linalg.norm(lines[:, 1] - lines[:, 0], axis=1)
+    for level in 15, 30, 42:
+        circumference = 2 * np.pi * np.sqrt(400 - (level - 30.3) ** 2)
+        assert lengths[lines[:, 0, axis] == level].sum() == pytest.approx(circumference, rel=0.015)

@@ -21,11 +21,15 @@ def cross_validate(
     dataset: options.Dataset,
     folds: Annotated[int, typer.Option(help="Patient i, by name, is in fold i mod folds.")] = 3,
     method: options.Method = None,
+    base: options.Base = None,
     spacing: options.Spacing = None,
     force_spacing: options.ForceSpacing = False,
     label: options.Label = None,
     published: options.Published = False,
     changes: options.Changes = None,
+    pins: Annotated[
+        int, typer.Option(min=0, max=64, help="Also score with so many pins at the worst misses.")
+    ] = 0,
     out: Annotated[
         Path | None, typer.Option(help="By default a new folder named cross-validation.")
     ] = None,
@@ -33,24 +37,28 @@ def cross_validate(
 ) -> None:
     """Score the method on patients that it was not trained on, and write a table and overlays."""
     from napari_trusseg.io.files import unused
-    from napari_trusseg.measure.cross_validation import cross_validation
+    from napari_trusseg.measure.cross_validation import cross_validation, describe_reviews
 
     out = out or unused(Path("cross-validation"))
     options.refuse_existing(out, overwrite)
-    settings = options.parse_settings(changes, published)
+    adapted = options.load_base(base)
+    settings = options.parse_settings(changes, published, adapted.settings if adapted else None)
     cases = options.load_cases(dataset, spacing, force_spacing, label)
     with naming(dataset):
-        scores = run(cross_validation(cases, folds, method, settings))
+        scores = run(cross_validation(cases, folds, method, settings, adapted, pins))
 
     stages = {
         "Image-blind baseline": [score.blind_dice for score in scores],
         "Pose alone": [score.pose_dice for score in scores],
         "Pose and deformation": [score.agreement.dice for score in scores],
     }
+    if pins:
+        stages[f"With {pins} pins"] = [score.pinned_dice or 0 for score in scores]
     rows = ((stage, fmean(dice), pstdev(dice), min(dice)) for stage, dice in stages.items())
     show_table(("", "Mean Dice", "Deviation", "Worst"), rows)
     show_thirds([(score.agreement, score.thirds) for score in scores if score.thirds])
     worst = sorted(scores, key=lambda score: score.agreement.dice)[:5]
+    say(describe_reviews(scores))
     say("Worst cases: " + ", ".join(f"{s.case.name} {s.agreement.dice:.3f}" for s in worst))
     run(_write(scores, out))
     say(f"Wrote scores.csv and the overlays in {out}")
@@ -69,6 +77,7 @@ def _write(scores: "Sequence[Score]", folder: Path) -> Work[None]:
             **as_columns(score.agreement, score.thirds),
             "pose_dice": score.pose_dice,
             "blind_dice": score.blind_dice,
+            "pinned_dice": score.pinned_dice,
             "status": score.result.status,
             "confidence": score.result.confidence,
         }

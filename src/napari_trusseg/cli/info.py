@@ -48,13 +48,14 @@ def _describe_scan(file: Path, spacing: tuple[float, ...] | None, force: bool) -
 
 
 def _describe_model(file: Path) -> None:
-    from napari_trusseg.model import METHODS, Model
+    from napari_trusseg.model import Model
 
     model = Model.load(file)
     say(f"Model {model.fingerprint}, trained on {model.card}")
-    for name, learned in model.methods.items():
-        calibration = "calibrated" if learned.scale.calibrated else "uncalibrated"
-        say(f"Method {name}: from {calibration} {METHODS[name][0]}s")
+    for kind in ("frame", "volume"):
+        for name, learned in model.methods_for(kind).items():
+            calibration = "calibrated" if learned.scale.calibrated else "uncalibrated"
+            say(f"Method {name}: from {calibration} {kind}s")
     groups = [getattr(model.settings, group.name) for group in fields(model.settings)]
     rows = (
         (name, str(getattr(group, name)), field.description)

@@ -10,6 +10,7 @@ from napari_trusseg.errors import TrussegError
 
 if TYPE_CHECKING:
     from napari_trusseg.cases import Case
+    from napari_trusseg.model import Model
     from napari_trusseg.settings import Settings
 
 Dataset = Annotated[Path, typer.Argument(help="A folder with images/ and labels/.")]
@@ -24,7 +25,12 @@ Cine = Annotated[
     bool, typer.Option("--cine", help="A stack of images is frames in time, not a volume.")
 ]
 Label = Annotated[int | None, typer.Option(help="The gland's value in masks that have several.")]
-Method = Annotated[str | None, typer.Option(help="mrf for frames, texture for volumes.")]
+Method = Annotated[
+    str | None, typer.Option(help="learned, the default; mrf for frames; texture for volumes.")
+]
+Base = Annotated[
+    str | None, typer.Option(metavar="MODEL", help="Adapt this model file, or `built-in`.")
+]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace files that exist.")]
 Published = Annotated[
     bool, typer.Option("--published", help="Start from the choices of Vafaie (2012).")
@@ -59,6 +65,13 @@ def parse_settings(
     pairs = (change.partition("=") for change in changes or [])
     named = {name.strip().replace("-", "_"): value.strip() for name, _, value in pairs}
     return (PUBLISHED if published else base or Settings()).changed(named)
+
+
+def load_base(name: str | None) -> "Model | None":
+    """Read ``--base``."""
+    from napari_trusseg.model import Model, built_in_model
+
+    return None if name is None else built_in_model() if name == "built-in" else Model.load(name)
 
 
 def load_cases(dataset: Path, spacing: str | None, force: bool, label: int | None) -> "list[Case]":

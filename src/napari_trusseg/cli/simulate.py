@@ -24,6 +24,9 @@ def simulate(
     spacing: Annotated[
         str | None, typer.Option(metavar="MM[,MM...]", help="By default, what fits the whole fan.")
     ] = None,
+    difficulty: Annotated[
+        float, typer.Option(min=0, max=1, help="From a textbook scan, 0, to the whole range, 1.")
+    ] = 0.25,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Write a dataset of calibrated phantoms with their true outlines."""
@@ -37,7 +40,9 @@ def simulate(
         phantoms = []
         for number in range(count):
             yield Progress("Simulating", number / count)
-            phantoms.append(scans.simulate(seed + number, shape, spacing=given))
+            phantoms.append(
+                scans.simulate(seed + number, shape, spacing=given, difficulty=difficulty)
+            )
         return phantoms
 
     if holds_dataset(out):

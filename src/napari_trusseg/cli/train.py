@@ -14,6 +14,7 @@ from napari_trusseg.errors import naming
 def train(
     dataset: options.Dataset,
     out: Annotated[Path, typer.Option(help="The model file to write, such as site.trusseg.")],
+    base: options.Base = None,
     spacing: options.Spacing = None,
     force_spacing: options.ForceSpacing = False,
     label: options.Label = None,
@@ -24,16 +25,17 @@ def train(
     ] = False,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Train a model on outlined frames, volumes or both."""
+    """Train a model on outlined frames, volumes or both, or adapt one to them."""
     from napari_trusseg.measure.cross_validation import FOLDS, cross_validation
     from napari_trusseg.training import training
 
     options.refuse_existing(out, overwrite)
-    settings = options.parse_settings(changes, published)
+    adapted = options.load_base(base)
+    settings = options.parse_settings(changes, published, adapted.settings if adapted else None)
     cases = options.load_cases(dataset, spacing, force_spacing, label)
     with naming(dataset):
-        scores = run(cross_validation(cases, FOLDS, None, settings)) if score else []
-        model = run(training(cases, settings))
+        scores = run(cross_validation(cases, FOLDS, None, settings, adapted)) if score else []
+        model = run(training(cases, settings, adapted))
     if scores:
         model = model.with_score(fmean(each.agreement.dice for each in scores))
     model.save(out)

@@ -1,11 +1,14 @@
 """The deformation loop. It sees only vertices, so it serves contours and surfaces alike."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from napari_trusseg.arrays import Array
+
+PROPOSAL_MM = 4.0
+"""The error of a target whose certainty is 1."""
 
 _CONVERGED_MM = 0.1  # mean movement of a vertex, a fifth of a working pixel
 
@@ -28,6 +31,15 @@ class Proposal:
     targets: Array
     normals: Array
     certainty: Array
+
+    def __add__(self, other: "Proposal") -> "Proposal":
+        return Proposal(
+            *map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True))
+        )
+
+    def weighted(self, weights: Array) -> "Proposal":
+        """Return the same targets, with their certainty times `weights` (vertex,)."""
+        return replace(self, certainty=self.certainty * weights[self.indices])
 
 
 def deform(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from napari.components import Dims, LayerList
-from napari.layers import Image, Labels, Layer, Points, Shapes
+from napari.layers import Image, Labels, Layer, Points, Shapes, Vectors
 
 from napari_trusseg.arrays import Array
 from napari_trusseg.gui.drawings import Drawing
@@ -102,15 +102,29 @@ class Board:
             self._layers.remove(layer)
         self._entries.pop(role, None)
 
+    def accept(self, role: str) -> None:
+        """Let the layer that has `role` be redrawn, as the user's changes to it are recorded."""
+        if (layer := self.layer(role)) is not None:
+            self._entries[role].content = _content(layer)
+
+    def is_moved(self, role: str) -> bool:
+        """Tell whether the layer that has `role` has left its place on the image."""
+        return self._entries[role].is_moved
+
     def _set_aside_if_edited(self, role: str) -> None:
         if self.is_edited(role):
+            self.set_aside(role)
+
+    def set_aside(self, role: str) -> None:
+        """Keep the layer that has `role` as it is, and let a new one take that role."""
+        if self.layer(role) is not None:
             self._kept.append(entry := self._entries.pop(role))
             entry.layer.name = f"{entry.layer.name} (edited)"
 
     def _add(self, drawing: Drawing) -> Layer:
         options = {"name": f"{self.image.name} {drawing.role}"}
         options |= placement(self.image, drawing.origin, drawing.step) | drawing.options
-        if drawing.kind in ("shapes", "points"):
+        if drawing.kind in ("shapes", "points", "vectors"):
             options["ndim"] = self.image.ndim
         layer = Layer.create(drawing.data, options, drawing.kind)
         self._hollow_out(layer, drawing)
@@ -128,6 +142,8 @@ class Board:
                 layer.add(drawing.data, **drawing.options)
         else:
             layer.data = drawing.data
+        if isinstance(layer, Vectors) and len(drawing.data):
+            layer.edge_color = drawing.options["edge_color"]
         for name in drawing.options.keys() & {"contrast_limits", "size"}:
             setattr(layer, name, drawing.options[name])
 
@@ -142,7 +158,9 @@ class Board:
     def _hollow_out(self, layer: Layer, drawing: Drawing) -> None:
         """Show only the edges in a slice. In 3D they would be solid, and hide the surface."""
         if drawing.hollow:
-            layer.contour = layer.opacity = int(self._dims.ndisplay == 2)
+            layer.opacity = flat = int(self._dims.ndisplay == 2)
+            if isinstance(layer, Labels):
+                layer.contour = flat
 
     def _follow_image(self, _: object) -> None:
         for entry in (*self._entries.values(), *self._kept):

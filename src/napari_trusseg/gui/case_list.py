@@ -1,9 +1,8 @@
-"""The training cases: adding one, removing some, and opening and saving them as a dataset."""
+"""The training cases: removing some, and opening and saving them as a dataset."""
 
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 from qtpy.QtWidgets import (
     QFileDialog,
     QFormLayout,
@@ -53,21 +52,8 @@ class CaseList(QWidget):
             )
         )
         layout.addWidget(folded)
+        self._session.cases_changed.connect(self._refresh)
         self._refresh()
-
-    def add(self, case: Case) -> bool:
-        """List a newly drawn case. Return whether it replaced an outline of the same scan."""
-        cases = self._session.cases
-        twin = next((n for n, other in enumerate(cases) if _same_scan(case, other)), None)
-        if twin is None:
-            cases.append(self._named_apart(case))
-        else:
-            cases[twin] = replace(case, name=cases[twin].name, patient=cases[twin].patient)
-        self._refresh(saved=False)
-        return twin is not None
-
-    def _named_apart(self, case: Case) -> Case:
-        return replace(case, name=free_name(case.name, (each.name for each in self._session.cases)))
 
     def _remove(self) -> None:
         for row in sorted((index.row() for index in self.items.selectedIndexes()), reverse=True):
@@ -81,11 +67,12 @@ class CaseList(QWidget):
             self._dock.job.start(reading_cases(Path(folder), spacing, label, False), self._extend)
 
     def _extend(self, opened: list[Case]) -> None:
-        listed = list(self._session.cases)
-        new = [case for case in opened if not any(_same_scan(case, other) for other in listed)]
+        session, was_empty = self._session, not self._session.cases
+        new = [case for case in opened if session.place_of(case) is None]
         for case in new:
-            self._session.cases.append(self._named_apart(case))
-        self._refresh(saved=not listed or (self._session.cases_saved and not new))
+            name = free_name(case.name, (each.name for each in session.cases))
+            session.cases.append(replace(case, name=name))
+        self._refresh(saved=was_empty or (session.cases_saved and not new))
         known = f" {len(opened) - len(new)} were already listed." * (len(new) < len(opened))
         self._dock.job.say(f"Added {len(new)} cases.{known}")
 
@@ -116,7 +103,3 @@ class CaseList(QWidget):
         self.summary.setText(
             f"Cases: {len(session.cases)}, patients: {len(by_patient(session.cases))}{unsaved}"
         )
-
-
-def _same_scan(first: Case, second: Case) -> bool:
-    return np.array_equal(first.scan.pixels, second.scan.pixels)

@@ -9,6 +9,7 @@ from napari_trusseg.deform.texture.gabor import FEATURE_NAMES
 from napari_trusseg.gui import frame_drawings, volume_drawings
 from napari_trusseg.gui.dock import Dock
 from napari_trusseg.gui.plots import Plot
+from napari_trusseg.gui.result_drawings import RESULT_ROLES
 from napari_trusseg.gui.runs import Kinds, Run
 from napari_trusseg.gui.saving import save_mask
 from napari_trusseg.gui.settings_panel import SettingsPanel
@@ -18,6 +19,7 @@ from napari_trusseg.stages import (
     LabelsStep,
     PoseStep,
     ResultStep,
+    SearchStep,
     Step,
     SurfaceStep,
     ThresholdStep,
@@ -25,6 +27,7 @@ from napari_trusseg.stages import (
 )
 
 _OWN_STEPS = (
+    SearchStep,
     ThresholdStep,
     LabelsStep,
     IterationStep,
@@ -53,8 +56,8 @@ class DeformationDock(Dock):
         self.feature.setCurrentIndex(1)
         self.feature.currentTextChanged.connect(self._show_feature)
         self.job.busy_changed.connect(self.feature.setDisabled)
-        self.settings = SettingsPanel(self.session, "deformation")
-        self.surface_settings = SettingsPanel(self.session, "surface")
+        self.settings = SettingsPanel(self.session, "deformation", methods=("mrf",))
+        self.surface_settings = SettingsPanel(self.session, "surface", methods=("texture",))
         self.body.addLayout(
             self.buttons(
                 ("Step", "Do the next step, and show it.", partial(self._advance, _OWN_STEPS)),
@@ -65,27 +68,25 @@ class DeformationDock(Dock):
         )
         for widget in (self.histogram, self.feature, self.settings, self.surface_settings):
             self.body.addWidget(widget)
-        self.session.changed.connect(self._suit_scan)
-        self._suit_scan()
+        self.session.changed.connect(self._suit_method)
+        self._suit_method()
 
     def reset(self) -> None:
         """Remove this dock's layers, but for any that the user edited."""
         self._run, board = None, self.session.board()
         self.histogram.clear()
         roles = frame_drawings.DEFORMATION_ROLES + volume_drawings.DEFORMATION_ROLES
+        self.session.corrections().drop()
         # One at a time, since napari takes a while to remove each.
         self.job.start(
-            (role for role in roles),
+            (role for role in (*roles, *RESULT_ROLES)),
             lambda _: self.job.say("Back at the initial outline."),
             board.clear,
         )
 
-    def _suit_scan(self) -> None:
-        volume = self.session.shows_volume
-        for widget in (self.histogram, self.settings):
-            widget.setVisible(not volume)
-        for widget in (self.feature, self.surface_settings):
-            widget.setVisible(volume)
+    def _suit_method(self) -> None:
+        self.histogram.setVisible(self.session.method == "mrf")
+        self.feature.setVisible(self.session.method == "texture")
 
     def _advance(self, until: Kinds) -> None:
         fresh = Run(self.session)
@@ -100,7 +101,7 @@ class DeformationDock(Dock):
 
         def finish(last: Step) -> None:
             count = sum(type(step) is type(last) for step in run.seen)
-            level = " " if isinstance(last, IterationStep) else ", level "
+            level = " " if isinstance(last, IterationStep | SearchStep) else ", level "
             if isinstance(last, ResultStep):
                 self.report(last)
             elif isinstance(last, ThresholdStep | LabelsStep):

@@ -1,10 +1,11 @@
 """What every dock has: the selected scan, its pixel size, the model, and a job bar."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 from qtpy.QtCore import QSize, Qt
 from qtpy.QtWidgets import (
+    QComboBox,
     QFormLayout,
     QHBoxLayout,
     QPushButton,
@@ -23,6 +24,9 @@ from napari_trusseg.stages import ResultStep, Step
 class Dock(QWidget):
     """A scrolling `body` between a header and a job bar, so that any screen holds it."""
 
+    KEYS: ClassVar[dict[str, str]] = {}
+    """The key of each button that has one, by its label."""
+
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__()
         self.session = Session.of(napari_viewer)
@@ -34,6 +38,9 @@ class Dock(QWidget):
         header.addRow("Pixel size", self.calibration)
         header.addRow("Slice step", self.calibration.stack)
         header.addRow("Model", self._model_name)
+        self.method = QComboBox(toolTip="learned is the most accurate. The others are the papers'.")
+        self.method.textActivated.connect(self.session.use_method)
+        header.addRow("Method", self.method)
 
         content = QWidget()
         self.body = QVBoxLayout(content)
@@ -59,6 +66,9 @@ class Dock(QWidget):
         row = QHBoxLayout()
         for label, tooltip, action in actions:
             button = QPushButton(label, toolTip=tooltip)
+            if key := self.KEYS.get(label):
+                button.setShortcut(key)
+                button.setToolTip(f"{tooltip} Key: {key}")
             button.clicked.connect(lambda _=False, action=action: self.attempt(action))
             self.job.busy_changed.connect(button.setDisabled)
             row.addWidget(button)
@@ -80,5 +90,8 @@ class Dock(QWidget):
         image = self.session.image
         self._scan_name.setText("none is open" if image is None else image.name)
         self._model_name.setText(self.session.model_name)
+        self.method.clear()
+        self.method.addItems(self.session.methods)
+        self.method.setCurrentText(self.session.method or "")
         for widget in (self.calibration.stack, self._header.labelForField(self.calibration.stack)):
             widget.setVisible(image is not None and image.ndim == 3)

@@ -11,6 +11,7 @@ from napari_trusseg.arrays import Array
 from napari_trusseg.scan import Scan
 
 PROBE, INITIAL, CONTOUR, MASK = "probe", "initial contour", "contour", "mask"
+SURFACE, UNCERTAINTY, PINS = "surface", "uncertainty", "pins"
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,13 +19,13 @@ class Drawing:
     """One layer, whose first pixel lies at the scan's index `origin`, and the rest `step` on.
 
     A layer's `role` is its name and its identity. Those of one `stage` are visible together,
-    and hide the other stages. A layer of no stage stays visible. `hollow` labels show only their
-    edges, and `vertices` are those of the surface that they stand for. A volume's probe lies
+    and hide the other stages. A layer of no stage stays visible. A `hollow` layer shows only edges
+    in a slice, and `vertices` are those of the surface that it stands for. A volume's probe lies
     along `slice_axis`.
     """
 
     role: str
-    kind: Literal["image", "labels", "shapes", "points", "surface"]
+    kind: Literal["image", "labels", "shapes", "points", "surface", "vectors"]
     data: Any
     options: dict[str, Any] = field(default_factory=dict)
     stage: str | None = None

@@ -7,9 +7,7 @@ import numpy as np
 from napari_trusseg import colours
 from napari_trusseg.arrays import Array
 from napari_trusseg.gui.drawings import (
-    CONTOUR,
     INITIAL,
-    MASK,
     PROBE,
     Drawing,
     heat_map,
@@ -25,20 +23,22 @@ from napari_trusseg.stages import (
     LabelsStep,
     PoseStep,
     ProbeStep,
-    ResultStep,
+    SearchStep,
+    StartsStep,
     Step,
     StripsStep,
     ThresholdStep,
+    TissueMapStep,
 )
 
-DEFORMATION_ROLES = ("thresholded", "MRF labels", "search windows", "iterations", CONTOUR, MASK)
+DEFORMATION_ROLES = ("thresholded", "MRF labels", "search windows", "iterations")
 
 _STRIPS_SHOWN = 15  # one in so many; all of them would hide the scan
 _WINDOWS_SHOWN = 20  # about as many as the thesis has
 
 
 def draw_step(step: Step, scan: Scan) -> Iterator[Drawing]:
-    """Draw any step but an iteration."""
+    """Draw any step but an iteration and the result."""
     match step:
         case ProbeStep(view=view):
             yield polygons("field of view", [view.fan], colours.GUIDES, scan, stage=step.name)
@@ -49,6 +49,26 @@ def draw_step(step: Step, scan: Scan) -> Iterator[Drawing]:
             yield polygons("strips", shown, colours.GUIDES, scan, stage=step.name)
             (best,) = strips.put_back(step.response.max(axis=0, keepdims=True), GRID_MM)
             yield heat_map("NCC response", sample_mm(best * frame.in_view, _places(frame, scan)))
+        case TissueMapStep(frame=frame):
+            yield heat_map("tissue probability", step.tissue.probability.at(_places(frame, scan)))
+        case StartsStep(frame=frame):
+            yield polygons(
+                "starts",
+                frame.to_scan(step.outlines),
+                colours.GLAND,
+                scan,
+                stage=step.name,
+                weight=0.6,
+            )
+            yield polygons(
+                "strips",
+                frame.to_scan(step.strips[::2]),
+                colours.GUIDES,
+                scan,
+                "line",
+                step.name,
+                0.6,
+            )
         case BoundaryStep(frame=frame):
             yield heat_map("boundary map", step.boundary_map.strongest.at(_places(frame, scan)))
         case PoseStep(frame=frame):
@@ -57,16 +77,16 @@ def draw_step(step: Step, scan: Scan) -> Iterator[Drawing]:
             yield _classes("thresholded", step.labels, _places(frame, scan))
         case LabelsStep(frame=frame):
             yield _classes("MRF labels", step.labels, _places(frame, scan))
-        case ResultStep(result=result):
-            yield regions(MASK, result.mask, [colours.CONTOUR], 0.15, stage=step.name)
-            yield polygons(CONTOUR, result.history[-1:], colours.CONTOUR, scan, stage=step.name)
 
 
-def draw_iterations(steps: Sequence[IterationStep], scan: Scan) -> Iterator[Drawing]:
+def draw_iterations(steps: Sequence[IterationStep | SearchStep], scan: Scan) -> Iterator[Drawing]:
     """Draw the last search's windows, and the contour after each iteration so far."""
-    frame, windows = steps[-1].frame, steps[-1].windows
+    last, frame = steps[-1], steps[-1].frame
+    windows, kind = (
+        (last.strips, "line") if isinstance(last, SearchStep) else (last.windows, "polygon")
+    )
     windows = frame.to_scan(windows[:: len(windows) // _WINDOWS_SHOWN])
-    yield polygons("search windows", windows, colours.GUIDES, scan, stage="search", weight=0.6)
+    yield polygons("search windows", windows, colours.GUIDES, scan, kind, "search", 0.6)
     contours = [frame.to_scan(step.vertices) for step in steps]
     drawing = polygons("iterations", contours, colours.CONTOUR, scan, stage="search", weight=0.6)
     opacities = np.linspace(0, 255, len(steps) + 1)[1:].astype(int)  # the latest is solid

@@ -6,7 +6,8 @@ from qtpy.QtWidgets import QFormLayout, QSlider, QVBoxLayout, QWidget
 
 from napari_trusseg.gui.plots import Plot
 from napari_trusseg.gui.session import Session
-from napari_trusseg.methods.base import PoseModel
+from napari_trusseg.methods.base import PatternModel, PoseModel
+from napari_trusseg.scan import Kind
 
 _TICKS_PER_DEVIATION = 10
 
@@ -32,12 +33,16 @@ class ModelView(QWidget):
         self._show_model()
 
     def _show_model(self) -> None:
-        methods = list(self._session.trained.methods.values())
-        model = methods[-1 if self._session.shows_volume else 0]
+        trained, volume = self._session.trained, self._session.shows_volume
+        kinds: tuple[Kind, Kind] = ("volume", "frame") if volume else ("frame", "volume")
+        methods = list((trained.methods_for(kinds[0]) or trained.methods_for(kinds[1])).values())
+        model = methods[0]
         if model is self._shown:
             return
         self._shown = model
-        self.patterns.show_patterns(model.patterns.templates)
+        self.patterns.clear()
+        if isinstance(methods[-1], PatternModel):
+            self.patterns.show_patterns(methods[-1].patterns.templates)
         while self._form.rowCount():
             self._form.removeRow(0)
         variances = (model.shapes.modes**2).sum(axis=(1, 2))

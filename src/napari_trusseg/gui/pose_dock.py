@@ -10,7 +10,17 @@ from napari_trusseg.gui.drawings import PROBE
 from napari_trusseg.gui.job import plain_label
 from napari_trusseg.gui.runs import Run
 from napari_trusseg.gui.settings_panel import SettingsPanel
-from napari_trusseg.stages import BoundaryStep, PoseStep, ProbeStep, Step, StripsStep
+from napari_trusseg.stages import (
+    BoundaryStep,
+    PoseStep,
+    ProbeStep,
+    StartsStep,
+    Step,
+    StripsStep,
+    TissueMapStep,
+)
+
+_OWN_STEPS = (ProbeStep, StripsStep, TissueMapStep, BoundaryStep, StartsStep, PoseStep)
 
 
 class PoseDock(Dock):
@@ -19,7 +29,8 @@ class PoseDock(Dock):
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
         self.parameters = plain_label()
-        self.settings = SettingsPanel(self.session, "pose")
+        self.settings = SettingsPanel(self.session, "pose", methods=("mrf", "texture"))
+        self.learned_settings = SettingsPanel(self.session, "learned", methods=("learned",))
         self.body.addLayout(
             self.buttons(
                 ("Run", "Place the mean shape, from the probe as you left it.", self.run),
@@ -28,6 +39,7 @@ class PoseDock(Dock):
         )
         self.body.addWidget(self.parameters)
         self.body.addWidget(self.settings)
+        self.body.addWidget(self.learned_settings)
 
     def run(self) -> None:
         """Estimate the pose."""
@@ -35,8 +47,9 @@ class PoseDock(Dock):
         if run.scan.kind == "cine":
             raise TrussegError("Each frame of a cine loop has its own pose. Press Segment.")
         self.parameters.clear()
-        job = run.advance((ProbeStep, StripsStep, BoundaryStep, PoseStep), until=(PoseStep,))
-        self.job.start(job, lambda last: self._finish(run, last), run.show)
+        self.job.start(
+            run.advance(_OWN_STEPS, (PoseStep,)), lambda last: self._finish(run, last), run.show
+        )
 
     def find_probe(self) -> None:
         """Estimate the pose from the probe that the pixels show."""

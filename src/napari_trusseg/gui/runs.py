@@ -12,12 +12,13 @@ from napari_trusseg.gui import frame_drawings, volume_drawings
 from napari_trusseg.gui.drawings import INITIAL, PROBE, Drawing
 from napari_trusseg.gui.images import convert, scan_of
 from napari_trusseg.gui.outlines import polygons_in
+from napari_trusseg.gui.result_drawings import draw_result
 from napari_trusseg.gui.session import Session
 from napari_trusseg.pipeline import steps
 from napari_trusseg.probe.detection import side_facing_echo
 from napari_trusseg.probe.geometry import Probe
 from napari_trusseg.progress import Progress
-from napari_trusseg.stages import FrameStep, IterationStep, ResultStep, Step
+from napari_trusseg.stages import FrameStep, IterationStep, ResultStep, SearchStep, Step
 
 Kinds = tuple[type[Step], ...]
 
@@ -28,7 +29,8 @@ class Run:
     def __init__(self, session: Session, use_start: bool = True) -> None:
         self.board = session.board()
         self.scan, self.model = scan_of(self.board.image), session.model
-        self.feature = FEATURE_NAMES[1]
+        self.feature, self._corrections = FEATURE_NAMES[1], session.corrections()
+        self._edits, self._axis = self._corrections.carried(self.scan), self._corrections.axis
         probe = self._moved_probe()
         start = self._moved_start() if use_start else None
 
@@ -37,13 +39,15 @@ class Run:
         self._users_own = {
             role for role, own in ((PROBE, probe), (INITIAL, start)) if own is not None
         }
-        self._steps = steps(self.scan, self.model, probe=probe, start=start)
+        self._steps = steps(self.scan, self.model, session.method, probe, start=start)
         self._inputs = (
             self.board,
             id(self.board.image.data),
             self.scan.spacing,
             self.scan.kind,
             self.model.fingerprint,
+            session.method,
+            self._corrections.edits,
             probe,
             None if start is None else start.tobytes(),
         )
@@ -61,6 +65,8 @@ class Run:
             if isinstance(step, FrameStep):
                 yield Progress(f"Frame {step.number + 1}", step.number / len(self.scan.pixels))
                 continue
+            if isinstance(step, ResultStep) and self._edits:
+                step = ResultStep(step.result.edited(self._edits))
             self.seen.append(step)
             yield Progress(f"Working on: {step.name}", step.share)
             stop = isinstance(step, (*until, ResultStep))
@@ -76,6 +82,8 @@ class Run:
 
     def draw(self, step: Step) -> Iterator[Drawing]:
         """Draw one step."""
+        if isinstance(step, ResultStep):
+            return draw_result(step.result, self._axis)
         if self.scan.kind == "frame":
             return frame_drawings.draw_step(step, self.scan)
         return volume_drawings.draw_step(step, self.scan, self.feature)
@@ -84,9 +92,12 @@ class Run:
         """Put anything drawable that `advance` yielded into the viewer."""
         if isinstance(item, Drawing):
             self.board.show(item, spotlight)
+        elif isinstance(item, ResultStep):
+            self._corrections.take(item.result)
 
     def _draw_iterations(self) -> Iterator[Drawing]:
-        if iterations := [step for step in self.seen if isinstance(step, IterationStep)]:
+        iterations = [step for step in self.seen if isinstance(step, IterationStep | SearchStep)]
+        if iterations and self.scan.kind == "frame":
             yield from frame_drawings.draw_iterations(iterations, self.scan)
 
     def _moved(self, role: str) -> Layer | None:

@@ -5,22 +5,28 @@ from pathlib import Path
 from napari.layers import Labels, Layer
 from qtpy.QtWidgets import QFileDialog, QWidget
 
+from napari_trusseg.arrays import Mask
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.gui.board import Board, role_of
 from napari_trusseg.gui.dock import Dock
 from napari_trusseg.gui.drawings import CONTOUR, MASK
 from napari_trusseg.gui.images import scan_of
 from napari_trusseg.gui.outlines import pixels_in
+from napari_trusseg.gui.session import Session
 from napari_trusseg.io.dataset import free_name
 from napari_trusseg.io.files import suffix_of
 from napari_trusseg.io.scans import MASK_SUFFIXES, write_mask
 
 
+def final_mask(session: Session) -> tuple[Layer, Mask]:
+    """Return whichever layer of the result the user selected or corrected, and its pixels."""
+    layer = _chosen(board := session.board(), session.layers.selection.active)
+    return layer, pixels_in(layer, board.image)
+
+
 def save_mask(dock: Dock) -> None:
-    """Save the result, from whichever of its layers the user selected or corrected."""
-    board = dock.session.board()
-    scan, layer = scan_of(board.image), _chosen(board, dock.session.layers.selection.active)
-    mask = pixels_in(layer, board.image)
+    """Save the final mask."""
+    scan, (layer, mask) = scan_of(dock.session.board().image), final_mask(dock.session)
     plain = scan.kind == "frame" and scan.spacing is None
     name = f"{free_name(scan.name, [])}_mask{'.png' if plain else '.nii.gz'}"
     if path := ask_where_to_save(dock, f"Save {layer.name}", name, MASK_SUFFIXES):

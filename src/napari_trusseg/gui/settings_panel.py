@@ -13,11 +13,13 @@ from napari_trusseg.settings import PUBLISHED, Settings
 
 
 class SettingsPanel(QCollapsible):
-    """Shows and edits the `group` of the session's settings."""
+    """Shows and edits the `group` of the session's settings, perhaps only for some `methods`."""
 
-    def __init__(self, session: Session, group: str, title: str = "Settings") -> None:
+    def __init__(
+        self, session: Session, group: str, title: str = "Settings", methods: tuple[str, ...] = ()
+    ) -> None:
         super().__init__(title)
-        self._session, self._group = session, group
+        self._session, self._group, self._methods = session, group, methods
         fields = type(getattr(session.settings, group)).__pydantic_fields__
         self.fields = Container(widgets=[_widget(name, field) for name, field in fields.items()])
         self.fields.margins = (0, 0, 0, 0)
@@ -45,6 +47,9 @@ class SettingsPanel(QCollapsible):
         self._session.use_settings(self._session.settings.changed(self.fields.asdict()))
 
     def _load(self) -> None:
+        hidden = bool(self._methods) and self._session.method not in self._methods
+        if hidden or self.parent():  # showing it before it has a parent would open a window
+            self.setHidden(hidden)
         values = asdict(getattr(self._session.settings, self._group))
         if values != self.fields.asdict():
             with self.fields.changed.blocked():

@@ -14,6 +14,7 @@ from napari_trusseg.scan import Scan
 
 POLYGON, POINTS, PAINT = "drawn polygon", "drawn points", "painted outline"
 SPLINE = "spline"
+OUTLINE_ROLES = (None, POLYGON, POINTS, PAINT, SPLINE)  # None is the user's own layer
 _MODES = {POLYGON: "add_polygon", POINTS: "add", PAINT: "paint"}
 
 

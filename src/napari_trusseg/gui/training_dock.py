@@ -17,8 +17,9 @@ from napari_trusseg.gui.images import scan_of
 from napari_trusseg.gui.model_view import ModelView
 from napari_trusseg.gui.outlines import outline_in
 from napari_trusseg.gui.saving import ask_where_to_save
+from napari_trusseg.gui.score_view import Recipe, ScoreView
 from napari_trusseg.gui.settings_panel import SettingsPanel
-from napari_trusseg.gui.sketching import PAINT, POINTS, POLYGON, SPLINE, start_sketch
+from napari_trusseg.gui.sketching import OUTLINE_ROLES, PAINT, POINTS, POLYGON, start_sketch
 from napari_trusseg.io.archive import SUFFIX
 from napari_trusseg.model import Model
 from napari_trusseg.training import training
@@ -28,7 +29,7 @@ _WAYS = {
     POINTS: ("Points", "Click 6 or more points on the boundary, in any order."),
     PAINT: ("Paint", "Paint over the gland, or all the way round it."),
 }
-_OUTLINE_ROLES = (None, *_WAYS, SPLINE, INITIAL, CONTOUR, MASK)  # None is the user's own layer
+_OUTLINE_ROLES = (*OUTLINE_ROLES, INITIAL, CONTOUR, MASK)
 
 
 class TrainingDock(Dock):
@@ -38,6 +39,7 @@ class TrainingDock(Dock):
         super().__init__(napari_viewer)
         self._way = POLYGON
         self.cases, self.model_view = CaseList(self), ModelView(self.session)
+        self.scores = ScoreView(self)
         self.settings = SettingsPanel(self.session, "patterns", "Pattern settings")
         self.texture_settings = SettingsPanel(self.session, "texture", "SVM settings, for volumes")
 
@@ -48,8 +50,16 @@ class TrainingDock(Dock):
         cases.addLayout(self.buttons(add))
         cases.addWidget(self.cases, stretch=1)
         cases.addLayout(
-            self.buttons(("Train", "Learn a model from the listed cases.", self._train))
+            self.buttons(
+                ("Train", "Train every method on the listed cases.", partial(self._train, False)),
+                (
+                    "Adapt",
+                    "Adapt the built-in or loaded model. One case is enough.",
+                    partial(self._train, True),
+                ),
+            )
         )
+        cases.addWidget(SettingsPanel(self.session, "network", "Network settings"))
         cases.addWidget(self.settings)
         cases.addWidget(self.texture_settings)
 
@@ -66,6 +76,7 @@ class TrainingDock(Dock):
         self.pages = QTabWidget()
         self.pages.addTab(cases_page, "Cases")
         self.pages.addTab(model_page, "Model")
+        self.pages.addTab(self.scores, "Score")
         self.body.addWidget(self.pages)
 
     def _sketch(self, way: str) -> None:
@@ -85,19 +96,19 @@ class TrainingDock(Dock):
             raise TrussegError("Draw an outline, or select a layer that holds one.")
         scan = scan_of(board.image)
         with naming(scan.name):
-            if scan.kind == "cine":
-                raise TrussegError("This is a cine loop. Train on single frames of it.")
-            case = Case(scan, outline_in(layer, board.image))
-        replaced = self.cases.add(case)
-        self.job.say(f"{'Replaced' if replaced else 'Added'} the outline of {scan.name}.")
+            self.job.say(self.session.add_case(Case(scan, outline_in(layer, board.image))))
 
-    def _train(self) -> None:
+    def _train(self, adapt: bool) -> None:
+        session = self.session
+        cases, base = list(session.cases), session.base if adapt else None
+
         def finish(model: Model) -> None:
-            self.session.use_model(model, f"{model.card}, not saved")
+            session.use_model(model, f"{model.card}, not saved")
+            self.scores.recipe = Recipe(cases, base, model)
             self.pages.setCurrentIndex(1)
             self.job.say("Trained. Every dock now uses this model.")
 
-        self.job.start(training(list(self.session.cases), self.session.settings), finish)
+        self.job.start(training(cases, session.settings_to_train(base), base), finish)
 
     def _save_model(self) -> None:
         if path := ask_where_to_save(self, "Save the model", f"model{SUFFIX}", (SUFFIX,)):
@@ -109,6 +120,6 @@ class TrainingDock(Dock):
     def _load_model(self) -> None:
         chosen, _ = QFileDialog.getOpenFileName(self, "Load a model", "", f"Models (*{SUFFIX})")
         if chosen:
-            model = Model.load(chosen)
+            model = self.session.base = Model.load(chosen)
             self.session.use_model(model, Path(chosen).name)
             self.job.say(f"Loaded a model of {model.card}.")

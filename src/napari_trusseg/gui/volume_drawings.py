@@ -1,4 +1,4 @@
-"""How the steps of a volume, and the result of a cine loop, look as layers.
+"""How the steps of a volume look as layers.
 
 A Surface layer shows nothing in a slice, so each outline is also drawn as hollow labels, which
 show in any slice direction.
@@ -14,7 +14,7 @@ from matplotlib import colormaps
 from napari_trusseg import colours
 from napari_trusseg.arrays import Array
 from napari_trusseg.deform.texture.gabor import FEATURE_NAMES
-from napari_trusseg.gui.drawings import CONTOUR, INITIAL, MASK, PROBE, Drawing, heat_map, regions
+from napari_trusseg.gui.drawings import INITIAL, PROBE, Drawing, heat_map, regions
 from napari_trusseg.methods.texture import HIERARCHY
 from napari_trusseg.probe.frame import ProbeAxes
 from napari_trusseg.sampling import Raster
@@ -25,9 +25,10 @@ from napari_trusseg.stages import (
     GaborStep,
     PoseStep,
     ProbeStep,
-    ResultStep,
+    SearchStep,
     Step,
     SurfaceStep,
+    TissueMapStep,
     TissueStep,
 )
 
@@ -38,14 +39,13 @@ DEFORMATION_ROLES = (
     "tissue probability",
     "level contour",
     *_LEVEL_ROLES.values(),
-    "surface",
 )
 
 _PATCH_COLOURS = [colormaps["tab20"](number) for number in range(20)]
 
 
 def draw_step(step: Step, scan: Scan, feature: str = FEATURE_NAMES[1]) -> Iterator[Drawing]:
-    """Draw a step. Of the Gabor features, the one named `feature` is shown."""
+    """Draw any step but the result. Of the Gabor features, the one named `feature` is shown."""
     shape = scan.pixels.shape
     match step:
         case ProbeStep(frame=frame, view=view):
@@ -58,6 +58,14 @@ def draw_step(step: Step, scan: Scan, feature: str = FEATURE_NAMES[1]) -> Iterat
             }
             options = look | {"size": 2 * view.probe.radius}
             yield Drawing(PROBE, "points", centre[None], options, slice_axis=axis)
+        case TissueMapStep(frame=frame):
+            yield _placed(
+                partial(heat_map, "tissue probability"), step.tissue.probability, frame, shape
+            )
+        case SearchStep(frame=frame):
+            yield _edge(
+                "level contour", frame.to_scan(step.vertices), shape, colours.GLAND, "search"
+            )
         case BoundaryStep(frame=frame):
             yield _placed(
                 partial(heat_map, "boundary map"), step.boundary_map.strongest, frame, shape
@@ -78,13 +86,6 @@ def draw_step(step: Step, scan: Scan, feature: str = FEATURE_NAMES[1]) -> Iterat
             vertices, role = frame.to_scan(step.vertices), _LEVEL_ROLES[step.number]
             yield _mesh(role, Surface(vertices), role)
             yield _edge("level contour", vertices, shape, colours.GLAND, role)
-        case ResultStep(result=result):
-            yield regions(MASK, result.mask, [colours.CONTOUR], 0.15, stage=step.name)
-            yield replace(
-                regions(CONTOUR, result.mask, [colours.CONTOUR], 1, step.name), hollow=True
-            )
-            if isinstance(result.outline, Surface) and result.history:
-                yield _mesh("surface", result.outline, step.name)
 
 
 def _edge(

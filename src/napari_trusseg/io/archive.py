@@ -21,7 +21,7 @@ from napari_trusseg.errors import TrussegError
 from napari_trusseg.io.files import require_content, writing
 
 SUFFIX = ".trusseg"
-FORMAT = 1
+FORMAT = 2
 LARGEST_BYTES = 256 * 2**20
 
 M = TypeVar("M")

@@ -10,12 +10,13 @@ from napari_trusseg.arrays import Array
 from napari_trusseg.cases import Case, by_patient
 from napari_trusseg.errors import TrussegError, naming
 from napari_trusseg.measure.agreement import Agreement, compare, compare_thirds, dice
-from napari_trusseg.model import METHODS, check_method, method_name
+from napari_trusseg.measure.pinning import pin_worst_misses
+from napari_trusseg.model import METHODS, Model, check_method
 from napari_trusseg.pipeline import segment
 from napari_trusseg.progress import Progress, Work, as_part, finish
 from napari_trusseg.result import Result
 from napari_trusseg.settings import Settings
-from napari_trusseg.training import FEWEST_CASES, training
+from napari_trusseg.training import fewest_cases, training
 
 FOLDS = 3
 _BLIND_SHAPES = {2: (256, 256), 3: (64, 128, 128)}
@@ -25,7 +26,7 @@ _BLIND_SHAPES = {2: (256, 256), 3: (64, 128, 128)}
 class Score:
     """How one held-out case fared, beside the Dice of its pose alone and of a blind guess.
 
-    A frame has no `thirds`.
+    A frame has no `thirds`, and `pinned_dice` is None unless pins were asked for.
     """
 
     case: Case
@@ -35,6 +36,7 @@ class Score:
     thirds: dict[str, Agreement]
     pose_dice: float
     blind_dice: float
+    pinned_dice: float | None
 
 
 def cross_validate(
@@ -42,39 +44,64 @@ def cross_validate(
     folds: int = FOLDS,
     method: str | None = None,
     settings: Settings | None = None,
+    base: Model | None = None,
+    pins: int = 0,
 ) -> list[Score]:
-    """Score every case. Patients are sorted by name, and patient i is in fold i mod `folds`."""
-    return finish(cross_validation(list(cases), folds, method, settings or Settings()))
+    """Score every case. Patients are sorted by name, and patient i is in fold i mod `folds`.
+
+    With a `base`, each fold adapts it. With `pins`, each result is also scored once so many pins
+    have been put at its worst misses.
+    """
+    return finish(cross_validation(list(cases), folds, method, settings, base, pins))
 
 
 def cross_validation(
-    cases: Sequence[Case], folds: int, method: str | None, settings: Settings
+    cases: Sequence[Case],
+    folds: int,
+    method: str | None,
+    settings: Settings | None,
+    base: Model | None = None,
+    pins: int = 0,
 ) -> Work[list[Score]]:
     """Do the work of `cross_validate`, reporting progress."""
     check_method(method)
     cases = [case for case in cases if method is None or case.scan.kind in METHODS[method]] or cases
     if len({case.mask.ndim for case in cases}) > 1:
         raise TrussegError(
-            "Frames and volumes are scored apart. Choose the method: mrf or texture."
+            "Frames and volumes are scored apart. Give one kind, or the method mrf or texture."
         )
     for case in cases:
         with naming(case.name):
-            method_name(case.scan, method)
+            check_method(method, case.scan)
+    only = method or ("learned" if not settings or settings.network.training_steps else None)
     scores = []
-    for fold, (taught, held_out) in enumerate(split(cases, folds)):
-        title, middle = f"Fold {fold + 1}: ", (fold + 0.7) / folds
-        model = yield from as_part(training(taught, settings), title, fold / folds, middle)
+    for fold, (taught, held_out) in enumerate(split(cases, folds, fewest_cases(base))):
+        title, middle = f"Fold {fold + 1}: ", (fold + 0.85) / folds
+        work = training(taught, settings, base, only)
+        model = yield from as_part(work, title, fold / folds, middle)
         common = _BLIND_SHAPES[taught[0].mask.ndim]
         mean_mask = np.mean([_stretched(case.whole_mask, common) for case in taught], axis=0)
         for case in held_out:
             yield Progress(f"{title}Segmenting {case.name}", middle)
             result = segment(case.scan, model, method)
-            scores.append(_score(case, fold, result, mean_mask))
+            scores.append(_score(case, fold, result, mean_mask, pins))
     order = {case: number for number, case in enumerate(cases)}
     return sorted(scores, key=lambda score: order[score.case])
 
 
-def split(cases: Sequence[Case], folds: int) -> list[tuple[list[Case], list[Case]]]:
+def describe_reviews(scores: Sequence[Score]) -> str:
+    """Say how many of the poor results, and of the good ones, are marked for review."""
+    poor = [score.result.status for score in scores if score.agreement.dice < 0.8]
+    good = [score.result.status for score in scores if score.agreement.dice > 0.9]
+    return (
+        f"Marked for review: {poor.count('review')} of {len(poor)} under 0.80 Dice, "
+        f"and {good.count('review')} of {len(good)} over 0.90."
+    )
+
+
+def split(
+    cases: Sequence[Case], folds: int, fewest: int = 2
+) -> list[tuple[list[Case], list[Case]]]:
     """Return the cases to train on and the cases to hold out, for each fold."""
     patients = list(by_patient(cases).values())
     if folds < 2:
@@ -84,18 +111,21 @@ def split(cases: Sequence[Case], folds: int) -> list[tuple[list[Case], list[Case
             f"Too few cases: {folds} folds need {folds} patients, and there are {len(patients)}."
         )
     held_out = [[case for own in patients[fold::folds] for case in own] for fold in range(folds)]
-    if len(cases) - max(map(len, held_out)) < FEWEST_CASES:
-        raise TrussegError(f"Too few cases: each fold needs {FEWEST_CASES} others to train on.")
+    if len(cases) - max(map(len, held_out)) < fewest:
+        raise TrussegError(f"Too few cases: each fold needs {fewest} others to train on.")
     return [([case for case in cases if case not in held], held) for held in held_out]
 
 
-def _score(case: Case, fold: int, result: Result, mean_mask: Array) -> Score:
+def _score(case: Case, fold: int, result: Result, mean_mask: Array, pins: int) -> Score:
     truth, spacing, thirds = case.whole_mask, case.scan.spacing, {}
     if case.scan.kind == "volume" and result.view:
         thirds = compare_thirds(result.mask, truth, spacing, result.view.probe.slice_axis)
     pose, blind = result.initial.to_mask(truth.shape), _stretched(mean_mask, truth.shape) > 0.5
     agreement = compare(result.mask, truth, spacing)
-    return Score(case, fold, result, agreement, thirds, dice(pose, truth), dice(blind, truth))
+    pinned = dice(pin_worst_misses(result, truth, pins).mask, truth) if pins else None
+    return Score(
+        case, fold, result, agreement, thirds, dice(pose, truth), dice(blind, truth), pinned
+    )
 
 
 def _stretched(mask: Array, shape: tuple[int, ...]) -> Array:

@@ -1,42 +1,63 @@
 """A cine loop: a run of frames, each of which starts from the one before."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from napari_trusseg.arrays import Array
-from napari_trusseg.methods.base import Outcome, Request
+from napari_trusseg.edits import Edits
+from napari_trusseg.methods.base import Request
 from napari_trusseg.probe.geometry import Probe
 from napari_trusseg.probe.stack import stack_along
+from napari_trusseg.probe.view import View
 from napari_trusseg.result import Result
 from napari_trusseg.scan import Scan
 from napari_trusseg.shapes.alignment import fit_pose
 from napari_trusseg.stages import FrameStep, Step
 from napari_trusseg.verdict import judge_loop
 
-SegmentFrame = Callable[[Scan, Probe, Array, Array | None], Result]
+SegmentFrame = Callable[[Scan, Probe, Array | None], Result]
 
 
-def follow(request: Request, segment: SegmentFrame) -> Generator[Step, None, Outcome]:
-    """Segment each frame with ``segment(frame, probe, pins, start)``.
+@dataclass(frozen=True, eq=False)
+class Loop:
+    """The automatic result of each of a loop's `frames`."""
+
+    scan: Scan
+    view: View
+    frames: Sequence[Result]
+
+    def __call__(self, edits: Edits) -> Result:
+        """Return the loop's result with `edits`. A pin bends its own frame alone."""
+        edits, frames = edits.checked(self.scan), list(self.frames)
+        numbers = np.rint(edits.pins[:, 0]).clip(0, len(frames) - 1).astype(int)
+        for number in np.unique(numbers):
+            frames[number] = frames[number].refit(edits.pins[numbers == number, 1:])
+        vertices = np.vstack([np.insert(r.outline.vertices, 0, n, 1) for n, r in enumerate(frames)])
+        edits.apply_to(mask := np.stack([frame.mask for frame in frames]))
+        verdict = judge_loop([frame.verdict for frame in frames])
+        uncertainty = np.concatenate([frame.uncertainty for frame in frames])
+        seen = np.concatenate([frame.seen for frame in frames])
+        return Result(
+            self.scan, mask, (vertices,), self.view, verdict, uncertainty, seen, edits, self
+        )
+
+
+def follow(request: Request, segment: SegmentFrame) -> Generator[Step, None, Loop]:
+    """Segment each frame with ``segment(frame, probe, start)``.
 
     A frame starts from the first contour, in the pose of the last. Starting from the last contour
     itself would let errors of shape pile up. After a doubtful frame the pose is searched anew.
     """
-    loop, pins = request.scan, request.pins
+    loop = request.scan
     view = stack_along(loop, 0, request.probe).view
     results, start = [], request.start
     for number, pixels in enumerate(loop.pixels):
-        own_pins = pins[np.rint(pins[:, 0]) == number, 1:]
-        results.append(result := segment(Scan(pixels, loop.spacing), view.probe, own_pins, start))
+        results.append(result := segment(Scan(pixels, loop.spacing), view.probe, start))
         yield FrameStep(number, result)
         start = None
         if result.status == "ok":
             first, last = (result.history[end] * loop.aspect for end in (0, -1))
             start = fit_pose(first, last).apply(first) / loop.aspect
-
-    vertices = np.vstack(
-        [np.insert(r.outline.vertices, 0, n, axis=1) for n, r in enumerate(results)]
-    )
-    mask = np.stack([result.mask for result in results])
-    return Outcome(mask, (vertices,), view, judge_loop([result.verdict for result in results]))
+    return Loop(loop, view, results)

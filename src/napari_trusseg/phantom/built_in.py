@@ -1,17 +1,31 @@
 """The built-in model and the sample scans. Run this module to train the model again."""
 
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from functools import partial
 
-from napari_trusseg.model import BUILT_IN
+import numpy as np
+
+from napari_trusseg.deform.learned.augmentation import draw_examples
+from napari_trusseg.methods.learned import LearnedModel
+from napari_trusseg.model import BUILT_IN, Model
+from napari_trusseg.network.fitting import fit
+from napari_trusseg.network.unet import Network
+from napari_trusseg.phantom.lessons import lesson
 from napari_trusseg.phantom.scans import Phantom, simulate
+from napari_trusseg.progress import finish
+from napari_trusseg.settings import Settings
 from napari_trusseg.training import train
 
 _FIRST_SEED = 1_000_000  # far from the seeds that tests, benchmarks and users reach for
-_FRAMES, _VOLUMES = 200, 30
+_LESSONS, _STEPS, _RATE = 18_000, 12_000, 0.008
+_FRAMES, _VOLUMES = 200, 24
+_HARDEST = 0.7  # beyond it the probe is not always found, and linear patterns learn little
 _VOLUME_GRIDS = (
-    ((176, 256, 256), 0.306),
-    ((128, 176, 176), 0.5),
-    ((80, 128, 128), 0.8),
+    ((90, 200, 200), (0.9, 0.4, 0.4)),
+    ((80, 176, 176), (1.0, 0.5, 0.5)),
+    ((90, 128, 128), (0.8, 0.8, 0.8)),
 )
 
 
@@ -26,13 +40,43 @@ def sample_volume() -> Phantom:
 
 
 def training_phantoms() -> Iterator[Phantom]:
-    """Yield the built-in model's cases."""
+    """Yield the cases of the papers' methods, and of every method's shapes."""
     for number in range(_FRAMES):
-        yield simulate(_FIRST_SEED + number, (480, 640))
+        yield simulate(_FIRST_SEED + number, (360, 480), difficulty=number / _FRAMES * _HARDEST)
     for number in range(_VOLUMES):
         shape, spacing = _VOLUME_GRIDS[number % len(_VOLUME_GRIDS)]
-        yield simulate(_FIRST_SEED + _FRAMES + number, shape, spacing=spacing)
+        yield simulate(
+            _FIRST_SEED + _FRAMES + number,
+            shape,
+            spacing=spacing,
+            difficulty=number / _VOLUMES * _HARDEST,
+        )
+
+
+def train_networks() -> tuple[Network, Network]:
+    """Train on slices from end to end, for volumes, and then on the middle ones, for frames."""
+    with ProcessPoolExecutor() as processes:
+        lessons = processes.map(lesson, 2 * _FIRST_SEED + np.arange(_LESSONS), chunksize=100)
+        pictures, truths, is_frame = map(np.array, zip(*lessons, strict=True))
+    slices = partial(draw_examples, pictures, truths, 1)
+    of_volumes = finish(fit(Network.random(), slices, _STEPS, _RATE))
+    frames = partial(draw_examples, pictures[is_frame], truths[is_frame], 1)
+    return finish(fit(of_volumes, frames, _STEPS // 10, _RATE / 4)), of_volumes
+
+
+def build() -> Model:
+    """Train the built-in model."""
+    of_frames, of_volumes = train_networks()
+    model = train(training_phantoms(), Settings().changed({"training_steps": 0}))
+    assert model.mrf
+    assert model.texture
+    return replace(
+        model,
+        card=replace(model.card, settings=Settings()),
+        learned_frames=LearnedModel.of(model.mrf, of_frames),
+        learned_volumes=LearnedModel.of(model.texture, of_volumes),
+    )
 
 
 if __name__ == "__main__":
-    train(training_phantoms()).save(BUILT_IN)
+    build().save(BUILT_IN)

@@ -1,18 +1,19 @@
-"""How a scanner sees a slice: speckle along its beams, shadows, gain and log compression."""
+"""How a scanner sees a slice: echoes and speckle along its beams, shadows, gain, compression."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
-from scipy.special import expit
 
 from napari_trusseg.arrays import Array
 from napari_trusseg.phantom.anatomy import Anatomy
+from napari_trusseg.phantom.chance import Chance
+from napari_trusseg.phantom.solids import inside, sheet
 from napari_trusseg.probe.geometry import ray_directions
 from napari_trusseg.sampling import sample
 
-_SAMPLE_MM = 0.15
-_BEAM_DEGREES = 0.45
+_SAMPLE_MM = (0.15, 0.3)  # the finest and coarsest; between them it follows the pixels
+_DEGREES_PER_MM = 3.0  # of the beams' spacing, for each mm of the samples'
 _COARSENESS = 2  # anatomy is smoother than speckle, so it is read at every second sample
 
 
@@ -26,54 +27,78 @@ class Fan:
 
 
 class Scanner:
-    """Settings drawn from `rng`, for imaging the `points` (..., 2) of any transverse slice."""
+    """Random settings, for imaging a grid of `points` (rows, columns, 2) of any slice."""
 
-    def __init__(self, rng: np.random.Generator, fan: Fan, points: Array) -> None:
-        self._rng = rng
-        beams, samples = (
-            _COARSENESS * (int(extent / _COARSENESS) + 2)
-            for extent in (fan.opening / _BEAM_DEGREES, fan.depth / _SAMPLE_MM)
+    def __init__(self, chance: Chance, fan: Fan, points: Array) -> None:
+        self._rng, within = chance.rng, chance.within
+        step = float(np.clip(np.abs(points[0, 1] - points[0, 0]).max(), *_SAMPLE_MM))
+        self._steps = np.array([_DEGREES_PER_MM * step, step])
+        self._degrees, self._ranges = (
+            np.arange(0.5, extent / apart + 4, _COARSENESS, dtype=np.float32) * float(apart)
+            for extent, apart in zip((fan.opening, fan.depth), self._steps, strict=True)
         )
-        self._degrees = np.arange(beams) * _BEAM_DEGREES - fan.opening / 2
-        self._ranges = np.arange(samples) * _SAMPLE_MM
-        degrees, ranges = (
-            v.reshape(-1, _COARSENESS).mean(axis=1) for v in (self._degrees, self._ranges)
+        self._degrees -= fan.opening / 2
+        rays = ray_directions(np.array([1.0, 0.0]), self._degrees)[:, None]
+        self._beams = np.float32(
+            rays * np.c_[fan.probe_radius + self._ranges] - [fan.probe_radius, 0]
         )
-        rays = ray_directions(np.array([1.0, 0.0]), degrees)[:, None]
-        self._beams = rays * np.c_[fan.probe_radius + ranges] - [fan.probe_radius, 0]
 
         depth, lateral = np.moveaxis(points + [fan.probe_radius, 0], -1, 0)
-        angle, reach = (
-            np.degrees(np.arctan2(lateral, depth)),
-            np.hypot(depth, lateral) - fan.probe_radius,
-        )
-        self._places = np.stack([(angle + fan.opening / 2) / _BEAM_DEGREES, reach / _SAMPLE_MM], -1)
+        angle = np.degrees(np.arctan2(lateral, depth))
+        reach = np.hypot(depth, lateral) - fan.probe_radius
+        self._places = np.stack([angle + fan.opening / 2, reach], -1) / self._steps
         self.in_view = (np.abs(angle) <= fan.opening / 2) & (reach >= 0) & (reach <= fan.depth)
 
-        self._fading = rng.uniform(0.02, 0.22)  # dB a mm that the gain does not make up
-        low, high = [-25, 2, 3, 12, -15], [25, 6, 12, 30, 15]
-        self._shadows = rng.uniform(low, high, (rng.poisson(1.5), 5))
-        self._ring_down = 10 * np.exp(-((self._ranges / rng.uniform(0.8, 1.4)) ** 4))
-        self._pulse = rng.uniform(0.5, 1.0) / _BEAM_DEGREES, rng.uniform(0.12, 0.22) / _SAMPLE_MM
-        self._noise, self._smoothing = 10 ** rng.uniform(-2.6, -1.8), rng.uniform(0.4, 1.2)
-        self._mid_grey, self._range_db = rng.uniform(0.42, 0.58), rng.uniform(42, 60)
+        ranges = self._ranges
+        sliders = np.interp(ranges, np.linspace(0, 70, 6), [within(-3, 3) for _ in range(6)])
+        self._gain = (sliders - within(0, 0.38, 0.1) * (ranges - 20)).astype(np.float32)
+        self._gain += within(0, 8, 0) * sheet(ranges, within(8, 25))  # near the focus
+        self._gain = (
+            self._gain - within(-7, 14, 0) * np.abs(2 * self._degrees[:, None] / fan.opening) ** 3
+        )
+        count = self._rng.poisson(0.5 + 1.5 * chance.difficulty)
+        low, high = (
+            [-fan.opening / 2, 2, 3, -10, -20],
+            [fan.opening / 2, 10, within(8, 22, 8), 35, 20],
+        )
+        self._shadows = self._rng.uniform(low, high, (count, 5)).tolist()
+        rings = 0.5 + 0.5 * np.cos(ranges * within(1.5, 4))
+        self._reverberation = 10 ** within(0.8, 2) * sheet(ranges, within(0.7, 1.2))
+        if chance.happens(0.4):
+            self._reverberation += 40 * rings**3 * np.exp(-ranges / within(0.6, 2))
+        self._noise = 10 ** (within(-2.8, -0.5, -2.2) + within(0, 0.02, 0) * (ranges - 30))
+        if chance.happens(0.15):  # a high gain, at which all but the strong echoes drown in grey
+            self._noise = 10 ** (within(-1.1, -0.5) + within(0, 0.008) * (ranges - 30))
+        self._noise, self._grain = self._noise.repeat(_COARSENESS), within(0, 0.9)
+        self._reflection = 10 ** within(-0.6, 0.6)
+        self._pulse = np.array([within(0.4, 1.3), within(0.1, 0.3, 0.16)]) / self._steps
+        self._smoothing = np.array([within(0.3, 1.5, 0.4), within(0.08, 0.45, 0.12)]) / self._steps
+        self._speckle = within(0.2, 1, 0.9)  # scanners filter much of it away
+        self._mid_grey, self._range_db = within(0.3, 0.68, 0.48), within(34, 62, 50)
+        self._gamma = within(0.9, 2, 1)
 
     def image(self, anatomy: Anatomy, along: float) -> Array:
         """Return the 8-bit picture of the slice at `along` mm, which is black outside the fan."""
-        echo = anatomy.echo(np.insert(self._beams, 0, along, axis=-1))
-        decibels = echo.repeat(_COARSENESS, 0).repeat(_COARSENESS, 1) - self._fading * self._ranges
-        for angle, width, strength, start, place in self._shadows:
-            beam = np.exp(-(((self._degrees - angle) / width) ** 2) - ((along - place) / 10) ** 2)
-            decibels -= strength * np.outer(beam, expit(self._ranges - start))
-        power = np.maximum(10 ** (decibels / 10), self._ring_down**2) * self._speckle(
-            decibels.shape
+        tissue, step = (
+            anatomy.tissue(np.insert(self._beams, 0, along, -1)),
+            _COARSENESS * float(self._steps[1]),
         )
-        smoothed = ndimage.gaussian_filter(power + self._noise, self._smoothing)
-        brightness = np.clip(self._mid_grey + 10 * np.log10(smoothed) / self._range_db, 0, 1)
-        return np.rint(255 * sample(brightness, self._places) * self.in_view).astype(np.uint8)
+        lost = ndimage.gaussian_filter1d(step * np.cumsum(tissue.loss, axis=1), 1, axis=0)
+        for angle, width, strength, start, place in self._shadows:
+            beam = sheet(self._degrees - angle, width) * float(sheet(along - place, 15))
+            lost += strength * np.outer(beam, inside(start - self._ranges, 1))
+        reflected = self._reflection * (np.gradient(tissue.impedance, step, axis=1)) ** 2
+        power = (10 ** (tissue.echo / 10) + reflected) * 10 ** ((self._gain - lost) / 10)
+        power = (power + self._reverberation).astype(np.float32)
 
-    def _speckle(self, shape: tuple[int, ...]) -> Array:
-        """Return the power, of mean 1, of random scatterers blurred by the pulse."""
-        scatterers = self._rng.standard_normal((2, *shape), np.float32)
-        power = (ndimage.gaussian_filter(scatterers, self._pulse, axes=(1, 2)) ** 2).sum(axis=0)
-        return power / power.mean()
+        power = power.repeat(_COARSENESS, 0).repeat(_COARSENESS, 1)
+        scatterers = self._rng.standard_normal((2, *power.shape), np.float32)
+        speckle = (
+            ndimage.gaussian_filter(scatterers, self._pulse, axes=(1, 2), truncate=2.5) ** 2
+        ).sum(axis=0)
+        power *= (speckle / speckle.mean() + 1e-6) ** self._speckle
+        power += self._noise * (1 + self._grain * (speckle[::-1] / speckle.mean() - 1))
+        smoothed = ndimage.gaussian_filter(power, self._smoothing, truncate=2.5)
+        brightness = np.clip(self._mid_grey + 10 * np.log10(smoothed) / self._range_db, 0, 1)
+        grey = sample(brightness**self._gamma, self._places)
+        return np.rint(255 * grey * self.in_view).astype(np.uint8)

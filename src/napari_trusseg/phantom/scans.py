@@ -3,16 +3,19 @@
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
 
-from napari_trusseg.arrays import Array
 from napari_trusseg.cases import Case
 from napari_trusseg.errors import TrussegError
-from napari_trusseg.phantom.anatomy import Anatomy
-from napari_trusseg.phantom.imaging import Fan, Scanner
+from napari_trusseg.phantom.chance import Chance
+from napari_trusseg.phantom.imaging import Fan
+from napari_trusseg.phantom.screen import lettering
+from napari_trusseg.phantom.study import Study
 from napari_trusseg.probe.geometry import Probe, Side, across
 from napari_trusseg.sampling import grid_points
 from napari_trusseg.scan import Scan
+
+CLEAR = 0.25
+"""The difficulty of a good scan, in which the eye follows the whole boundary."""
 
 SIDE_RANGE = (64, 4096)
 _LENGTH_MM = 80.0
@@ -32,6 +35,7 @@ def simulate(
     side: Side | None = None,
     opening: float | None = None,
     spacing: float | tuple[float, ...] | None = None,
+    difficulty: float = CLEAR,
 ) -> Phantom:
     """Simulate one calibrated 8-bit frame or volume. The same arguments give the same scan.
 
@@ -42,10 +46,12 @@ def simulate(
     side : {"top", "bottom", "left", "right"}, optional
         Where the probe is. By default, top or bottom at random.
     opening : float, optional
-        Of the fan, in degrees. By default from 105 (side-fire) to 200 (end-fire) at random.
+        Of the fan, in degrees. By default from 100 (side-fire) to 220 (end-fire) at random.
     spacing : float or tuple of float, optional
         In mm and in array order, with square pixels. By default the whole fan fits the screen,
         with text around it, and a volume is 80 mm long.
+    difficulty : float, optional
+        From 0, a textbook scan, to 1, which has the whole range of anatomy and artefacts.
     """
     low, high = SIDE_RANGE
     if seed < 0 or len(shape) not in (2, 3) or not all(low <= size <= high for size in shape[-2:]):
@@ -54,12 +60,12 @@ def simulate(
         )
     if spacing is not None and np.size(spacing) not in (1, len(shape)):
         raise TrussegError(f"A phantom's spacing has 1 or {len(shape)} values.")
+    if not 0 <= difficulty <= 1:
+        raise TrussegError("A phantom's difficulty lies from 0 to 1.")
     rng = np.random.default_rng(seed)
     usual_side: Side = "top" if rng.random() < 0.5 else "bottom"
-    usual_opening, radius = rng.uniform(105, 200), rng.uniform(7, 12)
-    anatomy = Anatomy(rng, radius, opening or usual_opening)
-    centre, radii = anatomy.gland.centre, anatomy.gland.radii
-    fan = Fan(radius, centre[1] + radii[1] + rng.uniform(12, 28), opening or usual_opening)
+    study = Study.draw(Chance(rng, difficulty), opening)
+    fan, radii = study.fan, study.anatomy.gland.radii
 
     plane = shape[-2], shape[-1]
     given = None if spacing is None else np.broadcast_to(spacing, len(shape)).tolist()
@@ -72,16 +78,9 @@ def simulate(
     slack = max(count * step / 2 - radii[0], 0) if count > 1 else 0.6 * radii[0]
     positions = (np.arange(count) - (count - 1) / 2) * step * rng.choice([-1, 1])
     positions += rng.uniform(-0.5, 0.5) * slack
-    scanner = Scanner(rng, fan, points)
-    pixels = np.stack([scanner.image(anatomy, along) for along in positions])
+    pixels, mask, in_view = study.slices(points, positions)
     if given is None:
-        pixels = np.where(scanner.in_view, pixels, _lettering(plane, pixel))
-    mask, near = (
-        np.zeros(pixels.shape, bool),
-        (np.abs(points - centre[1:]) < 1.5 * radii[1:]).all(-1),
-    )
-    for inside, along in zip(mask, positions, strict=True):
-        inside[near] = anatomy.distance(np.insert(points[near], 0, along, axis=1)) < 0
+        pixels = np.where(in_view, pixels, lettering(plane, pixel))
 
     scan = Scan(
         pixels.reshape(shape), (step, pixel, pixel)[-len(shape) :], name=f"phantom{seed:04d}"
@@ -103,20 +102,3 @@ def _place(
         far = min(far, float(near) + given * float(abs(axis @ shape)))
     row, column = (np.subtract(shape, 1) / 2 - axis * (far + near) / 2 / spacing).tolist()
     return Probe((row, column), fan.probe_radius / spacing, side), spacing
-
-
-def _lettering(shape: tuple[int, int], spacing: float) -> Array:
-    """Draw text in the corners, a depth tick each 5 mm and a grey bar."""
-    rows, columns = shape
-    screen = Image.new("L", (columns, rows))
-    draw, size = ImageDraw.Draw(screen), min(shape) / 45
-    font = ImageFont.load_default(size)
-    draw.text((size, size / 2), "SIMULATED PHANTOM\nPROSTATE  TRANSVERSE", 230, font)
-    draw.text((columns - 9 * size, rows - 3 * size), "7.5 MHz   MI 0.8\nGAIN 52  DR 60", 230, font)
-    for number, row in enumerate(np.arange(4 * size, rows - 4 * size, 5 / spacing).tolist()):
-        start = columns - size * (1.5 if number % 2 else 2)
-        draw.line([start, row, columns - size, row], 255, max(1, round(size / 8)))
-    pixels = np.array(screen)
-    bar = pixels[rows // 3 : 2 * rows // 3, round(size) : round(2 * size)]
-    bar[:] = np.linspace(255, 0, len(bar))[:, None]
-    return pixels

@@ -38,12 +38,16 @@ class PosePrior:
     mean: Array
     covariance: Array
 
+    def surprise(self, pose: Pose) -> float:
+        """Return minus the log probability of a pose, up to a constant."""
+        offset = _parameters(pose) - self.mean
+        return float(offset @ np.linalg.solve(self.covariance, offset) / 2)
+
 
 def learn_pose_prior(mean_shape: Array, shapes: Array) -> PosePrior:
     """Fit `mean_shape` to each of `shapes` (case, vertex, ndim), and describe the poses."""
     ndim = mean_shape.shape[1]
-    poses = [fit_pose(mean_shape, shape) for shape in shapes]
-    samples = np.array([[*np.log(p.scales), p.degrees, *p.translation[-2:]] for p in poses])
+    samples = np.array([_parameters(fit_pose(mean_shape, shape)) for shape in shapes])
     typical = np.diag(np.square([*[_TYPICAL_PROPORTION] * ndim, *_TYPICAL_PLACEMENT]))
     typical[:ndim, :ndim] += _TYPICAL_SIZE**2
     centred = samples - samples.mean(axis=0)
@@ -85,6 +89,10 @@ def search_pose(
         )
     )
     return Pose(np.exp(form[:-1]), plane_rotation(form[-1], ndim), place)
+
+
+def _parameters(pose: Pose) -> Array:
+    return np.array([*np.log(pose.scales), pose.degrees, *pose.translation[-2:]])
 
 
 def _forms(prior: PosePrior, settings: PoseSettings, ndim: int) -> Array:

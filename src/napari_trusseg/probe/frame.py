@@ -51,6 +51,10 @@ class ProbeAxes:
         """Convert the scan's index coordinates (..., ndim) to mm."""
         return (points - self.face) @ np.linalg.inv(self.steps)
 
+    def spans(self, points: Array) -> Mask:
+        """Tell which of `points` (..., ndim) lie between the first slice and the last."""
+        return np.ones(points.shape[:-1], bool)
+
     def beams(self, points: Array) -> Array:
         """Return the direction (n, 2), as (depth, lateral), from the probe to each of `points`."""
         outward = points[:, -2:] + [self.probe_radius, 0]

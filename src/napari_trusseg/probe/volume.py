@@ -4,7 +4,7 @@ Depth and lateral are those of a frame. Along the probe, 0 is the middle of the 
 anything, and either way may lead to the base.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
@@ -13,7 +13,9 @@ from napari_trusseg.arrays import Array, Mask
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.probe.frame import ProbeAxes, ProbeFrame, make_probe_frame
 from napari_trusseg.probe.stack import Stack
+from napari_trusseg.probe.view import Scale
 from napari_trusseg.sampling import Raster, grid_points, resample, sample_patches
+from napari_trusseg.threads import in_parallel
 
 VOXEL_MM = 0.75
 LEVELS = 4
@@ -27,26 +29,66 @@ _USUAL_LENGTH_MM = (55.0, 120.0)
 
 
 @dataclass(frozen=True, eq=False)
-class ProbeVolume(ProbeAxes):
-    """A volume on the working grid.
+class ProbeStack(ProbeAxes):
+    """A volume's slices, and where they lie in the probe frame.
 
     Attributes
     ----------
-    pyramid : tuple of Raster
-        Standardised grey values, from fine to coarse.
+    stack : Stack
     middle : ProbeFrame
         The mean of the middle slices, whose field of view is that of all.
     reach : float
         How far the slices extend each way along the probe.
     """
 
-    pyramid: tuple[Raster, ...]
+    stack: Stack
     middle: ProbeFrame
     reach: float
 
+    @property
+    def slice_axis(self) -> int:
+        """The scan's array axis along which the probe lies."""
+        return self.stack.view.probe.slice_axis
+
+    def spans(self, points: Array) -> Mask:
+        """Tell which of `points` (..., 3) lie between the first slice and the last."""
+        return np.abs(points[..., 0]) <= self.reach
+
     def seen(self, points: Array) -> Mask:
         """Tell which of `points` (..., 3) the scan shows."""
-        return self.middle.seen(points[..., 1:]) & (np.abs(points[..., 0]) <= self.reach)
+        return self.middle.seen(points[..., 1:]) & self.spans(points)
+
+    def resampled(self, along: Array, plane: Array, mask: Mask | None = None) -> Array:
+        """Read the scan, or a `mask` of it, on the grid `plane` at evenly spaced places `along`.
+
+        Black is 0. Blank slices are bridged, and the first and last ones extended.
+        """
+        stack, per_mm = self.stack, self.steps[0, self.slice_axis]
+        slices, black = stack.slices, float(stack.mean.pixels.min())
+        if mask is not None:
+            slices, black = np.moveaxis(mask, self.slice_axis, 0), 0.0
+        places = self.middle.to_scan(plane)
+        apart = (plane[1, 0, 0] - plane[0, 0, 0]) * np.abs(self.middle.steps).max(axis=0)
+        width = max((along[1] - along[0]) * per_mm, 1)
+        numbers = np.arange(len(stack.lit))
+
+        def read(position: float) -> Array:
+            """Interpolate between sparse slices, and average dense ones."""
+            weights = (1 - np.abs(numbers - position) / width).astype(np.float32)
+            near = weights > 0
+            shares = weights[near] / weights[near].sum()
+            mean = np.einsum("n,nij->ij", shares, slices[stack.lit[near]].astype(np.float32))
+            return resample(mean, places, apart, black)
+
+        positions = np.interp(self.face[self.slice_axis] + along * per_mm, stack.lit, numbers)
+        return np.stack(in_parallel(read, positions))
+
+
+@dataclass(frozen=True, eq=False)
+class ProbeVolume(ProbeStack):
+    """A volume on the working grid. Its `pyramid` has standardised grey values, fine to coarse."""
+
+    pyramid: tuple[Raster, ...]
 
     def patches(self, level: int, points: Array, offsets: Array, turned: bool = True) -> Array:
         """Read (n, m) values of a level at `offsets` (m, 3), in its voxels, from `points` (n, 3).
@@ -64,23 +106,26 @@ class ProbeVolume(ProbeAxes):
         )
         steps = self.steps * np.where(np.arange(3) == axis, -1, 1)[:, None]
         middle = self.middle.mirrored() if axis else self.middle
-        return ProbeVolume(self.face, steps, self.probe_radius, pyramid, middle, self.reach)
+        return replace(self, steps=steps, middle=middle, pyramid=pyramid)
 
 
-def make_probe_volume(stack: Stack, mm_per_row: float) -> ProbeVolume:
-    """Resample a stack whose rows are, or are taken to be, `mm_per_row` apart."""
+def make_probe_stack(stack: Stack, scale: Scale) -> ProbeStack:
+    """Place a stack in the probe frame."""
+    mm_per_row, axis = scale.mm_per_row(stack.mean, stack.view), stack.view.probe.slice_axis
     middle, step = make_probe_frame(stack.mean, stack.view, mm_per_row), _step(stack, mm_per_row)
+    face = np.insert(middle.face, axis, (stack.first + stack.last) / 2)
+    steps = np.vstack([np.eye(3)[axis] / step, np.insert(middle.steps, axis, 0, axis=1)])
     reach = (stack.last - stack.first + 1) * step / 2
+    return ProbeStack(face, steps, middle.probe_radius, stack, middle, reach)
 
+
+def make_probe_volume(frame: ProbeStack) -> ProbeVolume:
+    """Resample a stack to the working grid."""
     plane = _CORNER_MM + VOXEL_MM * grid_points(_SLICE_SHAPE)
-    in_view, places = middle.seen(plane), middle.to_scan(plane)
-    apart, black = VOXEL_MM * np.abs(middle.steps).max(axis=0), float(stack.mean.pixels.min())
-    resampled = np.stack([resample(stack.slices[n], places, apart, black) for n in stack.lit])
-    half = 2 ** (LEVELS - 1) * int(np.ceil(reach / VOXEL_MM / 2 ** (LEVELS - 1)))
-    positions = np.arange(-half, half + 1) * VOXEL_MM / step + (stack.first + stack.last) / 2
-    positions = np.interp(positions, stack.lit, np.arange(len(stack.lit)))  # bridges blank slices
-    voxels = np.tensordot(_interpolation(positions, len(stack.lit), VOXEL_MM / step), resampled, 1)
+    half = 2 ** (LEVELS - 1) * int(np.ceil(frame.reach / VOXEL_MM / 2 ** (LEVELS - 1)))
+    voxels = frame.resampled(np.arange(-half, half + 1) * VOXEL_MM, plane)
 
+    in_view = frame.middle.seen(plane)
     seen = voxels[:, in_view]
     voxels = (np.where(in_view, voxels, np.percentile(seen[::4], 1)) - seen.mean()) / (
         seen.std() or 1
@@ -91,11 +136,7 @@ def make_probe_volume(stack: Stack, mm_per_row: float) -> ProbeVolume:
         for axis in range(3):
             voxels = ndimage.gaussian_filter1d(voxels, 1, axis, mode="nearest", radius=2)
             voxels = voxels.take(np.arange(0, voxels.shape[axis], 2), axis)
-
-    axis = stack.view.probe.slice_axis
-    face = np.insert(middle.face, axis, (stack.first + stack.last) / 2)
-    steps = np.vstack([np.eye(3)[axis] / step, np.insert(middle.steps, axis, 0, axis=1)])
-    return ProbeVolume(face, steps, middle.probe_radius, tuple(pyramid), middle, reach)
+    return ProbeVolume(**vars(frame), pyramid=tuple(pyramid))
 
 
 def _step(stack: Stack, mm_per_row: float) -> float:
@@ -113,10 +154,3 @@ def _step(stack: Stack, mm_per_row: float) -> float:
             "which fits no prostate. Check the spacing between slices."
         )
     return stack.step * mm_per_row / stack.mean.spacing[0]
-
-
-def _interpolation(positions: Array, count: int, apart: float) -> Array:
-    """Return weights (position, slice): linear between sparse slices, a mean over dense ones."""
-    distances = np.abs(positions[:, None] - np.arange(count))
-    weights = np.maximum(1 - distances / max(apart, 1), 0).astype(np.float32)
-    return weights / weights.sum(axis=1, keepdims=True)

@@ -5,7 +5,8 @@ from functools import cache
 from itertools import product
 
 import numpy as np
-from scipy.spatial import ConvexHull, KDTree
+from scipy.sparse import csr_array
+from scipy.spatial import ConvexHull
 
 from napari_trusseg.arrays import Array, Mask
 from napari_trusseg.jit import as_input, kernel
@@ -28,6 +29,8 @@ def _sphere() -> tuple[Array, Array]:
 
 DIRECTIONS, FACES = _sphere()
 """Unit vectors (642, 3), as (along, depth, lateral), and the triangles (1280, 3) between them."""
+
+_FACES_AT = csr_array((np.ones(FACES.size), (FACES.ravel(), np.arange(FACES.size) // 3)))
 
 MID_POSTERIOR = int(np.argmin(DIRECTIONS[:, 1]))
 
@@ -52,9 +55,29 @@ class Surface:
     def normals(self) -> Array:
         """Outward unit normals (642, 3)."""
         a, b, c = self.vertices[FACES].transpose(1, 0, 2)
-        normals = np.zeros_like(self.vertices)
-        np.add.at(normals, FACES, np.cross(b - a, c - a)[:, None])
-        return normals / np.linalg.norm(normals, axis=1)[:, None] * np.sign(self.signed_volume)
+        normals = _FACES_AT @ np.cross(b - a, c - a)
+        outward = np.sign(np.vdot(normals, self.vertices))  # the sign of the volume
+        return outward * normals / np.linalg.norm(normals, axis=1)[:, None]
+
+    def sections(self, axis: int, values: Array) -> tuple[Array, Array]:
+        """Cut at each whole number on `axis`: lines (n, 2, 3), and `values` (vertex,) on them."""
+        corners = np.column_stack([self.vertices, values])[self.faces]
+        order = np.argsort(corners[..., axis], axis=1)
+        corners = np.take_along_axis(corners, order[..., None], axis=1)
+        first, stop = np.ceil(corners[:, [0, 2], axis]).astype(int).T
+        counts = stop - first
+        levels = np.arange(counts.sum()) + np.repeat(stop - counts.cumsum(), counts)
+        low, middle, high = corners.repeat(counts, axis=0).transpose(1, 0, 2)
+
+        def cut(start: Array, end: Array) -> Array:
+            share = (levels - start[:, axis]) / (end[:, axis] - start[:, axis])
+            return start + share[:, None] * (end - start)
+
+        below = (levels < middle[:, axis])[:, None]
+        bent = cut(*np.where(below, np.stack([low, middle]), np.stack([middle, high])))
+        lines = np.stack([cut(low, high), bent], axis=1)
+        lines[..., axis] = levels[:, None]
+        return lines[..., :3], lines[..., 3].mean(axis=1)
 
     def to_mask(self, shape: tuple[int, ...]) -> Mask:
         """Mark the voxels whose centres lie inside."""
@@ -62,11 +85,6 @@ class Surface:
         off_grid = self.vertices + [1.3e-7, 2.9e-7, 0]  # so that no line runs through an edge
         _fill_mesh(as_input(off_grid[self.faces], np.float64), mask)
         return mask
-
-
-def mirror_order(axis: int) -> Array:
-    """Return the order in which vertices correspond again, once they are reflected on `axis`."""
-    return KDTree(DIRECTIONS).query(DIRECTIONS * np.where(np.arange(3) == axis, -1, 1))[1]
 
 
 @cache

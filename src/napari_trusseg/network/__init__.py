@@ -1,0 +1,1 @@
+"""A small convolutional network, and its training, on numpy and numba alone."""

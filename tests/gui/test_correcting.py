@@ -1,0 +1,125 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from napari.layers import Layer
+from qtpy.QtGui import QKeySequence
+from qtpy.QtWidgets import QPushButton
+
+import napari_trusseg as ts
+from napari_trusseg.gui.images import layer_data
+from napari_trusseg.measure.agreement import dice
+
+
+def mouse(window, *points, button=1):
+    """Press at the first of the image's `points`, and release at the last."""
+    layer, image = window.viewer.layers.selection.active, window.session.image
+    event = SimpleNamespace(button=button, dims_displayed=window.viewer.dims.displayed)
+    gesture = layer.mouse_drag_callbacks[-1](layer, event)
+    kinds = ["mouse_press", *["mouse_move"] * (len(points) - 1), "mouse_release"]
+    for kind, point in zip(kinds, [*points, points[-1]], strict=True):
+        event.type, event.position = kind, image.data_to_world(point)
+        event.pos = 3 * np.array(point)
+        next(gesture, None)
+
+
+@pytest.fixture
+def result(window, phantom):
+    assert "Press Segment first" in window.press("Segment", "Pin")
+    window.press("Segment", "Segment")
+    window.press("Segment", "Pin")
+    return ts.segment(phantom.scan)
+
+
+def test_pins_are_clicked_dragged_moved_and_removed_and_each_step_is_undone(window, result):
+    vertices = result.outline.vertices
+    a, b, c = vertices[10] + [0, -12], vertices[44] + [0, 14], vertices[44] + [9, 16]
+    gestures = [([a], 1, [a]), ([vertices[44], b], 1, [a, b]), ([b, c], 1, [a, c]), ([a], 2, [c])]
+    masks = [result.mask]
+    for points, button, pins in gestures:
+        mouse(window, *points, button=button)
+        np.testing.assert_allclose(window.layer("pins").data, pins)
+        masks.append(window.layer("mask").data.copy())
+        assert dice(masks[-1] > 0, result.refit(pins).mask) > 0.9999
+    mouse(window, (5, 5), (30, 30))  # pans
+    assert len(window.viewer.layers) == 5
+
+    for expected in masks[-2::-1]:
+        window.press("Segment", "Undo")
+        np.testing.assert_array_equal(window.layer("mask").data, expected)
+    assert "nothing to undo" in window.press("Segment", "Undo")
+    for expected in masks[1:]:
+        window.press("Segment", "Redo")
+        np.testing.assert_array_equal(window.layer("mask").data, expected)
+
+
+def test_naparis_own_point_tools_refit_and_a_new_run_keeps_the_pins(window, result, phantom):
+    pin = result.outline.vertices[10] + [0, -12]
+    window.layer("pins").add(pin)
+    np.testing.assert_array_equal(window.layer("mask").data, result.refit([pin]).mask)
+    window.session.use_method("mrf")
+    window.press("Segment", "Segment")
+    expected = ts.segment(phantom.scan, method="mrf", pins=[pin]).mask
+    np.testing.assert_array_equal(window.layer("mask").data, expected)
+    window.press("Segment", "Clear")
+    assert len(window.layer("pins").data) == 0
+
+
+def test_a_refit_keeps_the_painting_and_one_press_makes_it_a_case(window, result):
+    mask, centre = window.layer("mask"), tuple(result.outline.centroid.astype(int))
+    mask.paint((20, 20), 1)
+    mask.paint(centre, 0)
+    mask.paint((20, 200), 2)
+    mouse(window, result.outline.vertices[10] + [0, -12])
+    assert window.layer("mask") is mask
+    assert (mask.data[20, 20], mask.data[centre], mask.data[20, 200]) == (1, 0, 2)
+
+    assert "Added" in window.press("Segment", "Add to training")
+    np.testing.assert_array_equal(window.session.cases[0].mask, mask.data == 1)
+    assert window.docks["Training"].cases.items.count() == 1
+
+    window.press("Segment", "Segment")
+    assert mask.name.endswith("(edited)")
+    assert not window.layer("mask").data[20, 20]
+
+
+def test_a_volume_is_pinned_in_any_direction_and_its_slices_and_ends_are_fixed(window, volume):
+    window.viewer.layers.clear()
+    image, dims = (
+        window.viewer.add_layer(Layer.create(*layer_data(volume.scan))),
+        window.viewer.dims,
+    )
+    window.press("Segment", "Segment")
+    corrections = window.session.corrections()
+    centre = np.argwhere(volume.mask).mean(axis=0).round()
+
+    window.press("Segment", "Most doubtful")
+    assert corrections.position == pytest.approx(corrections.result.doubtful_places[0, 0], abs=0.51)
+    first = np.flatnonzero(volume.mask.any(axis=(1, 2)))[0] + 4
+    dims.point = image.data_to_world([first, 0, 0])
+    window.press("Segment", "Apex here")
+    assert np.flatnonzero(window.layer("mask").data.any(axis=(1, 2)))[0] == first
+
+    dims.order = (2, 0, 1)
+    dims.point = image.data_to_world(centre)
+    assert not window.layer("uncertainty").data[:, 1, 2].any()
+    assert "transverse slice" in window.press("Segment", "Base here")
+    window.press("Segment", "Pin")
+    mouse(window, centre + [0, -10, 0])
+    np.testing.assert_allclose(corrections.edits.pins, [centre + [0, -10, 0]])
+
+    window.press("Segment", "Draw slice")
+    square = centre + [[-9, -14, 0], [-9, 14, 0], [12, 14, 0], [12, -14, 0]] + [0.5, 0.5, 0]
+    window.viewer.layers.selection.active.add_polygons(square)
+    window.press("Segment", "Fix slice")
+    assert window.layer("mask").data[:, :, int(centre[2])].sum() == 21 * 28
+
+
+def test_each_key_belongs_to_one_button_and_napari_does_not_use_it(window):
+    from napari.utils.shortcuts import default_shortcuts
+
+    dock = window.docks["Segment"]
+    keys = {b.text(): b.shortcut() for b in dock.findChildren(QPushButton) if b.text() in dock.KEYS}
+    assert keys == {label: QKeySequence(key) for label, key in dock.KEYS.items()}
+    taken = [str(key) for bound in default_shortcuts.values() for key in bound]
+    assert len(set(dock.KEYS.values()) - set(taken)) == len(keys)

@@ -1,0 +1,84 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import ndimage
+
+from napari_trusseg.network import operations
+from napari_trusseg.network.fitting import _orthogonalise, fit
+from napari_trusseg.network.unet import INPUTS, Network, parts_of
+from napari_trusseg.progress import finish
+
+
+def maps(rng, count, rows, columns, channels):
+    inner = rng.standard_normal((count, rows, columns, channels), np.float32)
+    return np.pad(inner, [(0, 0), (1, 1), (1, 1), (0, 0)])
+
+
+@given(
+    st.integers(1, 3), st.integers(1, 9), st.integers(1, 3), st.integers(1, 5), st.integers(1, 2)
+)
+def test_convolution_and_its_gradient_are_scipys(count, rows, tiles, pairs, vectors):
+    rng, inputs, outputs = np.random.default_rng(rows), 2 * pairs, 16 * vectors
+    image, errors = (maps(rng, count, rows, 6 * tiles, c) for c in (inputs, outputs))
+    filters = rng.standard_normal((3, 3, inputs, outputs), np.float32)
+    bias = rng.standard_normal(outputs, np.float32)
+    found = operations.convolve(image, filters, bias, False)
+    planes = (ndimage.correlate(image[..., c], filters[None, :, :, c, -1]) for c in range(inputs))
+    expected = sum(planes)[:, 1:-1, 1:-1] + bias[-1]
+    np.testing.assert_allclose(found[..., -1], np.pad(expected, [(0,), (1,), (1,)]), atol=1e-4)
+
+    unbiased = operations.convolve(image, filters, 0 * bias, False)
+    gradient = operations.filter_gradient(image, errors)
+    assert np.vdot(gradient, filters) == pytest.approx(np.vdot(unbiased, errors), abs=0.05)
+
+
+def test_each_layers_gradient_predicts_the_change_in_the_output():
+    rng, network = np.random.default_rng(0), Network.random()
+    images = rng.standard_normal((2, 48, 48, INPUTS), np.float32)
+    errors = rng.standard_normal((2, 48, 48), np.float32)
+    gradient = network.differentiate(images)[1](errors)
+    for number, part in enumerate(parts_of(gradient)):
+        step = np.zeros_like(gradient)
+        parts_of(step)[number][:] = 2e-3 * part / np.linalg.norm(part)
+        after, before = (Network(network.weights + s).predict(images) for s in (step, -step))
+        assert np.vdot(after - before, errors) / 2 == pytest.approx(gradient @ step, rel=0.1)
+
+
+def test_orthogonalising_evens_out_the_singular_values():
+    matrix = np.float32(np.random.default_rng(0).normal(size=(144, 16)) * np.geomspace(1, 20, 16))
+    _orthogonalise(matrix)
+    assert np.linalg.cond(matrix) < 2
+
+
+def test_a_network_learns_a_simple_rule():
+    def examples(rng):
+        images = rng.standard_normal((1, 48, 48, INPUTS), np.float32)
+        return images, np.float32(images[..., 0] > images[..., 1])
+
+    images, truth = examples(np.random.default_rng(1000))
+    network = finish(fit(Network.random(), examples, 150, 0.02))
+    assert np.mean((network.predict(images) > 0) == truth) > 0.9
+
+
+def test_training_and_segmenting_do_not_depend_on_the_thread_count():
+    code = """
+import zlib, napari_trusseg as ts
+case = ts.simulate(1, (14, 80, 80), spacing=(5, 1, 1))
+base = ts.built_in_model()
+model = ts.train([case], base.settings.changed({"training_steps": 3}), base)
+vertices = ts.segment(case.scan, model).outline.vertices
+print(zlib.crc32(model.learned_volumes.network.weights), vertices.sum().round(6))
+"""
+    names = "NUMBA_NUM_THREADS", "OMP_NUM_THREADS"
+    one, three = (
+        subprocess.check_output(
+            [sys.executable, "-c", code], env=os.environ | dict.fromkeys(names, n)
+        )
+        for n in "13"
+    )
+    assert one == three
