@@ -22,17 +22,25 @@ def solid(volume):
     return ts.segment(volume.scan)
 
 
+@pytest.fixture(scope="module")
+def results(result, solid):
+    """A function, since Hypothesis would print every array of a result."""
+    return lambda is_volume: solid if is_volume else result
+
+
 def ends_of(mask):
     return np.flatnonzero(mask.any(axis=(1, 2)))[[0, -1]].tolist()
 
 
 @given(st.integers(0, 10**6), st.integers(1, 12), st.booleans())
-def test_an_outline_passes_through_all_its_pins(result, solid, seed, count, is_volume):
-    rng, before = np.random.default_rng(seed), solid if is_volume else result
+def test_an_outline_passes_through_each_pin_that_has_no_rival(results, seed, count, is_volume):
+    rng, before = np.random.default_rng(seed), results(is_volume)
     pins = rng.choice(before.outline.vertices, count, replace=False)
     pins += rng.normal(0, 3, pins.shape)
     after = before.refit(pins)
-    assert cdist(pins, after.outline.vertices).min(axis=1).max() < 1e-6
+    misses = cdist(pins, after.outline.vertices)
+    alone = np.sort(cdist(pins, np.vstack([pins, pins + 99])), axis=1)[:, 1] > 8
+    assert misses.min(axis=1)[alone].max(initial=0) < 1e-6
     assert dice(after.mask, before.mask) > 0.8
 
 
@@ -89,6 +97,38 @@ def test_the_gland_ends_on_the_slices_that_were_set_in_either_order(solid, chang
     assert ends_of(solid.edited(ts.Edits(apex=last)).mask)[1] == last
 
 
+@pytest.mark.parametrize("cut", [2, 6, 11])
+def test_the_surface_itself_tapers_to_an_end_and_no_fixed_slice_passes_it(solid, cut):
+    end = ends_of(solid.mask)[0] + cut
+    sagittal = ts.FixedSlice(2, 48, solid.mask[:, :, 48])
+    assert ends_of(solid.edited(ts.Edits(slices=(sagittal,), apex=end)).mask)[0] == end
+    after = solid.edited(ts.Edits(apex=end))
+    assert after.outline.vertices[:, 0].min() == pytest.approx(end - 0.9, abs=0.3)
+    assert 0 < after.mask[end].sum() < 0.7 * solid.mask[end].sum()
+
+
+def test_a_slice_fixed_as_empty_ends_the_gland_and_leaves_no_island(solid):
+    index = ends_of(solid.mask)[0] + 3
+    after = solid.edited(ts.Edits(slices=(ts.FixedSlice(0, index, np.zeros((80, 96))),)))
+    assert ends_of(after.mask)[0] == index + 1
+
+
+def test_pins_closer_than_the_vertices_do_no_harm(result, phantom):
+    for pins in (
+        ts.Contour.from_mask(phantom.mask).vertices[:40:2],
+        result.outline.vertices[[10] * 20],
+    ):
+        assert dice(result.refit(pins).mask, phantom.mask) > dice(result.mask, phantom.mask) - 0.002
+
+
+def test_painting_may_be_integers_and_an_erased_mask_is_not_ok(result, phantom):
+    painted = result.edited(result.edits.with_painting(result.mask, phantom.mask.astype(np.uint8)))
+    np.testing.assert_array_equal(painted.mask, phantom.mask)
+    assert (
+        result.edited(result.edits.with_painting(result.mask, 0 * result.mask)).status == "review"
+    )
+
+
 def test_painting_outlasts_refits_and_counts_in_the_measures(result):
     painted = result.mask.copy()
     painted[5:9, 5:9], painted[tuple(result.outline.centroid.astype(int))] = True, False
@@ -127,6 +167,8 @@ def test_an_outline_through_saturated_white_is_marked(phantom):
         (ts.Edits(pins=np.zeros((65, 3))), "0 to 64 points"),
         (ts.Edits(pins=[[1e9, 0, 0]]), "far outside"),
         (ts.Edits(apex=60), "from 0 to 59"),
+        (ts.Edits(apex=9.5), "whole numbers"),
+        (ts.Edits(pins=[[1, 2, 3], [4]]), "finite array indices"),
         (ts.Edits(apex=9, base=9), "two slices"),
         (ts.Edits(painted=[[-1, 0, 0]]), "outside the scan"),
         (ts.Edits(slices=(ts.FixedSlice(0, 60, np.ones((80, 96))),)), "no slice 60"),

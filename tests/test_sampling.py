@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 from skimage.transform import downscale_local_mean
 
-from napari_trusseg.sampling import grid_points, resample, sample, sample_patches, shrink
+from napari_trusseg.sampling import blur, grid_points, resample, sample, sample_patches, shrink
 
 
 @given(st.integers(0, 1000), st.sampled_from([2, 3]))
@@ -25,9 +25,17 @@ def test_shrinking_by_whole_factors_matches_scikit_image(down, across):
 @given(st.floats(0.5, 4))
 def test_resampling_does_not_shift_a_ramp(step):
     ramp = grid_points((60, 60))[..., 1]
-    points = np.array([[20.0, 15.5], [31.2, 40.0]])
-    values = resample(ramp, points, np.array([step, step]), 0)
-    np.testing.assert_allclose(values, points[:, 1], atol=0.1)
+    values = resample(
+        ramp + 7, np.array([20.0, 35.5]), step * np.array([[0, -1], [1, 0]]), (3, 2), 7
+    )
+    np.testing.assert_allclose(values[:, 1], 35.5 - step * np.arange(3), atol=0.1)
+
+
+@given(st.floats(0.3, 4), st.integers(1, 20))
+def test_blurring_matches_scipy(sigma, side):
+    images = np.random.default_rng(0).random((2, side, 23))
+    expected = ndimage.gaussian_filter(images, sigma, mode="nearest", axes=(1, 2))
+    np.testing.assert_allclose(blur(images, sigma), expected, atol=1e-5)
 
 
 @given(st.floats(0, 6.3))

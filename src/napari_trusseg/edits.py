@@ -1,6 +1,7 @@
 """All that the user said about a result's boundary, as one immutable value."""
 
 from dataclasses import dataclass, field, replace
+from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -44,15 +45,15 @@ class Edits:
     painted: Array = field(default_factory=lambda: np.empty(0))
     erased: Array = field(default_factory=lambda: np.empty(0))
 
-    def __bool__(self) -> bool:
-        return any(len(part) for part in (self.pins, self.painted, self.erased)) or bool(
-            self.slices or self.ends
-        )
-
     @property
     def ends(self) -> list[int]:
         """Those of the apex and the base that are set."""
         return [end for end in (self.apex, self.base) if end is not None]
+
+    @property
+    def has_painting(self) -> bool:
+        """Whether any pixel was painted or erased."""
+        return len(self.painted) + len(self.erased) > 0
 
     def with_slice(self, fixed: FixedSlice) -> "Edits":
         """Add a slice, in place of any earlier one there."""
@@ -61,6 +62,9 @@ class Edits:
 
     def with_painting(self, before: Mask, after: Mask) -> "Edits":
         """Add the strokes that turned the mask `before` into `after`."""
+        before, after = np.asarray(before) != 0, np.asarray(after) != 0
+        if before.shape != after.shape:
+            raise TrussegError(f"The painted mask must be {shape_text(before.shape)} too.")
         touched = [np.reshape(p, (-1, after.ndim)).astype(int) for p in (self.painted, self.erased)]
         changed = np.column_stack(np.unravel_index(np.flatnonzero(before != after), after.shape))
         pixels = np.unique(np.vstack([*touched, changed]), axis=0)
@@ -69,10 +73,7 @@ class Edits:
 
     def checked(self, scan: Scan) -> "Edits":
         """Return the same edits as arrays, or say why they do not fit `scan`."""
-        shape = scan.pixels.shape
-        pins = as_points(self.pins, "pins", len(shape), 0, MOST_PINS)
-        if (np.abs(pins - np.divide(shape, 2)) > shape).any():
-            raise TrussegError("A pin lies far outside the scan. Give pins as array indices.")
+        shape, pins = scan.pixels.shape, as_pins(self.pins, scan)
         painted, erased = (
             as_points(pixels, "painting", len(shape), 0, scan.pixels.size).astype(int)
             for pixels in (self.painted, self.erased)
@@ -81,6 +82,10 @@ class Edits:
             raise TrussegError("Some of the painting lies outside the scan.")
         if (self.ends or self.slices) and scan.kind != "volume":
             raise TrussegError("Only a volume has slices to fix, an apex and a base.")
+        if not all(isinstance(end, Integral) for end in self.ends) or len(set(self.ends)) < len(
+            self.ends
+        ):
+            raise TrussegError("The apex and the base are two slices, given as whole numbers.")
         if len(self.slices) > MOST_SLICES:
             raise TrussegError(f"Fix at most {MOST_SLICES} slices.")
         for fixed in self.slices:
@@ -91,17 +96,31 @@ class Edits:
         slices = tuple(replace(fixed, mask=np.asarray(fixed.mask) != 0) for fixed in self.slices)
         return replace(self, pins=pins, slices=slices, painted=painted, erased=erased)
 
-    def apply_to(self, mask: Mask) -> None:
-        """Put the fixed slices into `mask`, and then the painting. The edits must be checked."""
+    def fix_slices(self, mask: Mask) -> None:
+        """Put the fixed slices into `mask`."""
         for fixed in self.slices:
             np.moveaxis(mask, fixed.axis, 0)[fixed.index] = fixed.mask
+
+    def paint(self, mask: Mask) -> None:
+        """Put the painting into `mask`. The edits must be checked."""
         mask[tuple(self.painted.T)] = True
         mask[tuple(self.erased.T)] = False
 
 
+def as_pins(given: ArrayLike, scan: Scan) -> Array:
+    """Return `given` as pins of `scan`, or say what is wrong with it."""
+    pins = as_points(given, "pins", scan.pixels.ndim, 0, MOST_PINS)
+    if (np.abs(pins - np.divide(scan.pixels.shape, 2)) > scan.pixels.shape).any():
+        raise TrussegError("A pin lies far outside the scan. Give pins as array indices.")
+    return pins
+
+
 def as_points(given: ArrayLike, what: str, ndim: int, fewest: int, most: int) -> Array:
     """Return a copy of `given` as (n, ndim) floats, or say what is wrong with it."""
-    points = np.array(given, dtype=float)
+    try:
+        points = np.array(given, dtype=float)
+    except (TypeError, ValueError):
+        points = np.array(np.nan)
     points = points.reshape(0, ndim) if points.size == 0 else points
     if points.ndim != 2 or points.shape[1] != ndim or not np.isfinite(points).all():
         raise TrussegError(f"Give the {what} as an (n, {ndim}) array of finite array indices.")

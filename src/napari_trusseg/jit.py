@@ -28,6 +28,11 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
     return cast("Callable[P, R]", compiled)
 
 
+def inlined(function: Callable[P, R]) -> Callable[P, R]:
+    """Make `function` part of each kernel that calls it. numba's cache does not track its file."""
+    return cast("Callable[P, R]", njit(forceinline=True, error_model="numpy")(function))
+
+
 def as_input(array: Array, dtype: DTypeLike) -> Array:
     """Give a kernel its one type of array. Another layout, or a read-only one, compiles anew."""
     return np.require(array, dtype, ["C", "W"])

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from napari_trusseg.arrays import Array
 from napari_trusseg.deform.learned.tissue import TissueMap
-from napari_trusseg.edits import Edits, as_points
+from napari_trusseg.edits import Edits, as_pins, as_points
 from napari_trusseg.errors import naming
 from napari_trusseg.methods.base import Fit, Request
 from napari_trusseg.methods.cine import follow
@@ -76,7 +76,7 @@ def steps(
 
     with naming(scan.name):
         learned = model.method_for(scan, method)
-        edits = Edits(np.asarray([] if pins is None else pins, dtype=float)).checked(scan)
+        edits = Edits(as_pins([] if pins is None else pins, scan)).checked(scan)
         ndim = 3 if scan.kind == "volume" else 2
         initial = None if start is None else as_points(start, "initial outline", ndim, 3, 100_000)
         request = Request(scan, model.settings, probe, initial)
@@ -103,6 +103,7 @@ def _tissue_of(fit: Fit, scan: Scan, model: Model) -> TissueMap:
 
 def _blank(scan: Scan, reason: str, edits: Edits) -> Result:
     edits = edits.checked(scan)
-    edits.apply_to(mask := np.zeros(scan.pixels.shape, bool))
+    edits.fix_slices(mask := np.zeros(scan.pixels.shape, bool))
+    edits.paint(mask)
     verdict, refit = Verdict(0.0, (reason,)), partial(_blank, scan, reason)
     return Result(scan, mask, (), None, verdict, np.empty(0), np.empty(0, bool), edits, refit)

@@ -5,16 +5,15 @@ from functools import cached_property, partial
 
 import numpy as np
 from scipy.spatial.distance import cdist
-from skimage.measure import find_contours
 
+from napari_trusseg.anchoring import anchor_surface
 from napari_trusseg.arrays import Array, Mask
 from napari_trusseg.deform.correction import Anchors, bend, pose_anew
 from napari_trusseg.deform.learned.tissue import TissueMap
 from napari_trusseg.deform.loop import deform
 from napari_trusseg.deform.priors import ShapePrior
 from napari_trusseg.deform.search import NormalSearch
-from napari_trusseg.edits import Edits, FixedSlice
-from napari_trusseg.errors import TrussegError
+from napari_trusseg.edits import Edits
 from napari_trusseg.methods.base import Fit, PoseModel
 from napari_trusseg.probe.volume import ProbeStack
 from napari_trusseg.result import Result
@@ -27,8 +26,6 @@ _SETTLED_MM = 10.0  # how far round it a pin settles doubt
 _WIDE_MISS_MM = 8.0
 _CLEARLY = 3.0  # log-odds by which a new pose must win
 _GUESSES = 500
-_DRAWN_POINTS = 320  # in all, and at most a tenth of them from one slice
-_TIP_MM = 0.5  # past an end's slice, so that the surface still encloses some of it
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +40,11 @@ class Refitter:
     def __call__(self, edits: Edits) -> Result:
         """Return the result with all of `edits`, and no earlier ones."""
         edits = edits.checked(self.scan)
-        anchors, kept = self._anchors(edits)
         frame, history, doubt = self.fit.frame, self.fit.history, self._doubt
+        if isinstance(frame, ProbeStack):
+            anchors, kept = anchor_surface(edits, frame, history[-1])
+        else:
+            anchors = Anchors(frame.from_scan(edits.pins), edits.pins[:0])
         if len(anchors.points) or anchors.ends:
             history = (*history, self._corrected(anchors))
             doubt = self._doubt_of(history[-1]) * anchors.freedom(history[-1], _SETTLED_MM)
@@ -52,9 +52,10 @@ class Refitter:
         on_scan = tuple(map(frame.to_scan, history))
         mask = outline_of(on_scan[-1]).to_mask(self.scan.pixels.shape)
         if isinstance(frame, ProbeStack):
+            edits.fix_slices(mask)
             slices = np.moveaxis(mask, frame.slice_axis, 0)
             slices[: kept.start] = slices[kept.stop :] = False
-        edits.apply_to(mask)
+        edits.paint(mask)
         verdict, seen = self._verdict(history[-1], doubt, mask), frame.seen(history[-1])
         return Result(self.scan, mask, on_scan, self.fit.view, verdict, doubt, seen, edits, self)
 
@@ -93,44 +94,12 @@ class Refitter:
         gain = self.model.plausibility(anew, search) - self.model.plausibility(bent, search)
         return anew if gain > _CLEARLY else bent
 
-    def _anchors(self, edits: Edits) -> tuple[Anchors, range]:
-        """Return the edits in the probe frame, and the slices that the mask may use."""
-        frame = self.fit.frame
-        pins = frame.from_scan(edits.pins)
-        if not isinstance(frame, ProbeStack):
-            return Anchors(pins, pins[:0]), range(0)
-        each = _DRAWN_POINTS // max(len(edits.slices), 10)
-        drawn = np.vstack([edits.pins[:0], *(_boundary_of(s, each) for s in edits.slices)])
-        drawn = frame.from_scan(drawn)
-        drawn = drawn[frame.spans(drawn * (1 + 1e-6))]  # where blank slices begin is no boundary
-
-        axis, limits = frame.slice_axis, {-1: frame.stack.first, 1: frame.stack.last}
-        count, step = self.scan.pixels.shape[axis], 1 / frame.steps[0, axis]
-        if (
-            not all(0 <= end < count for end in edits.ends)
-            or edits.ends[1:] == edits.ends[:1] != []
-        ):
-            raise TrussegError(f"The apex and the base are two slices from 0 to {count - 1}.")
-        middle = frame.to_scan(self.fit.history[-1])[:, axis].mean()
-        middle = np.mean(edits.ends) if len(edits.ends) == 2 else middle
-        given = {1 if end > middle else -1: end for end in edits.ends}
-        ends = tuple(
-            (way, (end + way / 2 - frame.face[axis]) * step + way * _TIP_MM)
-            for way, end in given.items()
-        )
-        limits |= given
-        return Anchors(pins, drawn, ends), range(limits[-1], limits[1] + 1)
-
     def _verdict(self, vertices: Array, doubt: Array, mask: Mask) -> Verdict:
+        if not mask.any():
+            return Verdict(0.0, ("The mask is empty.",))
         frame, cut_off = self.fit.frame, False
         if isinstance(frame, ProbeStack):
             slices, stack = np.moveaxis(mask, frame.slice_axis, 0), frame.stack
             edges = slices[[stack.first, stack.last]], slices[:, [0, -1]], slices[:, :, [0, -1]]
             cut_off = any(edge.any() for edge in edges)
         return judge(self.scan, self.fit.view, frame, self.tissue, vertices, doubt, cut_off)
-
-
-def _boundary_of(fixed: FixedSlice, count: int) -> Array:
-    """Return about `count` points of a slice's outline, but none where the image cuts it off."""
-    points = np.vstack([np.empty((0, 2)), *find_contours(fixed.mask, 0.5)])
-    return np.insert(points[:: 1 + len(points) // count], fixed.axis, fixed.index, axis=1)

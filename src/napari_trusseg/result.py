@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_trusseg.arrays import Array, Mask
-from napari_trusseg.edits import Edits
+from napari_trusseg.edits import Edits, as_pins
 from napari_trusseg.measure.size import Measures, measure
 from napari_trusseg.probe.view import View
 from napari_trusseg.scan import Kind, Scan
@@ -95,7 +95,7 @@ class Result:
 
     def refit(self, pins: ArrayLike) -> "Result":
         """Bend the outline through all `pins` (n, ndim), as array indices. Other edits stay."""
-        return self.edited(replace(self.edits, pins=np.asarray(pins, dtype=float)))
+        return self.edited(replace(self.edits, pins=as_pins(pins, self.scan)))
 
     def edited(self, edits: Edits) -> "Result":
         """Return the automatic result with `edits`, in place of any that this one has."""

@@ -1,11 +1,11 @@
-"""Reading an image between its pixels, and shrinking it without aliasing."""
+"""Reading an image between its pixels, and shrinking and blurring it."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from napari_trusseg.arrays import Array
-from napari_trusseg.jit import as_input, kernel
+from napari_trusseg.jit import as_input, inlined, kernel
 
 
 def sample(image: Array, points: Array) -> Array:
@@ -62,51 +62,111 @@ def _trilinear(volume: Array, points: Array) -> Array:
 
 @kernel
 def _bilinear(image: Array, points: Array) -> Array:
-    rows, columns = image.shape
-    values = np.zeros(len(points), np.float32)
+    values = np.empty(len(points), np.float32)
     for n in range(len(points)):
-        y, x = points[n, 0], points[n, 1]
-        if -1 < y < rows and -1 < x < columns:
-            top, left = int(y + 1) - 1, int(x + 1) - 1
-            for i in range(max(top, 0), min(top + 2, rows)):
-                for j in range(max(left, 0), min(left + 2, columns)):
-                    values[n] += image[i, j] * (1 - abs(y - i)) * (1 - abs(x - j))
+        values[n] = between_pixels(image, points[n, 0], points[n, 1])
     return values
 
 
-def resample(image: Array, points: Array, step: Array, black: float) -> Array:
-    """Read ``image - black`` at `points` (..., 2) that lie `step` (2,) pixels apart.
+@inlined
+def between_pixels(image: Array, y: float, x: float) -> float:
+    """Interpolate a 2D image at one point, as if padded with zeros. For use in kernels."""
+    rows, columns = image.shape
+    y, x = max(-1.0, min(float(rows), y)), max(-1.0, min(float(columns), x))
+    i, j = int(y + 1), int(x + 1)  # the pixel after the point. Branches would be slower
+    up, down = (i - y) * (0 < i <= rows), (y + 1 - i) * (i < rows)
+    left, right = (j - x) * (0 < j <= columns), (x + 1 - j) * (j < columns)
+    above, below = np.uint32(min(max(i - 1, 0), rows - 1)), np.uint32(min(i, rows - 1))
+    before, after = np.uint32(min(max(j - 1, 0), columns - 1)), np.uint32(min(j, columns - 1))
+    upper = left * image[above, before] + right * image[above, after]
+    return up * upper + down * (left * image[below, before] + right * image[below, after])
 
-    Pixels are averaged first along any axis on which the points are sparser than they are.
+
+def resample(
+    image: Array, origin: Array, steps: Array, shape: tuple[int, ...], black: float = 0
+) -> Array:
+    """Read ``image - black`` on a grid of `shape`, whose pixel ``p`` is at ``origin + p @ steps``.
+
+    Pixels are averaged first along any axis on which the grid is sparser than they are.
     """
-    factors = np.maximum(step, 1.0)
-    shrunk = shrink(np.subtract(image, black, dtype=np.float32), factors)
-    return sample(shrunk, (points + 0.5) / factors - 0.5)
+    factors = np.maximum(np.abs(steps).max(axis=0), 1.0)
+    grid = as_input(np.vstack([origin + 0.5 - factors / 2, steps]) / factors, np.float64)
+    return _on_grid(shrink(image, factors, black), grid, int(shape[0]), int(shape[1]))
 
 
-def shrink(image: Array, factors: Array) -> Array:
-    """Average a 2D image over blocks of `factors` (2,) pixels, which need not be whole numbers.
+@kernel
+def _on_grid(image: Array, grid: Array, rows: int, columns: int) -> Array:
+    values = np.empty((rows, columns), np.float32)
+    for i in range(rows):
+        y, x = grid[0, 0] + i * grid[1, 0], grid[0, 1] + i * grid[1, 1]
+        for j in range(columns):
+            values[i, j] = between_pixels(image, y + j * grid[2, 0], x + j * grid[2, 1])
+    return values
+
+
+def shrink(image: Array, factors: Array, black: float = 0) -> Array:
+    """Average ``image - black`` over blocks of `factors` (2,) pixels, which need not be whole.
 
     Pixel ``i`` of the result is centred on ``(i + 0.5) * factor - 0.5`` in `image`, and a last
     block that the image does not fill counts its missing part as zero.
     """
-    shrunk = as_input(image, np.float32)
-    for factor in factors:
-        shrunk = np.ascontiguousarray(_average_rows(shrunk, float(factor)).T)
-    return shrunk
+    down, across = map(float, factors)
+    return _average_blocks(as_input(image, np.float32), down, across, np.float32(black))
 
 
 @kernel
-def _average_rows(image: Array, factor: float) -> Array:
+def _average_blocks(image: Array, down: float, across: float, black: np.float32) -> Array:
     rows, columns = image.shape
-    averaged = np.zeros((int(np.ceil(rows / factor - 1e-6)), columns), np.float32)
-    for i in range(len(averaged)):
-        start, stop = i * factor, (i + 1) * factor
-        for row in range(int(start), min(int(stop) + 1, rows)):
-            share = np.float32((min(stop, row + 1) - max(start, row)) / factor)
+    shape = int(np.ceil(rows / down - 1e-6)), int(np.ceil(columns / across - 1e-6))
+    averaged, line = np.empty(shape, np.float32), np.empty(columns, np.float32)
+    for i in range(shape[0]):
+        for j in range(columns):
+            line[j] = 0
+        for row in range(int(i * down), min(int((i + 1) * down) + 1, rows)):
+            share = np.float32((min((i + 1) * down, row + 1) - max(i * down, row)) / down)
             for j in range(columns):
-                averaged[i, j] += share * image[row, j]
+                line[j] += share * (image[row, j] - black)
+        for j in range(shape[1]):
+            start, stop, total = j * across, (j + 1) * across, 0.0
+            for column in range(int(start), min(int(stop) + 1, columns)):
+                total += (min(stop, column + 1) - max(start, column)) * line[np.uint64(column)]
+            averaged[i, j] = total / across
     return averaged
+
+
+def blur(images: Array, sigma: float) -> Array:
+    """Apply a Gaussian to the last two axes, as SciPy does with ``mode="nearest"``, but faster."""
+    offsets = np.arange(-(radius := int(4 * sigma + 0.5)), radius + 1)
+    taps = np.exp(-(offsets**2) / (2 * sigma**2))
+    planes = as_input(images, np.float32).reshape(-1, *images.shape[-2:])
+    return _separable(planes, (taps / taps.sum()).astype(np.float32)).reshape(images.shape)
+
+
+@kernel
+def _separable(planes: Array, taps: Array) -> Array:
+    count, rows, columns = planes.shape
+    radius, blurred = len(taps) // 2, np.zeros(planes.shape, np.float32)
+    line = np.empty(columns + 2 * radius, np.float32)
+    for n in range(count):
+        for i in range(rows):
+            for j in range(len(line)):
+                line[j] = 0
+            for k in range(len(taps)):
+                row, tap = min(max(i + k - radius, 0), rows - 1), taps[k]
+                for j in range(np.uint64(columns)):
+                    line[j + np.uint64(radius)] += tap * planes[n, row, j]
+            for j in range(radius):
+                line[j], line[-1 - j] = line[radius], line[-1 - radius]
+            for k in range(len(taps)):
+                tap = taps[k]
+                for j in range(np.uint64(columns)):
+                    blurred[n, i, j] += tap * line[j + np.uint64(k)]
+    return blurred
+
+
+def percentile_of(ordered: Array, share: float) -> Array:
+    """Return a percentile along the last axis of sorted values. One sort serves several."""
+    return ordered[..., round(share / 100 * (ordered.shape[-1] - 1))]
 
 
 @dataclass(frozen=True, eq=False)

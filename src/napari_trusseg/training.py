@@ -57,9 +57,13 @@ def training(
         raise TrussegError("With training_steps at 0, as published, `learned` is not trained.")
     if base and only not in (None, "learned"):
         raise TrussegError(f"Only `learned` adapts. Train {only} without a base.")
-    if base and (settings.patterns, settings.texture) != (
-        base.settings.patterns,
-        base.settings.texture,
+    for kind in by_kind:
+        if base and not base.learned_for(kind):
+            raise TrussegError(
+                f"The base has no `learned` method for {kind}s. Adapt the built-in model instead."
+            )
+    if base and settings != replace(
+        settings.as_trained_with(base.settings), network=settings.network
     ):
         raise TrussegError("Adapting keeps the base's pattern and SVM settings.")
 
@@ -78,10 +82,6 @@ def _parts(
 ) -> Work[dict[str, Any]]:
     """Train on cases of one kind, and return the model's fields for it."""
     known = base.learned_for(kind) if base else None
-    if base and not known:
-        raise TrussegError(
-            f"The base has no `learned` method for {kind}s. Adapt the built-in model instead."
-        )
     poses, examples = yield from as_part(prepare(cases, known), "", 0, 0.1)
     parts: dict[str, Any] = {}
     name, learn = _PAPERS[kind]
@@ -93,5 +93,9 @@ def _parts(
         work = LearnedModel.learn(
             poses, examples, settings.network, known.network if known else None
         )
-        parts[f"learned_{kind}s"] = yield from as_part(work, "", 0.4 if parts else 0.1, 1)
+        learned = yield from as_part(work, "", 0.4 if parts else 0.1, 1)
+        if base and known:  # the base counts as one more patient, or a single odd one would rule
+            share = 1 / (1 + len(by_patient(cases)))
+            learned = replace(learned, network=learned.network.towards(known.network, share))
+        parts[f"learned_{kind}s"] = learned
     return parts

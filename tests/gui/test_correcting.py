@@ -74,6 +74,7 @@ def test_a_refit_keeps_the_painting_and_one_press_makes_it_a_case(window, result
     assert window.layer("mask") is mask
     assert (mask.data[20, 20], mask.data[centre], mask.data[20, 200]) == (1, 0, 2)
 
+    mask.selected_label = 2
     assert "Added" in window.press("Segment", "Add to training")
     np.testing.assert_array_equal(window.session.cases[0].mask, mask.data == 1)
     assert window.docks["Training"].cases.items.count() == 1
@@ -81,6 +82,42 @@ def test_a_refit_keeps_the_painting_and_one_press_makes_it_a_case(window, result
     window.press("Segment", "Segment")
     assert mask.name.endswith("(edited)")
     assert not window.layer("mask").data[20, 20]
+
+
+def test_other_labels_outlast_a_new_run(window, result):
+    (mask := window.layer("mask")).paint((20, 200), 2)
+    mouse(window, result.outline.vertices[10] + [0, -12])
+    window.press("Segment", "Segment")
+    assert mask.name.endswith("(edited)")
+    assert mask.data[20, 200] == 2
+
+
+def test_a_run_keeps_a_pin_placed_meanwhile_and_the_steps_to_redo(window, result):
+    first, second = result.outline.vertices[[10, 40]] + [0, -9]
+    window.press("Segment", "Segment", wait=False)
+    mouse(window, first)
+    window.qtbot.waitUntil(lambda: not window.docks["Segment"].job.busy)
+    assert dice(window.layer("mask").data > 0, result.refit([first]).mask) > 0.9999
+    mouse(window, second)
+    for label in "Undo", "Segment", "Redo":
+        window.press("Segment", label)
+    assert len(window.layer("pins").data) == 2
+
+
+def test_painting_is_not_dropped_silently_for_a_reshaped_contour(window, result):
+    window.layer("mask").paint((20, 20), 1)
+    mouse(window, result.outline.vertices[10] + [0, -12])
+    window.layer("contour").data = [window.layer("contour").data[0] + 5]
+    assert "edited both" in window.press("Segment", "Add to training")
+
+
+def test_a_refused_pin_leaves_the_screen_and_a_click_after_reset_does_nothing(window, result):
+    window.layer("pins").add([2000, 0])
+    assert "far outside" in window.docks["Segment"].job.status.text()
+    assert len(window.layer("pins").data) == 0
+    window.press("Deformation", "Reset")
+    mouse(window, (50, 50))
+    assert len(window.layer("pins").data) == 0
 
 
 def test_a_volume_is_pinned_in_any_direction_and_its_slices_and_ends_are_fixed(window, volume):

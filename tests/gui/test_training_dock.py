@@ -94,6 +94,11 @@ def test_adapting_and_cross_validating_show_a_wrong_outline_first(window, phanto
     np.testing.assert_array_equal(window.layer("your outline").data, wrong.mask)
     assert dice(window.layer("mask").data > 0, phantoms[1].mask) > 0.9
 
+    listed = window.viewer.layers.selection.active = window.layer("your outline")
+    listed.data = phantoms[1].mask.astype(np.uint8)
+    assert "Replaced" in window.press("Segment", "Add to training")
+    np.testing.assert_array_equal(session.cases[1].mask, phantoms[1].mask)
+
 
 def test_bad_files_lose_neither_the_cases_nor_the_model(window, dataset, model):
     window.session.use_model(model, "mine")

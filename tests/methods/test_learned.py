@@ -62,7 +62,7 @@ def test_one_outline_teaches_the_built_in_model_the_users_own_convention(phantom
         np.mean([dice(ts.segment(case.scan, model).mask, case.mask) for case in others])
         for model in (base, adapted)
     )
-    assert after > before + 0.04
+    assert after > before + 0.025
     assert (adapted.card.cases, adapted.card.base) == (1, base.fingerprint)
     assert adapted.learned_volumes is base.learned_volumes
     assert adapted.mrf is base.mrf

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
@@ -38,7 +37,7 @@ class Anchors:
     Attributes
     ----------
     pins : (n, ndim) array
-        The outline gets a vertex on each.
+        The outline passes through each.
     drawn : (m, ndim) array
         Points of drawn slices, which it passes closely.
     ends : tuple of (way, position)
@@ -67,6 +66,16 @@ class Anchors:
             proposal += Proposal(tip, position * along, along, np.array([PROPOSAL_MM / _PIN_MM]))
         return proposal
 
+    def stretched(self, vertices: Array) -> Array:
+        """Move a surface's tips to the ends. Its middle stays, and it keeps its taper."""
+        vertices = vertices.copy()
+        for way, position in self.ends:
+            along = way * vertices[:, 0]
+            length = max(np.ptp(along) / 2, min(2 * (along.max() - way * position), np.ptp(along)))
+            share = (1 + (along - along.max()) / length).clip(0)
+            vertices[:, 0] += (position - way * along.max()) * share**2
+        return vertices
+
     def beside(self, search: NormalSearch, vertices: Array) -> Proposal:
         """Propose the anchors, and what the image shows."""
         return self.propose(vertices) + search.propose(vertices)
@@ -85,9 +94,11 @@ def bend(prior: ShapePrior, anchors: Anchors, search: NormalSearch) -> Array:
     start = prior.start
     fields = _error_fields(start.shape[1])[:, :, None] * outline_of(start).normals
     prior = ShapePrior(
-        start, _SLIDE**2 * prior.each_axis, np.vstack([fields, _SLIDE * prior.modes])
+        anchors.stretched(start),
+        _SLIDE**2 * prior.each_axis,
+        np.vstack([fields, _SLIDE * prior.modes]),
     )
-    *_, (_, bent) = deform(start, anchors.propose, prior.refit, 4)
+    *_, (_, bent) = deform(prior.start, anchors.propose, prior.refit, 4)
 
     moved = 1 - np.exp(-((bent - start) ** 2).sum(axis=1))
     listening = moved * anchors.freedom(bent, _PINS_SAY_MM) * _IMAGE_WEIGHT
@@ -96,6 +107,8 @@ def bend(prior: ShapePrior, anchors: Anchors, search: NormalSearch) -> Array:
         return anchors.propose(vertices) + search.propose(vertices).weighted(listening)
 
     *_, (_, vertices) = deform(bent, propose, prior.refit, 2)
+    for way, position in anchors.ends:
+        vertices[:, 0] = way * np.minimum(way * vertices[:, 0], way * position)
     return _snapped(vertices, anchors.pins)
 
 
@@ -122,8 +135,9 @@ def _error_fields(ndim: int) -> Array:
 
 
 def _snapped(vertices: Array, pins: Array) -> Array:
-    """Slide a vertex onto each pin, and its neighbours along with it."""
-    order, nearest = linear_sum_assignment(cdist(pins, vertices, "sqeuclidean"))
+    """Slide the nearest vertex onto each pin, with its neighbours. Of rival pins, the last wins."""
+    pins = pins[::-1]
+    nearest, order = np.unique(cdist(pins, vertices).argmin(axis=1), return_index=True)
     carried = np.exp(-cdist(vertices, vertices[nearest], "sqeuclidean") / (2 * _DENT_MM**2))
     carried[nearest, np.arange(len(nearest))] += 0.1  # so that close pins cannot conflict
     return vertices + carried @ np.linalg.solve(carried[nearest], pins[order] - vertices[nearest])

@@ -73,7 +73,8 @@ class NormalSearch:
         offsets = self.reach * _PLACES
         points = centres[:, None] + normals[:, None] * offsets[:, None]
         log_odds = self.evidence.at(np.arange(len(centres)), points)
-        chances = softmax(log_odds + np.log(_EXPECTED), axis=1)
+        chances = np.exp(log_odds) * _EXPECTED
+        chances /= chances.sum(axis=1, keepdims=True)
         mean = chances @ offsets
         return mean, np.maximum(chances @ offsets**2 - mean**2, 0)
 

@@ -36,6 +36,11 @@ class Corrections:
         return self._result
 
     @property
+    def has_result(self) -> bool:
+        """Whether there is an outline to correct."""
+        return self._result is not None
+
+    @property
     def edits(self) -> Edits:
         """The present edits."""
         return self._history[self._place]
@@ -49,27 +54,26 @@ class Corrections:
     @property
     def position(self) -> int:
         """The slice that the viewer shows."""
+        if self._dims.ndisplay == 3:
+            raise TrussegError("The 3D view shows no slice. Go back to the 2D view.")
         return round(self.board.image.world_to_data(self._dims.point)[self.axis])
 
-    def carried(self, scan: Scan) -> Edits:
-        """Return the edits that a new run on `scan` keeps. Painting stays in its own layer."""
-        try:
-            return replace(self.edits, painted=Edits().painted, erased=Edits().erased).checked(scan)
-        except TrussegError:  # the image has become another kind of scan
-            return Edits()
-
-    def take(self, result: Result) -> None:
-        """Go on with the result of a new run, which is about to be drawn."""
+    def take(self, result: Result) -> Result:
+        """Show the result of a new run, with all the present edits but painting, and return it."""
         self.drop()
-        if self.edits:
+        if self.edits.has_painting:
+            self._record(replace(self.edits, painted=Edits().painted, erased=Edits().erased))
+        try:
+            result = result.edited(_fitting(self.edits, result.scan))
+        except TrussegError:  # the layer holds other pixels than were edited
             self._record(result.edits)
-        self._result = result
-        self.show_pins()
+        self._show(result)
+        return result
 
     def drop(self) -> None:
         """Let go of the result. A mask with painting in it stays, as a layer of the user's own."""
         self._read_painting()
-        if self._result and (len(self.edits.painted) or len(self.edits.erased)):
+        if (labels := self._labels()) is not None and (self.edits.has_painting or labels.max() > 1):
             self.board.set_aside(MASK)
         self._result = None
 
@@ -121,16 +125,16 @@ class Corrections:
             now.pixels.shape,
         ):
             raise TrussegError("The scan's geometry has changed. Press Segment again.")
-        return self.result.edited(edits)
+        return self.result.edited(_fitting(edits, now))
 
     def _record(self, edits: Edits) -> None:
         self._place += 1
         self._history[self._place :] = [edits]
 
     def _show(self, result: Result) -> None:
-        self._result = result
+        labels, self._result = self._labels(), result
         for drawing in draw_result(result, self.axis):
-            if drawing.role == MASK and (labels := self._labels()) is not None:
+            if drawing.role == MASK and labels is not None:
                 np.copyto(drawing.data, labels, where=labels > 1, casting="unsafe")
                 self.board.accept(MASK)
             self.board.show(drawing)
@@ -164,6 +168,8 @@ class Corrections:
                 self.change(lambda edits: replace(edits, pins=pins))
         except TrussegError as error:
             self._tell(str(error), True)
+            if self.has_result:
+                self.show_pins()
 
     def _follow_slicing(self, _: object) -> None:
         if (
@@ -172,3 +178,8 @@ class Corrections:
             and self.board.layer(UNCERTAINTY) is not None
         ):
             self.board.show(draw_uncertainty(self._result, self.axis))
+
+
+def _fitting(edits: Edits, scan: Scan) -> Edits:
+    """Leave out slices and ends, if a volume has since been called a cine loop."""
+    return edits if scan.kind == "volume" else replace(edits, slices=(), apex=None, base=None)

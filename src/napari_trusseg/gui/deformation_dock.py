@@ -103,7 +103,7 @@ class DeformationDock(Dock):
             count = sum(type(step) is type(last) for step in run.seen)
             level = " " if isinstance(last, IterationStep | SearchStep) else ", level "
             if isinstance(last, ResultStep):
-                self.report(last)
+                self.report(run.result)
             elif isinstance(last, ThresholdStep | LabelsStep):
                 self.job.say(f"Showing: {last.name}")
             else:

@@ -18,7 +18,7 @@ from napari_trusseg.errors import TrussegError
 from napari_trusseg.gui.calibration import Calibration
 from napari_trusseg.gui.job import JobBar, plain_label
 from napari_trusseg.gui.session import Session
-from napari_trusseg.stages import ResultStep, Step
+from napari_trusseg.result import Result
 
 
 class Dock(QWidget):
@@ -81,10 +81,10 @@ class Dock(QWidget):
         except TrussegError as error:
             self.job.say(str(error), error=True)
 
-    def report(self, last: Step) -> None:
+    def report(self, result: Result | None) -> None:
         """Show the verdict, if a run ended in a result."""
-        if isinstance(last, ResultStep):
-            self.job.say(f"Result: {last.result}", error=last.result.status != "ok")
+        if result:
+            self.job.say(f"Result: {result}", error=result.status != "ok")
 
     def _show_header(self) -> None:
         image = self.session.image

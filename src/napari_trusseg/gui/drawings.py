@@ -12,6 +12,7 @@ from napari_trusseg.scan import Scan
 
 PROBE, INITIAL, CONTOUR, MASK = "probe", "initial contour", "contour", "mask"
 SURFACE, UNCERTAINTY, PINS = "surface", "uncertainty", "pins"
+LISTED = "your outline"
 
 
 @dataclass(frozen=True, eq=False)

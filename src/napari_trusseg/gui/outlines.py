@@ -7,6 +7,8 @@ from skimage.morphology import convex_hull_image
 
 from napari_trusseg.arrays import Array, Mask
 from napari_trusseg.errors import TrussegError, naming
+from napari_trusseg.gui.board import role_of
+from napari_trusseg.gui.drawings import MASK
 from napari_trusseg.gui.images import between, convert, shape_of
 from napari_trusseg.shapes.contour import Contour
 
@@ -39,7 +41,8 @@ def pixels_in(layer: Layer, image: Image) -> Mask:
                 labels, matrix, 0, shape, order=0, mode="grid-constant"
             )
         several = len(np.unique(labels[labels != 0])) > 1
-        return labels == layer.selected_label if several else labels != 0
+        gland = 1 if role_of(layer) == MASK else layer.selected_label
+        return labels == gland if several else labels != 0
 
     mask = np.zeros(shape, bool)
     for polygon in polygons_in(layer, image):

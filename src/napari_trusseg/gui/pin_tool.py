@@ -26,7 +26,7 @@ class PinTool:
     def __call__(self, layer: Layer, event: Any) -> Iterator[None]:
         """Follow one press of a button to its release."""
         corrections, pressed = self.corrections, np.array(event.pos)
-        if layer.mode != "pan_zoom" or len(event.dims_displayed) != 2:
+        if layer.mode != "pan_zoom" or len(event.dims_displayed) != 2 or not corrections.has_result:
             return
         point, button = self._point(event), event.button
         pins = corrections.edits.pins.reshape(-1, len(point))

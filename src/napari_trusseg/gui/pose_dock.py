@@ -59,7 +59,7 @@ class PoseDock(Dock):
     def _finish(self, run: Run, last: Step) -> None:
         first = run.seen[0]
         if not (isinstance(last, PoseStep) and isinstance(first, ProbeStep)):
-            self.report(last)
+            self.report(run.result)
             return
         # Without calibration the probe frame's mm are a guess, so lengths are shown in pixels.
         in_pixels = np.abs(last.frame.steps[-2:]).max()

@@ -12,12 +12,12 @@ from napari_trusseg.gui import frame_drawings, volume_drawings
 from napari_trusseg.gui.drawings import INITIAL, PROBE, Drawing
 from napari_trusseg.gui.images import convert, scan_of
 from napari_trusseg.gui.outlines import polygons_in
-from napari_trusseg.gui.result_drawings import draw_result
 from napari_trusseg.gui.session import Session
 from napari_trusseg.pipeline import steps
 from napari_trusseg.probe.detection import side_facing_echo
 from napari_trusseg.probe.geometry import Probe
 from napari_trusseg.progress import Progress
+from napari_trusseg.result import Result
 from napari_trusseg.stages import FrameStep, IterationStep, ResultStep, SearchStep, Step
 
 Kinds = tuple[type[Step], ...]
@@ -30,7 +30,7 @@ class Run:
         self.board = session.board()
         self.scan, self.model = scan_of(self.board.image), session.model
         self.feature, self._corrections = FEATURE_NAMES[1], session.corrections()
-        self._edits, self._axis = self._corrections.carried(self.scan), self._corrections.axis
+        self.result: Result | None = None
         probe = self._moved_probe()
         start = self._moved_start() if use_start else None
 
@@ -47,7 +47,6 @@ class Run:
             self.scan.kind,
             self.model.fingerprint,
             session.method,
-            self._corrections.edits,
             probe,
             None if start is None else start.tobytes(),
         )
@@ -65,15 +64,15 @@ class Run:
             if isinstance(step, FrameStep):
                 yield Progress(f"Frame {step.number + 1}", step.number / len(self.scan.pixels))
                 continue
-            if isinstance(step, ResultStep) and self._edits:
-                step = ResultStep(step.result.edited(self._edits))
+            if isinstance(step, ResultStep):
+                self.result = step.result
             self.seen.append(step)
             yield Progress(f"Working on: {step.name}", step.share)
             stop = isinstance(step, (*until, ResultStep))
             if isinstance(step, shown):
-                yield step
                 if stop and IterationStep in shown:  # redrawing at each iteration would be slow
                     yield from self._draw_iterations()
+                yield step
                 yield from (each for each in self.draw(step) if each.role not in self._users_own)
             if stop:
                 break
@@ -81,9 +80,7 @@ class Run:
         return self.seen[-1]
 
     def draw(self, step: Step) -> Iterator[Drawing]:
-        """Draw one step."""
-        if isinstance(step, ResultStep):
-            return draw_result(step.result, self._axis)
+        """Draw one step. The result is drawn once it has the user's edits."""
         if self.scan.kind == "frame":
             return frame_drawings.draw_step(step, self.scan)
         return volume_drawings.draw_step(step, self.scan, self.feature)
@@ -93,7 +90,7 @@ class Run:
         if isinstance(item, Drawing):
             self.board.show(item, spotlight)
         elif isinstance(item, ResultStep):
-            self._corrections.take(item.result)
+            self.result = self._corrections.take(item.result)
 
     def _draw_iterations(self) -> Iterator[Drawing]:
         iterations = [step for step in self.seen if isinstance(step, IterationStep | SearchStep)]

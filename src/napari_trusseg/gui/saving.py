@@ -9,7 +9,7 @@ from napari_trusseg.arrays import Mask
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.gui.board import Board, role_of
 from napari_trusseg.gui.dock import Dock
-from napari_trusseg.gui.drawings import CONTOUR, MASK
+from napari_trusseg.gui.drawings import CONTOUR, LISTED, MASK
 from napari_trusseg.gui.images import scan_of
 from napari_trusseg.gui.outlines import pixels_in
 from napari_trusseg.gui.session import Session
@@ -20,7 +20,10 @@ from napari_trusseg.io.scans import MASK_SUFFIXES, write_mask
 
 def final_mask(session: Session) -> tuple[Layer, Mask]:
     """Return whichever layer of the result the user selected or corrected, and its pixels."""
-    layer = _chosen(board := session.board(), session.layers.selection.active)
+    board, corrections = session.board(), session.corrections()
+    layer = _chosen(board, session.layers.selection.active, corrections.edits.has_painting)
+    if layer is board.layer(MASK) and corrections.has_result and not board.is_moved(MASK):
+        return layer, corrections.current().mask
     return layer, pixels_in(layer, board.image)
 
 
@@ -52,9 +55,12 @@ def ask_where_to_save(
     return path
 
 
-def _chosen(board: Board, selected: Layer | None) -> Layer:
+def _chosen(board: Board, selected: Layer | None, painted: bool) -> Layer:
     current = [layer for role in (MASK, CONTOUR) if (layer := board.layer(role)) is not None]
-    edited = [board.layer(role) for role in (MASK, CONTOUR) if board.is_edited(role)]
+    changed = {MASK: painted or board.is_edited(MASK), CONTOUR: board.is_edited(CONTOUR)}
+    edited = [layer for layer in current if changed[str(role_of(layer))]]
+    if selected is not None and role_of(selected) == LISTED:
+        return selected
     is_result = role_of(selected) in (MASK, CONTOUR) or (
         isinstance(selected, Labels) and not role_of(selected)
     )

@@ -9,10 +9,9 @@ from qtpy.QtWidgets import QListWidget, QListWidgetItem, QVBoxLayout, QWidget
 from napari_trusseg import colours
 from napari_trusseg.cases import Case, by_patient
 from napari_trusseg.gui.dock import Dock
-from napari_trusseg.gui.drawings import regions
+from napari_trusseg.gui.drawings import LISTED, regions
 from napari_trusseg.gui.images import layer_data
 from napari_trusseg.gui.job import plain_label
-from napari_trusseg.gui.result_drawings import draw_result
 from napari_trusseg.measure.cross_validation import FOLDS, Score, cross_validation
 from napari_trusseg.model import Model
 
@@ -85,14 +84,9 @@ class ScoreView(QWidget):
         def show() -> None:
             session.layers.append(image := Layer.create(*layer_data(score.case.scan)))
             session.layers.selection.active = image
-            corrections = session.corrections()
-            truth = regions("your outline", score.case.whole_mask, [colours.TRUTH], 1)
-            corrections.take(score.result)
-            for drawing in (
-                replace(truth, hollow=True),
-                *draw_result(score.result, corrections.axis),
-            ):
-                corrections.board.show(drawing)
+            session.corrections().take(score.result)
+            truth = regions(LISTED, score.case.whole_mask, [colours.TRUTH], 1)
+            session.board().show(replace(truth, hollow=True))
             self._dock.job.say(f"{score.case.name}: your outline is green, and the result yellow.")
 
         self._dock.job.when_ready(show)

@@ -36,7 +36,7 @@ class SegmentDock(Dock):
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
-        self._camera = napari_viewer.camera
+        self._camera = napari_viewer.scene.camera
         self._visited: tuple[object, list[Array]] = None, []
         self._for_volumes = QWidget()
         slices = QVBoxLayout(self._for_volumes)
@@ -75,7 +75,7 @@ class SegmentDock(Dock):
     def segment(self) -> None:
         """Start the work."""
         run = Run(self.session)
-        self.job.start(run.advance((ResultStep,), ()), self.report, run.show)
+        self.job.start(run.advance((ResultStep,), ()), lambda _: self.report(run.result), run.show)
 
     def _suit_scan(self) -> None:
         self._for_volumes.setVisible(self.session.shows_volume)

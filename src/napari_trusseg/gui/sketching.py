@@ -6,7 +6,7 @@ from napari.layers import Layer, Points
 from napari_trusseg import colours
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.gui.board import Board
-from napari_trusseg.gui.drawings import Drawing, line_width, polygons, regions
+from napari_trusseg.gui.drawings import LISTED, Drawing, line_width, polygons, regions
 from napari_trusseg.gui.images import scan_of
 from napari_trusseg.gui.outlines import polygons_in
 from napari_trusseg.gui.session import Session
@@ -14,7 +14,7 @@ from napari_trusseg.scan import Scan
 
 POLYGON, POINTS, PAINT = "drawn polygon", "drawn points", "painted outline"
 SPLINE = "spline"
-OUTLINE_ROLES = (None, POLYGON, POINTS, PAINT, SPLINE)  # None is the user's own layer
+OUTLINE_ROLES = (None, POLYGON, POINTS, PAINT, SPLINE, LISTED)  # None is the user's own layer
 _MODES = {POLYGON: "add_polygon", POINTS: "add", PAINT: "paint"}
 
 

@@ -21,7 +21,7 @@ from napari_trusseg.gui.score_view import Recipe, ScoreView
 from napari_trusseg.gui.settings_panel import SettingsPanel
 from napari_trusseg.gui.sketching import OUTLINE_ROLES, PAINT, POINTS, POLYGON, start_sketch
 from napari_trusseg.io.archive import SUFFIX
-from napari_trusseg.model import Model
+from napari_trusseg.model import Model, built_in_model
 from napari_trusseg.training import training
 
 _WAYS = {
@@ -101,9 +101,13 @@ class TrainingDock(Dock):
     def _train(self, adapt: bool) -> None:
         session = self.session
         cases, base = list(session.cases), session.base if adapt else None
+        if base and not all(base.learned_for(case.scan.kind) for case in cases):
+            base = built_in_model()
 
         def finish(model: Model) -> None:
             session.use_model(model, f"{model.card}, not saved")
+            if adapt:
+                session.use_method("learned")
             self.scores.recipe = Recipe(cases, base, model)
             self.pages.setCurrentIndex(1)
             self.job.say("Trained. Every dock now uses this model.")

@@ -35,7 +35,7 @@ class Loop:
         for number in np.unique(numbers):
             frames[number] = frames[number].refit(edits.pins[numbers == number, 1:])
         vertices = np.vstack([np.insert(r.outline.vertices, 0, n, 1) for n, r in enumerate(frames)])
-        edits.apply_to(mask := np.stack([frame.mask for frame in frames]))
+        edits.paint(mask := np.stack([frame.mask for frame in frames]))
         verdict = judge_loop([frame.verdict for frame in frames])
         uncertainty = np.concatenate([frame.uncertainty for frame in frames])
         seen = np.concatenate([frame.seen for frame in frames])

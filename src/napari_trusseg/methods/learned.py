@@ -1,7 +1,7 @@
 """`learned`, for frames and volumes: a network regresses the boundary from the whole image."""
 
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -92,10 +92,10 @@ class LearnedModel(PoseModel):
         else:
             yield (posed := self.given_pose(frame, request.start))
 
-        history = [posed.vertices]
+        history, around = [posed.vertices], ShapePrior.around(posed.vertices, self.shapes)
         for reach in _REACHES_MM:
             prior, search = (
-                ShapePrior.around(history[-1], self.shapes),
+                replace(around, start=history[-1]),
                 NormalSearch(tissue, frame, reach),
             )
             for proposal, moved in deform(prior.start, search.propose, prior.refit, 2):
@@ -114,7 +114,8 @@ class LearnedModel(PoseModel):
         usual = self.posed(self.shapes.mean, self.pose_prior.mean)
         search = NormalSearch(tissue, frame, _REACHES_MM[0])
         starts = starts_in(tissue.probability, usual, count)
-        outlines = [ShapePrior.around(s, self.shapes).refit(search.propose(s)) for s in starts]
+        prior = ShapePrior.around(starts[0], self.shapes)
+        outlines = [replace(prior, start=s).refit(search.propose(s)) for s in starts]
         chances = softmax([self.plausibility(outline, search) for outline in outlines])
         return StartsStep(
             frame, np.array(outlines), chances, search.strips(starts[chances.argmax()])

@@ -1,7 +1,6 @@
 """Normalised cross-correlation along the strips, and the boundary map (Vafaie, 3.1.3)."""
 
 import numpy as np
-from scipy import ndimage
 
 from napari_trusseg.arrays import Array
 from napari_trusseg.jit import as_input, kernel
@@ -9,6 +8,7 @@ from napari_trusseg.pose.boundary_map import UNSEEN, BoundaryMap
 from napari_trusseg.pose.patterns import CONTRAST_FLOOR, Patterns
 from napari_trusseg.pose.strips import Strips
 from napari_trusseg.probe.frame import CORNER_MM, GRID_MM, PIXEL_MM, ProbeFrame
+from napari_trusseg.sampling import blur
 from napari_trusseg.shapes.sectors import sector_of_vertices
 
 _STRIDE = 2
@@ -79,7 +79,7 @@ def graded_map(
     """Keep each pattern's whole response apart, as log-odds. A threshold throws evidence away."""
     log_odds = patterns.gains[:, None, None] * response - patterns.offsets[:, None, None]
     planes = strips.put_back(log_odds - UNSEEN, _POINTS) * frame.in_view[::_STRIDE, ::_STRIDE]
-    blurred = ndimage.gaussian_filter(planes, _BLUR_MM / _PIXEL_MM, axes=(1, 2))
+    blurred = blur(planes, _BLUR_MM / _PIXEL_MM)
     return _on_grid(blurred + UNSEEN)
 
 

@@ -7,12 +7,11 @@ same orientation, and one pattern can be slid along it.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
 from napari_trusseg.arrays import Array
 from napari_trusseg.probe.frame import GRID_MM, PIXEL_MM, ProbeFrame, sample_mm
 from napari_trusseg.probe.geometry import across, ray_directions
-from napari_trusseg.sampling import sample
+from napari_trusseg.sampling import blur, sample
 from napari_trusseg.settings import PatternSettings, PoseSettings
 
 _ALONG_MM = 1.0
@@ -93,7 +92,7 @@ def _pattern_offsets(patterns: PatternSettings) -> tuple[Array, Array]:
 
 
 def _smoothed(frame: ProbeFrame) -> Array:
-    return ndimage.gaussian_filter(frame.pixels, _BLUR_MM / PIXEL_MM)
+    return blur(frame.pixels, _BLUR_MM / PIXEL_MM)
 
 
 def _cut(image: Array, starts: Array, outward: Array, along: Array, sideways: Array) -> Array:

@@ -11,12 +11,13 @@ import numpy as np
 from scipy import ndimage
 
 from napari_trusseg.arrays import Array
-from napari_trusseg.jit import kernel
+from napari_trusseg.jit import as_input, kernel
 from napari_trusseg.probe.geometry import AXES, Probe, Side, ray_directions
 from napari_trusseg.probe.overview import BlankImageError, Overview
-from napari_trusseg.sampling import sample
+from napari_trusseg.sampling import between_pixels, blur, percentile_of, sample
 
 _RADII = 2.5 * 1.13 ** np.arange(23)  # from an end-fire tip to a probe that fills half the image
+_AXES = np.array(list(AXES.values()))
 _OVERHANG = 36  # how far outside the image a centre may lie
 _CELL = 2  # side of a voting cell
 _CANDIDATES = 120
@@ -32,12 +33,13 @@ def detect_probe(overview: Overview) -> tuple[Probe, float]:
     pixels = overview.pixels
     gradient = np.stack([ndimage.gaussian_filter(pixels, 1, order) for order in ((1, 0), (0, 1))])
     centres, radii = _candidate_circles(pixels, gradient)
-    axes = np.tile(list(AXES.values()), (len(radii), 1))
-    circles = _Circles(centres.repeat(len(AXES), axis=0), radii.repeat(len(AXES)), axes)
+    circles = _Circles(centres.repeat(len(AXES), axis=0), radii.repeat(len(AXES)))
     scores = _rim_score(circles, pixels, gradient) * _surroundings_score(circles, pixels)
 
     best = int(np.argmax(scores))
-    centre, radius = _fit_rim(pixels, circles.centres[best], circles.radii[best], axes[best])
+    centre, radius = _fit_rim(
+        pixels, circles.centres[best], circles.radii[best], _AXES[best % len(AXES)]
+    )
     row, column = overview.to_scan(centre).tolist()
     probe = Probe((row, column), float(radius * overview.step[0]), list(AXES)[best % len(AXES)])
     return probe, float(scores[best])
@@ -51,24 +53,59 @@ def side_facing_echo(pixels: Array, centre: Array) -> Side:
 
 @dataclass(frozen=True, eq=False)
 class _Circles:
+    """Each candidate circle four times, facing each of `AXES`."""
+
     centres: Array
     radii: Array
-    axes: Array
 
     def rays(self, image: Array, degrees: Array, distances: Array) -> Array:
-        """Sample `image` at `distances` (circle, n) from each centre, as (circle, angle, n)."""
-        offsets = ray_directions(self.axes, degrees)[:, :, None] * distances[:, None, :, None]
-        return sample(image, self.centres[:, None, None] + offsets)
+        """Sample `image` at `distances` (circle, n) from each centre, as (n, circle, angle)."""
+        arrays = (self.centres, self.directions(degrees), distances)
+        return _along_rays(as_input(image, np.float32), *(as_input(a, np.float64) for a in arrays))
+
+    def directions(self, degrees: Array) -> Array:
+        """Return the direction (circle, angle, 2) of each ray."""
+        return np.tile(ray_directions(_AXES, degrees), (len(self.radii) // len(_AXES), 1, 1))
+
+
+@kernel
+def _along_rays(image: Array, centres: Array, directions: Array, distances: Array) -> Array:
+    values = np.empty((distances.shape[1], len(centres), directions.shape[1]), np.float32)
+    for c in range(len(centres)):
+        for a in range(directions.shape[1]):
+            for n in range(distances.shape[1]):
+                y = centres[c, 0] + distances[c, n] * directions[c, a, 0]
+                x = centres[c, 1] + distances[c, n] * directions[c, a, 1]
+                values[n, c, a] = between_pixels(image, y, x)
+    return values
 
 
 def _candidate_circles(pixels: Array, gradient: Array) -> tuple[Array, Array]:
-    votes = ndimage.gaussian_filter(_vote_for_centres(pixels, gradient, _RADII), (0, 0.7, 0.7))
-    is_peak = votes == ndimage.maximum_filter(votes, (1, 5, 5))
-    peaks = np.argwhere(is_peak & (votes > 0.1 * votes.max()))
+    votes = blur(_vote_for_centres(pixels, gradient, _RADII), 0.7)
+    peaks = np.column_stack(
+        np.unravel_index(np.flatnonzero(_is_peak(votes, 0.1 * votes.max())), votes.shape)
+    )
     if len(peaks) == 0:
         raise BlankImageError("The image has no edge that could be the probe.")
     peaks = peaks[np.argsort(-votes[tuple(peaks.T)], kind="stable")[:_CANDIDATES]]
     return peaks[:, 1:] * float(_CELL) - _OVERHANG, _RADII[peaks[:, 0]]
+
+
+@kernel
+def _is_peak(votes: Array, least: float) -> Array:
+    """Mark the cells over `least` that are the highest within two cells, for their radius."""
+    count, rows, columns = votes.shape
+    peaks = np.zeros(votes.shape, np.bool_)
+    for k in range(count):
+        for i in range(rows):
+            for j in range(columns):
+                if votes[k, i, j] > least:
+                    highest = True
+                    for y in range(max(i - 2, 0), min(i + 3, rows)):
+                        for x in range(max(j - 2, 0), min(j + 3, columns)):
+                            highest &= votes[k, y, x] <= votes[k, i, j]
+                    peaks[k, i, j] = highest
+    return peaks
 
 
 @kernel
@@ -103,15 +140,15 @@ def _rim_score(circles: _Circles, pixels: Array, gradient: Array) -> Array:
     slack = np.maximum(radii / 14, 1)  # large candidates are coarsely spaced, and less round
     inside = np.maximum(radii - 2 * slack, 0) * np.linspace(0.2, 1, 8)
     # The brightest pixel inside counts, or a standoff's far wall would pass for the probe.
-    inner = circles.rays(pixels, _RIM_DEGREES, inside).max(axis=-1)
-    rim = circles.rays(pixels, _RIM_DEGREES, radii + slack * [0.5, 1.5, 2.5]).max(axis=-1)
+    inner = circles.rays(pixels, _RIM_DEGREES, inside).max(axis=0)
+    rim = circles.rays(pixels, _RIM_DEGREES, radii + slack * [0.5, 1.5, 2.5]).max(axis=0)
     contrast = np.clip((rim - inner) / (rim + inner + 0.15), 0, 1) + 0.05
 
     dy, dx = (circles.rays(part, _RIM_DEGREES, radii + slack * [-1, 0, 1]) for part in gradient)
-    outward = ray_directions(circles.axes, _RIM_DEGREES)
-    strength = np.hypot(dy, dx) + 1e-6
-    cosine = np.clip((dy * outward[..., :1] + dx * outward[..., 1:]) / strength, 0, 1)
-    edge = (strength * cosine**12).max(axis=-1) / _FULL_EDGE  # the power rules out straight edges
+    outward = circles.directions(_RIM_DEGREES).astype(np.float32)
+    strength = np.sqrt(dy**2 + dx**2) + 1e-6
+    cosine = np.clip((dy * outward[..., 0] + dx * outward[..., 1]) / strength, 0, 1)
+    edge = (strength * cosine**12).max(axis=0) / _FULL_EDGE  # the power rules out straight edges
 
     along_arc = np.sqrt(contrast * edge)
     # A straight edge fits the middle of a small circle, but never both ends of its arc.
@@ -124,8 +161,8 @@ def _surroundings_score(circles: _Circles, pixels: Array) -> Array:
     radii = circles.radii[:, None]
     ahead = circles.rays(pixels, np.linspace(-45, 45, 7), radii + np.linspace(3, 45, 8))
     behind = circles.rays(pixels, np.linspace(125, 235, 9), np.linspace(0, 1, 10) * (radii + 50))
-    echo_ahead = np.minimum(ahead / 0.25, 1).mean(axis=(1, 2))
-    echo_behind = np.clip((behind - 0.08) / 0.15, 0, 1).mean(axis=(1, 2))
+    echo_ahead = np.minimum(ahead / 0.25, 1).mean(axis=0).mean(axis=1)
+    echo_behind = np.clip((behind - 0.08) / 0.15, 0, 1).mean(axis=0).mean(axis=1)
     # A short arc is easily matched by chance, and a very long one by the fan's own edge.
     size = np.minimum(np.sqrt(circles.radii / 8), np.minimum(28 / circles.radii, 1))
     return echo_ahead * (1 - echo_behind) ** 3 * size
@@ -143,7 +180,7 @@ def _fit_rim(pixels: Array, centre: Array, radius: float, axis: Array) -> tuple[
         rise = np.gradient(profiles, axis=1) * (1 - 0.7 * passed)
         rim = circle[:2] + directions * distances[rise.argmax(axis=1), None]
         strength = rise.max(axis=1).clip(0)
-        trust = np.minimum(strength / (np.percentile(strength, 70) + 1e-6), 1) ** 2
+        trust = np.minimum(strength / (percentile_of(np.sort(strength), 70) + 1e-6), 1) ** 2
         for _ in range(5):
             offsets = rim - circle[:2]
             reach = np.hypot(*offsets.T) + 1e-9

@@ -107,7 +107,7 @@ def make_probe_frame(scan: Scan, view: View, mm_per_row: float) -> ProbeFrame:
     if np.count_nonzero(in_view) * PIXEL_MM**2 < _SMALLEST_VIEW_MM2:
         raise BlankImageError("The view ahead of the probe is too small to hold one.")
     black = float(scan.pixels.min())
-    pixels = resample(scan.pixels, face + GRID_MM @ steps, PIXEL_MM * pixels_per_mm, black)
+    pixels = resample(scan.pixels, face + CORNER_MM @ steps, PIXEL_MM * steps, SHAPE, black)
     seen = pixels[in_view]
     pixels = (np.where(in_view, pixels, seen.min()) - seen.mean()) / (seen.std() or 1)
     return ProbeFrame(face, steps, probe.radius * mm_per_row, pixels, in_view)

@@ -6,7 +6,7 @@ import numpy as np
 
 from napari_trusseg.arrays import Array
 from napari_trusseg.errors import TrussegError
-from napari_trusseg.sampling import grid_points, resample
+from napari_trusseg.sampling import percentile_of, resample
 from napari_trusseg.scan import Scan
 
 SIDE = 128
@@ -43,21 +43,24 @@ def make_overview(scan: Scan) -> Overview:
     sparse = scan.pixels[::stride, ::stride].astype(np.float32)
     (top, bottom), (left, right) = _inside_borders(sparse), _inside_borders(sparse.T)
     sparse = sparse[top:bottom, left:right]
-    black = float(np.percentile(sparse, 1))
-    lit = sparse[sparse > black + 0.02 * (np.percentile(sparse, 99.9) - black)]
+    ordered = np.sort(sparse, axis=None)
+    black = float(percentile_of(ordered, 1))
+    lit = ordered[ordered > black + 0.02 * (percentile_of(ordered, 99.9) - black)]
     if lit.size == 0:
         raise BlankImageError("The image is blank.")
-    span = np.percentile(lit, 99) - black
+    span = percentile_of(lit, 99) - black
 
-    content = np.argwhere(sparse > black + _ECHO * span) * stride
-    corner = content.min(axis=0)
-    extent = (content.max(axis=0) + stride - corner) * scan.aspect
+    content = sparse > black + _ECHO * span
+    corner, last = (
+        np.transpose([np.flatnonzero(content.any(axis))[[0, -1]] for axis in (1, 0)]) * stride
+    )
+    extent = (last + stride - corner) * scan.aspect
     pixel = max(np.sqrt(extent.prod()) / SIDE, extent.max() / (4 * SIDE))
     step = pixel / scan.aspect
     origin = corner + (0.5 - _MARGIN) * step - 0.5
     shape = tuple(np.ceil(extent / pixel).astype(int) + 2 * _MARGIN)
     inside = scan.pixels[top * stride : bottom * stride, left * stride : right * stride]
-    pixels = resample(inside, origin + grid_points(shape) * step, step, black)
+    pixels = resample(inside, origin, np.diag(step), shape, black)
     return Overview(np.clip(pixels / span, 0, 1), origin + stride * np.array([top, left]), step)
 
 
@@ -66,16 +69,17 @@ def _inside_borders(pixels: Array) -> tuple[int, int]:
 
     Those are rows mostly of one light grey that stop all at once, as no fan does.
     """
-    grey, tolerance = np.median(pixels, axis=1, keepdims=True), 0.01 * np.ptp(pixels)
+    grey, tolerance = percentile_of(np.sort(pixels), 50)[:, None], 0.01 * np.ptp(pixels)
     light = grey[:, 0] > pixels.min() + 10 * tolerance
     flat = light & ((np.abs(pixels - grey) <= tolerance).mean(axis=1) > 0.6)
     rows, outer = len(pixels), len(pixels) // 4
 
     def ends_at(row: int, inwards: int) -> bool:
         same = np.abs(pixels[row + 2 * inwards] - grey[row]) <= tolerance
-        return bool(flat[row] and same[len(same) // 4 : -len(same) // 4].mean() < 0.1)
+        return bool(same[len(same) // 4 : -len(same) // 4].mean() < 0.1)
 
-    top = max((row + 2 for row in range(outer) if ends_at(row, 1)), default=0)
+    top = max((row + 2 for row in range(outer) if flat[row] and ends_at(row, 1)), default=0)
     return top, min(
-        (row - 1 for row in range(rows - outer, rows) if ends_at(row, -1)), default=rows
+        (row - 1 for row in range(rows - outer, rows) if flat[row] and ends_at(row, -1)),
+        default=rows,
     )

@@ -9,9 +9,12 @@ from napari_trusseg.errors import TrussegError
 from napari_trusseg.probe.geometry import Probe
 from napari_trusseg.probe.overview import BlankImageError
 from napari_trusseg.probe.view import View, find_view
+from napari_trusseg.sampling import percentile_of
 from napari_trusseg.scan import SMALLEST_SIDE, Scan
 
 _LIKELY_AXIS = 1.5  # an end-fire probe looks alike in two planes, and then the file's word counts
+_BEST_PROBE = 0.9  # hardly any scores more, so once the likely axis does, no other is tried
+_SAMPLES = 48  # along each side of a slice, to tell whether it is blank
 _BLANK = 0.3  # share of the typical slice's area of echo; text covers less
 
 
@@ -56,17 +59,20 @@ def find_stack(scan: Scan, probe: Probe | None = None) -> Stack:
     axes = [axis for axis in range(3) if min(np.delete(shape, axis)) >= SMALLEST_SIDE]
     if probe and probe.slice_axis not in axes:
         raise TrussegError(f"The probe cannot lie along axis {probe.slice_axis} of this volume.")
-    stacks, failure = [], BlankImageError()
-    for axis in [probe.slice_axis] if probe else axes:
+    likely, failure = likely_slice_axis(shape, scan.spacing), BlankImageError()
+    scores: dict[Stack, float] = {}
+    for axis in [probe.slice_axis] if probe else sorted(axes, key=lambda axis: axis != likely):
         try:
-            stacks.append(stack_along(scan, axis, probe))
+            stack = stack_along(scan, axis, probe)
         except BlankImageError as error:
             failure = error
-    if not stacks:
+            continue
+        scores[stack] = stack.view.probe_score * (_LIKELY_AXIS if axis == likely else 1)
+        if axis == likely and scores[stack] > _BEST_PROBE:
+            break
+    if not scores:
         raise failure
-    likely = likely_slice_axis(shape, scan.spacing)
-    favour = {likely: _LIKELY_AXIS}
-    return max(stacks, key=lambda s: s.view.probe_score * favour.get(s.view.probe.slice_axis, 1))
+    return max(scores, key=scores.__getitem__)
 
 
 def likely_slice_axis(shape: tuple[int, ...], spacing: tuple[float, ...] | None) -> int:
@@ -78,12 +84,10 @@ def likely_slice_axis(shape: tuple[int, ...], spacing: tuple[float, ...] | None)
 def stack_along(scan: Scan, axis: int, probe: Probe | None = None) -> Stack:
     """Take `axis` for the probe's, and find the view across it."""
     slices = np.moveaxis(scan.pixels, axis, 0)
-    stride = max(1, min(slices.shape[1:]) // 64)
-    sparse = slices[:, ::stride, ::stride].astype(np.float32)
-    background = np.percentile(sparse, 5, axis=(1, 2), keepdims=True)
-    echo = (sparse > background + 0.03 * (np.percentile(sparse, 99.9) - sparse.min())).mean(
-        axis=(1, 2)
-    )
+    down, across = (-(-side // _SAMPLES) for side in slices.shape[1:])
+    sparse = np.sort(slices[:, ::down, ::across].reshape(len(slices), -1).astype(np.float32))
+    span = percentile_of(sparse, 99.9).max() - sparse[:, 0].min()
+    echo = (sparse > percentile_of(sparse, 5)[:, None] + 0.03 * span).mean(axis=1)
     lit = np.flatnonzero(echo > _BLANK * np.percentile(echo, 90))
     if len(lit) == 0:
         raise BlankImageError("The volume is blank.")

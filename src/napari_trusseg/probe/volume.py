@@ -67,8 +67,10 @@ class ProbeStack(ProbeAxes):
         slices, black = stack.slices, float(stack.mean.pixels.min())
         if mask is not None:
             slices, black = np.moveaxis(mask, self.slice_axis, 0), 0.0
-        places = self.middle.to_scan(plane)
-        apart = (plane[1, 0, 0] - plane[0, 0, 0]) * np.abs(self.middle.steps).max(axis=0)
+        origin, steps = (
+            self.middle.to_scan(plane[0, 0]),
+            (plane[1, 0, 0] - plane[0, 0, 0]) * self.middle.steps,
+        )
         width = max((along[1] - along[0]) * per_mm, 1)
         numbers = np.arange(len(stack.lit))
 
@@ -78,7 +80,7 @@ class ProbeStack(ProbeAxes):
             near = weights > 0
             shares = weights[near] / weights[near].sum()
             mean = np.einsum("n,nij->ij", shares, slices[stack.lit[near]].astype(np.float32))
-            return resample(mean, places, apart, black)
+            return resample(mean, origin, steps, plane.shape, black)
 
         positions = np.interp(self.face[self.slice_axis] + along * per_mm, stack.lit, numbers)
         return np.stack(in_parallel(read, positions))

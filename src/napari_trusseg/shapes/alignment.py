@@ -57,6 +57,6 @@ def fit_pose(source: Array, target: Array) -> Pose:
         left[:, -1] *= np.sign(np.linalg.det(left @ right))  # never a reflection
         rotation = left @ right
         previous, scales = scales, np.maximum((rotation * moments).sum(axis=0) / spread, 1e-3)
-        if np.abs(scales - previous).max() < 1e-10:
+        if np.abs(scales - previous).max() < 1e-8:
             break
     return Pose(scales, rotation, target.mean(axis=0) - rotation * scales @ source.mean(axis=0))

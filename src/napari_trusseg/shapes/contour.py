@@ -10,7 +10,7 @@ from skimage.measure import find_contours
 from napari_trusseg.arrays import Array, Mask
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.jit import as_input, kernel
-from napari_trusseg.shapes.regions import largest_region
+from napari_trusseg.shapes.regions import fill_lines, largest_region
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +53,9 @@ class Contour:
     @property
     def normals(self) -> Array:
         """Outward unit normals (n, 2)."""
-        tangents = np.roll(self.vertices, -1, axis=0) - np.roll(self.vertices, 1, axis=0)
-        normals = tangents[:, ::-1] * [1, -1] * np.copysign(1, self.signed_area)
+        ring = np.concatenate([self.vertices[-1:], self.vertices, self.vertices[:1]])
+        normals = (ring[2:] - ring[:-2])[:, ::-1] * [1, -1]
+        normals = normals * np.copysign(1, np.vdot(normals, self.vertices))  # the area's sign
         return normals / np.maximum(np.hypot(*normals.T), 1e-12)[:, None]
 
     def at(self, positions: Array, values: Array | None = None) -> Array:
@@ -92,7 +93,8 @@ class Contour:
     def to_mask(self, shape: tuple[int, ...]) -> Mask:
         """Mark the pixels whose centres lie inside."""
         mask = np.zeros(shape, dtype=np.bool_)
-        _fill_polygon(as_input(self.vertices, np.float64), mask)
+        _mark_edges(as_input(self.vertices, np.float64), mask)
+        fill_lines(mask, self.vertices)
         return mask
 
     def _cross_products(self) -> Array:
@@ -139,8 +141,8 @@ def _arc_lengths(path: Array) -> Array:
 
 
 @kernel
-def _fill_polygon(vertices: Array, mask: Mask) -> None:
-    """Even-odd rule: each edge marks where it cuts each row, and each row is swept once."""
+def _mark_edges(vertices: Array, mask: Mask) -> None:
+    """Flip the first pixel past each place where an edge cuts a row."""
     rows, columns = mask.shape
     for n in range(len(vertices)):
         y0, x0, y1, x1 = vertices[n - 1, 0], vertices[n - 1, 1], vertices[n, 0], vertices[n, 1]
@@ -148,6 +150,3 @@ def _fill_polygon(vertices: Array, mask: Mask) -> None:
             j = max(int(np.ceil(x0 + (i - y0) * (x1 - x0) / (y1 - y0))), 0)
             if j < columns:
                 mask[i, j] = not mask[i, j]
-    for i in range(rows):
-        for j in range(1, columns):
-            mask[i, j] = mask[i, j] != mask[i, j - 1]

@@ -1,12 +1,20 @@
-"""Connected regions of a mask, in any number of dimensions."""
+"""Regions of a mask, in any number of dimensions."""
 
 import numpy as np
 from scipy import ndimage
 
-from napari_trusseg.arrays import Mask
+from napari_trusseg.arrays import Array, Mask
 
 
 def largest_region(mask: Mask) -> Mask:
     """Return the largest connected part of a mask that is not empty."""
     regions, _ = ndimage.label(mask)
     return regions == 1 + np.argmax(np.bincount(regions.ravel())[1:])
+
+
+def fill_lines(crossings: Mask, vertices: Array) -> None:
+    """Fill, in place, between pairs of marks along the last axis. They lie among `vertices`."""
+    if len(vertices):
+        low, high = np.clip([vertices.min(axis=0), vertices.max(axis=0) + 2], 0, crossings.shape)
+        box = crossings[tuple(map(slice, low.astype(int), high.astype(int)))]
+        np.logical_xor.accumulate(box, axis=-1, out=box)

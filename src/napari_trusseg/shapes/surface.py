@@ -10,6 +10,7 @@ from scipy.spatial import ConvexHull
 
 from napari_trusseg.arrays import Array, Mask
 from napari_trusseg.jit import as_input, kernel
+from napari_trusseg.shapes.regions import fill_lines
 
 SUBDIVISIONS = (12, 42, 162, 642)
 """The first so many vertices cover the sphere evenly. All 642 lie about 3 mm apart on a gland."""
@@ -83,7 +84,8 @@ class Surface:
         """Mark the voxels whose centres lie inside."""
         mask = np.zeros(shape, dtype=np.bool_)
         off_grid = self.vertices + [1.3e-7, 2.9e-7, 0]  # so that no line runs through an edge
-        _fill_mesh(as_input(off_grid[self.faces], np.float64), mask)
+        _mark_faces(as_input(off_grid[self.faces], np.float64), mask)
+        fill_lines(mask, self.vertices)
         return mask
 
 
@@ -94,8 +96,8 @@ def patch_of_vertices(patches: int) -> Array:
 
 
 @kernel
-def _fill_mesh(triangles: Array, mask: Mask) -> None:
-    """Even-odd rule: each triangle marks where it cuts each line, and each line is swept once."""
+def _mark_faces(triangles: Array, mask: Mask) -> None:
+    """Flip the first voxel past each place where a triangle cuts a line along the last axis."""
     slices, rows, columns = mask.shape
     for t in triangles:
         z, y = t[0, 0], t[0, 1]
@@ -108,7 +110,3 @@ def _fill_mesh(triangles: Array, mask: Mask) -> None:
                     j = max(int(np.ceil(t[0, 2] * (1 - u - v) + t[1, 2] * u + t[2, 2] * v)), 0)
                     if j < columns:
                         mask[k, i, j] = not mask[k, i, j]
-    for k in range(slices):
-        for i in range(rows):
-            for j in range(1, columns):
-                mask[k, i, j] = mask[k, i, j] != mask[k, i, j - 1]

@@ -7,7 +7,7 @@ from napari_trusseg.arrays import Array, Mask
 from napari_trusseg.network.unet import INPUTS
 from napari_trusseg.probe.frame import CORNER_MM, PIXEL_MM, ProbeFrame
 from napari_trusseg.probe.volume import ProbeStack
-from napari_trusseg.sampling import grid_points, resample
+from napari_trusseg.sampling import grid_points, percentile_of, resample
 
 SIDE = 96
 PICTURE_MM = np.array([-15.0, -47.5]) + grid_points((SIDE, SIDE))
@@ -33,8 +33,8 @@ def pictures_of(frame: ProbeFrame | ProbeStack) -> Array:
     if isinstance(frame, ProbeStack):
         pictures = frame.resampled(positions_of(frame), PICTURE_MM)
         in_view = frame.middle.seen(PICTURE_MM)
-        black = np.percentile(pictures[::2, in_view], 0.1) if in_view.any() else 0
-        return np.maximum(pictures - np.float32(black), 0) * in_view
+        black = percentile_of(np.sort(pictures[::2, in_view], None), 0.1) if in_view.any() else 0
+        return np.maximum(pictures - black, 0) * in_view
     row, column = ((PICTURE_MM[0, 0] - CORNER_MM) / PIXEL_MM).astype(int)
     pixels = frame.pixels[row - 1 : row + 2 * SIDE, column - 1 : column + 2 * SIDE]
     pixels = pixels - frame.pixels.min()
@@ -47,7 +47,7 @@ def truth_of(frame: ProbeFrame | ProbeStack, mask: Mask) -> Array:
     """Return what the network should answer for the pictures of a scan that has this mask."""
     if isinstance(frame, ProbeStack):
         return as_truth(frame.resampled(positions_of(frame), PICTURE_MM, mask))
-    return as_truth(resample(mask, frame.to_scan(PICTURE_MM), np.abs(frame.steps).max(axis=0), 0))
+    return as_truth(resample(mask, frame.to_scan(PICTURE_MM[0, 0]), frame.steps, (SIDE, SIDE)))
 
 
 def as_truth(gland: Array) -> Array:

@@ -13,7 +13,7 @@ from napari_trusseg.network.unet import Network
 from napari_trusseg.sampling import Raster, sample
 from napari_trusseg.threads import in_parallel
 
-_AT_ONCE = 4  # pictures; their feature maps fit the processor's cache
+_AT_ONCE = 2  # pictures; their feature maps fit the processor's cache
 _ALONG_MM = 2.0  # smoothing from slice to slice
 _FAINTEST_EDGE = 0.003  # fall in probability a mm
 _USUAL_EDGE = 0.03
@@ -65,10 +65,12 @@ def map_tissue(network: Network, pictures: Array, mirror: bool = True) -> Tissue
 
 
 def _answer(network: Network, mirror: bool, pictures: Array) -> Array:
-    answer = network.predict(network_input(pictures))
-    if mirror:
-        answer = (answer + network.predict(network_input(pictures[..., ::-1]))[..., ::-1]) / 2
-    return answer
+    if not mirror:
+        return network.predict(network_input(pictures))
+    plain, mirrored = np.split(
+        network.predict(network_input(np.vstack([pictures, pictures[..., ::-1]]))), 2
+    )
+    return (plain + mirrored[..., ::-1]) / 2
 
 
 def _edge_odds(fall: Array) -> Array:

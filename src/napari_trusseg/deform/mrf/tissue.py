@@ -15,7 +15,7 @@ from napari_trusseg.arrays import Array
 from napari_trusseg.deform.mrf.band import Band
 from napari_trusseg.probe.frame import PIXEL_MM, ProbeFrame, mask_of, sample_mm
 from napari_trusseg.probe.geometry import across
-from napari_trusseg.sampling import sample
+from napari_trusseg.sampling import blur, sample
 from napari_trusseg.shapes.contour import Contour
 from napari_trusseg.shapes.sectors import sector_shares
 
@@ -73,10 +73,10 @@ def learn_tissue(observations: Array) -> TissueModel:
 
 def _channels(frame: ProbeFrame) -> Array:
     """Return (3, *SHAPE): brightness, roughness and nearness to the edge of the view."""
-    gradient = np.gradient(ndimage.gaussian_filter(frame.pixels, 0.5 / PIXEL_MM))
-    roughness = ndimage.gaussian_filter(np.hypot(*gradient), 1.5 / PIXEL_MM)
-    brightness = ndimage.gaussian_filter(frame.pixels, 0.75 / PIXEL_MM)
-    view = ndimage.gaussian_filter(frame.in_view.astype(np.float32), 1 / PIXEL_MM)
+    gradient = np.gradient(blur(frame.pixels, 0.5 / PIXEL_MM))
+    roughness = blur(np.hypot(*gradient), 1.5 / PIXEL_MM)
+    brightness = blur(frame.pixels, 0.75 / PIXEL_MM)
+    view = blur(frame.in_view, 1 / PIXEL_MM)
     return np.stack([brightness, np.log(roughness + 0.03), view])
 
 

@@ -1,0 +1,34 @@
+"""The real scans in the folder that TRUSSEG_DATA names, and the tables that benchmarks print."""
+
+import os
+import sys
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+import napari_trusseg as ts
+from napari_trusseg.measure.agreement import dice
+
+SETS = ("sidefire-2d", "endfire-2d", "sidefire-3d")
+
+
+@cache
+def read(name: str) -> list[ts.Case]:
+    """Read a set, or end the run if the scans are not there."""
+    if not os.getenv("TRUSSEG_DATA"):
+        sys.exit("Skipped: TRUSSEG_DATA does not name the folder of real scans.")
+    spacing = 0.8 if name == "sidefire-2d" else None
+    return ts.read_cases(Path(os.environ["TRUSSEG_DATA"]) / name, spacing)
+
+
+def score(case: ts.Case, model: ts.Model | None = None, method: str | None = None) -> float:
+    """Segment a case, and return its Dice."""
+    return dice(ts.segment(case.scan, model, method).mask, case.mask)
+
+
+def row(title: str, cells: Iterable[object]) -> None:
+    """Print a Markdown row. A cell that is not text is a Dice, or several to average."""
+    texts = (cell if isinstance(cell, str) else f"{np.mean(cell):.3f}" for cell in cells)
+    print(f"| {title} |", " | ".join(texts), "|", flush=True)
