@@ -4,10 +4,9 @@ from concurrent.futures import ProcessPoolExecutor
 from itertools import product
 from pathlib import Path
 
-import numba
 import numpy as np
 from matplotlib.figure import Figure
-from real_sets import SETS, read, row, score
+from real_sets import SETS, one_thread, read, row, score
 
 import napari_trusseg as ts
 from napari_trusseg import colours
@@ -35,16 +34,12 @@ def fold_scores(job: tuple[str, str, int | None, int]) -> list[float]:
     return [score(case, model) for case in held_out]
 
 
-def _one_thread() -> None:
-    numba.config.NUMBA_NUM_THREADS = 1
-
-
 def main() -> None:
     """Print the table, and draw it."""
     labels = ["0", *(str(count or "all") for count in PATIENTS)]
     figure = Figure(figsize=(9, 3), layout="constrained")
     row("Patients", labels)
-    with ProcessPoolExecutor(initializer=_one_thread) as processes:
+    with ProcessPoolExecutor(initializer=one_thread) as processes:
         for name, axes in zip(SETS, figure.subplots(1, len(SETS), sharey=True), strict=True):
             for way, colour in WAYS.items():
                 folds = processes.map(fold_scores, product([name], [way], PATIENTS, range(FOLDS)))

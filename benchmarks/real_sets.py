@@ -6,7 +6,9 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
+import numba
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 import napari_trusseg as ts
 from napari_trusseg.measure.agreement import dice
@@ -26,6 +28,12 @@ def read(name: str) -> list[ts.Case]:
 def score(case: ts.Case, model: ts.Model | None = None, method: str | None = None) -> float:
     """Segment a case, and return its Dice."""
     return dice(ts.segment(case.scan, model, method).mask, case.mask)
+
+
+def one_thread() -> None:
+    """Keep this process to one core."""
+    numba.config.NUMBA_NUM_THREADS = 1
+    threadpool_limits(1)
 
 
 def row(title: str, cells: Iterable[object]) -> None:

@@ -1,12 +1,10 @@
-"""Score `texture` on the real volumes in the folder that TRUSSEG_DATA names."""
+"""Score `texture` on the real volumes, changed in several ways and without each of its parts."""
 
-import os
-import sys
 from collections import defaultdict
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
+from real_sets import read, row, score
 
 import napari_trusseg as ts
 from napari_trusseg.measure.cross_validation import split
@@ -33,34 +31,22 @@ def changed(case: ts.Case, change: Change, stride: int) -> ts.Case:
     return ts.Case(ts.Scan(change(case.scan.pixels), tuple(spacing)), change(case.mask), case.name)
 
 
-def dice(case: ts.Case, model: ts.Model | None) -> float:
-    """Segment a case, and score it."""
-    return ts.compare(ts.segment(case.scan, model).mask, case.mask).dice
-
-
 def main() -> None:
     """Print Markdown rows of mean Dice."""
-    if not os.getenv("TRUSSEG_DATA"):
-        sys.exit("Skipped: TRUSSEG_DATA does not name the folder of real scans.")
-    folder = Path(os.environ["TRUSSEG_DATA"])
-    cases, (brachy,) = (ts.read_cases(folder / name) for name in ("sidefire-3d", "brachy-3d"))
+    cases, (brachy,) = read("sidefire-3d"), read("brachy-3d")
+    papers = ts.Settings().changed({"training_steps": 0})
 
     scores = defaultdict(list)
     for taught, held_out in split(cases, 3):
-        model = ts.train(taught)
+        model = ts.train(taught, papers)
         for title, change in CHANGES.items():
-            scores[title] += [dice(changed(case, *change), model) for case in held_out]
+            scores[title] += [score(changed(case, *change), model) for case in held_out]
         for title, settings in PARTS_LEFT_OUT.items():
             other = model.with_settings(model.settings.changed(settings))
-            scores[title] += [dice(case, other) for case in held_out]
-    for title, change in list(CHANGES.items())[1:4]:
-        run = ts.cross_validate(changed(case, *change) for case in cases)
-        scores[f"{title}, in training too"] = [score.agreement.dice for score in run]
-    scores["brachy-3d, trained on all of sidefire-3d"] = [dice(brachy, ts.train(cases))]
-    scores["Built-in model on sidefire-3d"] = [dice(case, None) for case in cases]
-    scores["Built-in model on brachy-3d"] = [dice(brachy, None)]
+            scores[title] += [score(case, other) for case in held_out]
+    scores["`brachy-3d`, trained on `sidefire-3d`"] = [score(brachy, ts.train(cases, papers))]
     for title, values in scores.items():
-        print(f"| {title} | {np.mean(values):.3f} |")
+        row(title, [values])
 
 
 if __name__ == "__main__":

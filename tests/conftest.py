@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import numpy as np
+import pydicom
 import pytest
 from hypothesis import settings
 
@@ -9,6 +10,16 @@ import napari_trusseg as ts
 
 settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+
+DICOM_DEFAULTS = {
+    "SpecificCharacterSet": "ISO_IR 100",
+    "PatientName": "Secret^Pätient",
+    "PatientID": "SECRET-17",
+    "Modality": "US",
+    "StudyInstanceUID": "1.2.3.1",
+    "SeriesInstanceUID": "1.2.3.2",
+    "SeriesNumber": 1,
+}
 
 
 @pytest.fixture(scope="session")
@@ -57,6 +68,48 @@ def real_data():
     if not os.getenv("TRUSSEG_DATA"):
         pytest.skip("TRUSSEG_DATA does not name the folder of real scans")
     return Path(os.environ["TRUSSEG_DATA"])
+
+
+@pytest.fixture
+def dicom(tmp_path):
+    """Write an ultrasound file, with any attributes that are given."""
+
+    def write(name, pixels, colours="MONOCHROME2", **attributes):
+        dataset = pydicom.Dataset()
+        dataset.set_pixel_data(np.ascontiguousarray(pixels), colours, 8 * pixels.itemsize)
+        dataset.SOPClassUID = pydicom.uid.UltrasoundImageStorage
+        dataset.update(DICOM_DEFAULTS | attributes)
+        (path := tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        dataset.save_as(path, enforce_file_format=True)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def series(dicom):
+    """Write a volume as slices with shuffled names, and return their folder."""
+
+    def write(name, pixels, spacing, axes=(1, 0, 0, 0, 1, 0), heights=None, **attributes):
+        heights = spacing[0] * np.arange(len(pixels)) if heights is None else heights
+        names = np.random.default_rng(0).permutation(len(pixels))
+        for image, height, number in zip(pixels, heights, names, strict=True):
+            position = np.add((-31.5, 20.25, 7), height * np.cross(axes[:3], axes[3:]))
+            placed = {
+                "FrameOfReferenceUID": "1.2.3.9",
+                "ImagePositionPatient": np.round(position, 5).tolist(),
+                "ImageOrientationPatient": np.round(axes, 7).tolist(),
+                "PixelSpacing": list(spacing[1:]),
+                "InstanceNumber": int(number),
+            }
+            path = dicom(
+                f"{name}/IM{attributes.get('SeriesNumber', '')}{number}",
+                image,
+                **placed | attributes,
+            )
+        return path.parent
+
+    return write
 
 
 @pytest.fixture

@@ -9,3 +9,6 @@ GLAND = "#e69f00"
 DOUBT = "#d55e00"
 PINS = "#ffffff"
 OTHER = "#0072b2"
+MARGIN = "#e69f00"
+CALIPERS = "#56b4e9"
+STRUCTURES = ("#009e73", "#cc79a7", "#0072b2", "#d55e00")

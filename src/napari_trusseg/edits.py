@@ -55,6 +55,11 @@ class Edits:
         """Whether any pixel was painted or erased."""
         return len(self.painted) + len(self.erased) > 0
 
+    @property
+    def are_made(self) -> bool:
+        """Whether there is any edit at all."""
+        return bool(len(self.pins) or self.slices or self.ends or self.has_painting)
+
     def with_slice(self, fixed: FixedSlice) -> "Edits":
         """Add a slice, in place of any earlier one there."""
         others = (s for s in self.slices if (s.axis, s.index) != (fixed.axis, fixed.index))

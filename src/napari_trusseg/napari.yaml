@@ -6,6 +6,12 @@ contributions:
     - id: napari-trusseg.segment
       title: Segment the prostate
       python_name: napari_trusseg.gui.segment_dock:SegmentDock
+    - id: napari-trusseg.measure
+      title: Measure and export
+      python_name: napari_trusseg.gui.measure_dock:MeasureDock
+    - id: napari-trusseg.review
+      title: Review an output folder
+      python_name: napari_trusseg.gui.review_dock:ReviewDock
     - id: napari-trusseg.training
       title: Train on outlined scans
       python_name: napari_trusseg.gui.training_dock:TrainingDock
@@ -20,7 +26,22 @@ contributions:
       python_name: napari_trusseg.gui.files:get_reader
     - id: napari-trusseg.write_mask
       title: Save a mask on its scan's grid
-      python_name: napari_trusseg.gui.files:write_labels
+      python_name: napari_trusseg.gui.writers:write_labels
+    - id: napari-trusseg.write_stl
+      title: Save as STL surface
+      python_name: napari_trusseg.gui.writers:write_stl
+    - id: napari-trusseg.write_rtstruct
+      title: Save as DICOM RTSTRUCT
+      python_name: napari_trusseg.gui.writers:write_rtstruct
+    - id: napari-trusseg.write_seg
+      title: Save as DICOM SEG
+      python_name: napari_trusseg.gui.writers:write_seg
+    - id: napari-trusseg.write_csv
+      title: Save as Prostate contours
+      python_name: napari_trusseg.gui.writers:write_csv
+    - id: napari-trusseg.write_html
+      title: Save as Prostate report
+      python_name: napari_trusseg.gui.writers:write_html
     - id: napari-trusseg.sample_frame
       title: Simulate a frame
       python_name: napari_trusseg.gui.files:frame_sample
@@ -30,8 +51,12 @@ contributions:
   widgets:
     - command: napari-trusseg.segment
       display_name: Segment
+    - command: napari-trusseg.measure
+      display_name: Measure
     - command: napari-trusseg.training
       display_name: Training
+    - command: napari-trusseg.review
+      display_name: Review
     - command: napari-trusseg.pose
       display_name: Pose
     - command: napari-trusseg.deformation
@@ -41,12 +66,36 @@ contributions:
       - command: napari-trusseg.segment
   readers:
     - command: napari-trusseg.read
-      filename_patterns: ["*.png", "*.jpg", "*.jpeg", "*.tif", "*.tiff", "*.nii", "*.nii.gz", "*.nrrd"]
+      accepts_directories: true
+      filename_patterns:
+        ["*.png", "*.jpg", "*.jpeg", "*.tif", "*.tiff", "*.nii", "*.nii.gz", "*.nrrd", "*.mha", "*.mhd",
+         "*.dcm", "*.dicom", "*.ima",
+         "*[0-9]", "*[!.][!.][!.][!.][!.]"] # the last two match DICOM files with no extension
   writers:
     - command: napari-trusseg.write_mask
       display_name: Prostate mask
       layer_types: [labels]
-      filename_extensions: [.nii.gz, .nii, .nrrd]
+      filename_extensions: [.nii.gz, .nii, .nrrd, .mha]
+    - command: napari-trusseg.write_stl
+      display_name: STL surface
+      layer_types: [labels]
+      filename_extensions: [.stl]
+    - command: napari-trusseg.write_rtstruct
+      display_name: DICOM RTSTRUCT
+      layer_types: [labels]
+      filename_extensions: [.dcm]
+    - command: napari-trusseg.write_seg
+      display_name: DICOM SEG
+      layer_types: [labels]
+      filename_extensions: [.dcm]
+    - command: napari-trusseg.write_csv
+      display_name: Prostate contours
+      layer_types: [labels]
+      filename_extensions: [.csv]
+    - command: napari-trusseg.write_html
+      display_name: Prostate report
+      layer_types: [labels]
+      filename_extensions: [.html]
   sample_data:
     - command: napari-trusseg.sample_frame
       key: frame

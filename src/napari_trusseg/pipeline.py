@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -16,6 +17,7 @@ from napari_trusseg.methods.cine import follow
 from napari_trusseg.model import Model, built_in_model
 from napari_trusseg.probe.geometry import Probe
 from napari_trusseg.probe.overview import BlankImageError
+from napari_trusseg.probe.split_screen import transverse_view
 from napari_trusseg.refit import Refitter
 from napari_trusseg.result import Result
 from napari_trusseg.scan import Scan
@@ -79,16 +81,16 @@ def steps(
         edits = Edits(as_pins([] if pins is None else pins, scan)).checked(scan)
         ndim = 3 if scan.kind == "volume" else 2
         initial = None if start is None else as_points(start, "initial outline", ndim, 3, 100_000)
-        request = Request(scan, model.settings, probe, initial)
         try:
+            request = Request(transverse_view(scan, probe), model.settings, probe, initial)
             if scan.kind == "cine":
-                refit = yield from follow(request, segment_frame)
+                refit = replace((yield from follow(request, segment_frame)), scan=scan)
             else:
                 fit = yield from learned.steps(request)
                 refit = Refitter(scan, learned, fit, _tissue_of(fit, scan, model))
         except BlankImageError as error:
             refit = partial(_blank, scan, f"No prostate was found. {error}")
-        result = refit(edits)
+        result = replace(refit(edits), model=model.fingerprint)
     yield ResultStep(result)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from napari_trusseg.arrays import Array, Mask
 from napari_trusseg.edits import Edits, as_pins
+from napari_trusseg.measure.calipers import place_calipers
 from napari_trusseg.measure.size import Measures, measure
 from napari_trusseg.probe.view import View
 from napari_trusseg.scan import Kind, Scan
@@ -41,6 +43,8 @@ class Result:
         The vertices that the scan shows.
     edits : Edits
         The corrections that this result has.
+    model : str
+        The fingerprint of the model that made it.
     """
 
     scan: Scan
@@ -52,6 +56,7 @@ class Result:
     seen: Mask
     edits: Edits
     _refit: Callable[[Edits], "Result"] = field(repr=False)
+    model: str = ""
 
     @property
     def outline(self) -> Contour | Contours | Surface:
@@ -76,12 +81,21 @@ class Result:
     @property
     def message(self) -> str:
         """The reasons for a review, and anything else to know."""
-        return " ".join([*self.verdict.doubts, *self.verdict.notes])
+        split = "The screen shows several views, and the most transverse one was outlined."
+        notes = [*self.verdict.notes, *[split] * bool(self.scan.header.views)]
+        return " ".join([*self.verdict.doubts, *notes])
 
-    @property
+    @cached_property
+    def calipers(self) -> dict[str, Array]:
+        """The two ends (2, ndim) of the mask's width, its height and a volume's length."""
+        if self.view is None or self.scan.kind == "cine":
+            return {}
+        return place_calipers(self.mask, self.view.probe)
+
+    @cached_property
     def measures(self) -> Measures:
         """The size of the mask."""
-        return measure(self.mask, self.scan)
+        return measure(self.mask, self.scan, self.calipers)
 
     @property
     def doubtful_places(self) -> Array:
@@ -99,7 +113,12 @@ class Result:
 
     def edited(self, edits: Edits) -> "Result":
         """Return the automatic result with `edits`, in place of any that this one has."""
-        return self._refit(edits)
+        return replace(self._refit(edits), model=self.model)
+
+    def with_mask(self, mask: Mask) -> "Result":
+        """Return the result with whatever painting turns its mask into `mask`."""
+        same = np.array_equal(mask, self.mask)
+        return self if same else self.edited(self.edits.with_painting(self.mask, mask))
 
     def _outline_at(self, index: int) -> Contour | Contours | Surface:
         vertices = self.history[index] if self.history else np.empty((0, self.mask.ndim))

@@ -1,17 +1,48 @@
 """A scan: grey pixels and their geometry."""
 
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from napari_trusseg.arrays import Array
 from napari_trusseg.errors import TrussegError
 
+if TYPE_CHECKING:
+    from napari_trusseg.io.dicom.planes import Plane
+
 Kind = Literal["frame", "cine", "volume"]
 
 SMALLEST_SIDE = 16
 """Fewest rows or columns in which a probe and a gland could both be seen."""
+
+
+Box = tuple[int, int, int, int]
+"""A first row, the row after the last, and the same for columns."""
+
+
+@dataclass(frozen=True, eq=False)
+class Header:
+    """What a scan's `files` say besides its pixels, spacing and grid.
+
+    Attributes
+    ----------
+    doubt : str
+        Why the user must confirm or give the spacing.
+    aspect : float
+        A pixel's width over its height, which a file may know without knowing either.
+    views : tuple of Box
+        Where each lies, if the screen shows several side by side.
+    planes : tuple of Plane
+        The DICOM header of each image. They name the patient, so only DICOM exports use them.
+    """
+
+    files: tuple[Path, ...] = field(default=(), repr=False)
+    doubt: str = ""
+    aspect: float = 1.0
+    views: tuple[Box, ...] = ()
+    planes: "tuple[Plane, ...]" = field(default=(), repr=False)
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -33,6 +64,8 @@ class Scan:
         The header of the source file, so that a mask can be written on the same grid.
     name : str, optional
         What messages call the scan.
+    header : Header, optional
+        The rest of what its files say.
     """
 
     pixels: Array
@@ -41,6 +74,7 @@ class Scan:
     spacing_source: str
     grid: "Grid | None"
     name: str
+    header: Header
 
     def __init__(
         self,
@@ -51,6 +85,7 @@ class Scan:
         spacing_source: str = "given",
         grid: "Grid | None" = None,
         name: str = "",
+        header: Header | None = None,
     ) -> None:
         pixels = _checked_pixels(np.asarray(pixels))
         kind = kind or ("frame" if pixels.ndim == 2 else "volume")
@@ -64,11 +99,30 @@ class Scan:
             spacing_source="unknown" if spacing is None else spacing_source,
             grid=grid,
             name=name,
+            header=header or Header(),
         )
 
     def with_spacing(self, spacing: float | tuple[float, ...]) -> "Scan":
         """Return the same scan with a spacing that the user gave."""
-        return replace(self, spacing=spacing, spacing_source="given")  # type: ignore[arg-type]
+        header = replace(self.header, doubt="")
+        return replace(self, spacing=spacing, spacing_source="given", header=header)  # type: ignore[arg-type]
+
+    def as_volume(self, step: float) -> "Scan":
+        """Return the same stack of images, as parallel slices `step` mm apart."""
+        if self.kind == "frame":
+            raise TrussegError("This is a single frame, so it has no step between slices.")
+        if self.spacing is None:
+            raise TrussegError("A step between slices needs the pixel size too. Give the spacing.")
+        source = self.spacing_source + ", step given" * (self.spacing_source != "given")
+        spacing = (step, *self.spacing[-2:])
+        return replace(self, kind="volume", spacing=spacing, spacing_source=source)
+
+    def only(self, view: Box) -> "Scan":
+        """Return the same scan, black but for one of its views."""
+        top, bottom, left, right = view
+        pixels = np.full_like(self.pixels, self.pixels.min())
+        pixels[..., top:bottom, left:right] = self.pixels[..., top:bottom, left:right]
+        return replace(self, pixels=pixels, header=replace(self.header, views=()))
 
     def as_cine(self) -> "Scan":
         """Return the same stack of images, as frames in time."""
@@ -85,9 +139,22 @@ class Scan:
 
     @property
     def aspect(self) -> Array:
-        """Height and width of a pixel, in pixel heights. Uncalibrated pixels count as square."""
-        height, width = self.spacing[-2:] if self.spacing else (1.0, 1.0)
+        """Height and width of a pixel, in pixel heights. Square, unless the file says not."""
+        height, width = self.spacing[-2:] if self.spacing else (1.0, self.header.aspect)
         return np.array([1.0, width / height])
+
+    @property
+    def affine(self) -> Array:
+        """The matrix (3, ndim + 1) from an array index, and a 1, to the file's LPS mm."""
+        if self.spacing is None or self.kind == "cine":
+            raise TrussegError("This needs lengths in mm. Give the spacing, and a stack's step.")
+        ndim = self.pixels.ndim
+        directions, origin = np.eye(3)[:, :ndim], np.zeros(3)
+        if grid := self.grid:
+            directions = np.reshape(grid.direction, (len(grid.size), -1))
+            directions = np.pad(directions[:, np.greater(grid.size, 1)], [(0, 1), (0, 0)])[:3]
+            origin = np.array([*grid.origin, 0][:3])
+        return np.column_stack([directions[:, ::-1] * self.spacing, origin])
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,12 @@ from napari_trusseg.probe.view import View
 from napari_trusseg.probe.volume import ProbeStack
 from napari_trusseg.scan import Scan
 
-_FAINTEST_PROBE = 0.2  # score of a detection
+FAINTEST_PROBE = 0.2  # score of a detection
 _LEAST_TISSUE = 0.5  # mean probability of prostate, well inside the outline
 _MOST_DOUBT_MM, _MOST_DOUBT_RADII = 2.8, 0.128  # mean uncertainty, and the same for a small gland
 _MOST_GLARE = 0.1  # share of the outline with only white inside it
 _WHITE, _GLARE_MM = 0.9, 3.0
+_UNCONFIRMED = 0.45  # the most confidence in a scan whose spacing is in doubt
 _SOFTNESS = 0.08  # of each limit
 _CUT_OFF = 0.1  # share of the outline that is out of view
 
@@ -53,7 +54,7 @@ def judge(
     glare = (lining > _WHITE * np.ptp(pixels)).mean() / _MOST_GLARE
     trust = {
         "No probe was found with certainty: check its position, and that this is a transverse "
-        "transrectal scan.": min(view.probe_score / (2 * _FAINTEST_PROBE), 1),
+        "transrectal scan.": min(view.probe_score / (2 * FAINTEST_PROBE), 1),
         "Little inside the outline looks like the gland, so there may be no prostate here.": (
             inside / (2 * _LEAST_TISSUE)
         ),
@@ -64,6 +65,8 @@ def judge(
         "and scan with less gain.": expit((1 - glare) / _SOFTNESS),
     }
     notes = []
+    if scan.header.doubt and scan.spacing:
+        trust[scan.header.doubt] = _UNCONFIRMED
     if cut_off:
         notes.append("The gland reaches the edge of the scan, so its volume is a lower bound.")
     elif frame.seen(vertices).mean() < 1 - _CUT_OFF:
@@ -72,6 +75,8 @@ def judge(
         notes.append("The scan is not calibrated, so its slice step was guessed. Give its spacing.")
     elif scan.spacing is None:
         notes.append("The scan is not calibrated, so sizes are in pixels only.")
+    if scan.header.doubt and not scan.spacing:
+        notes.append(scan.header.doubt)
     doubts = tuple(reason for reason, value in trust.items() if value < 0.5)
     return Verdict(float(min(trust.values())), doubts, tuple(notes))
 

@@ -6,28 +6,7 @@ import pytest
 from PIL import Image
 
 import napari_trusseg as ts
-from napari_trusseg.cli import main
 from napari_trusseg.measure.agreement import dice
-
-
-@pytest.fixture
-def trusseg(tmp_path, monkeypatch, capsys):
-    """Run a command line in an empty folder, check its exit status, and return what it printed."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(line, status=0):
-        with pytest.raises(SystemExit) as exited:
-            main(line.split())
-        printed = "".join(capsys.readouterr())
-        assert exited.value.code == status, printed
-        return printed
-
-    return run
-
-
-@pytest.fixture
-def png(tmp_path, phantom):
-    Image.fromarray(phantom.scan.pixels).save(tmp_path / "frame.png")
 
 
 def rows_of(path):
@@ -154,10 +133,13 @@ def test_an_overlay_leaves_out_the_scanners_text(trusseg, png, phantom):
     [
         ("segment frame.png --out out --model frame.png", "frame.png: The model is damaged"),
         ("segment frame.png --out out --method magic", "no method 'magic'"),
-        ("segment frame.png --out out --format stl", "no format 'stl'"),
+        ("segment frame.png --out out --format obj", "no format 'obj'"),
         ("segment frame.png --out out --spacing 0,8", "--spacing 0,8"),
         ("segment frame.png --out out --set atoms=1", "Train again"),
-        ("segment frame.png frame.tif --out out", "under one name"),
+        ("segment frame.png --out out --margin 2,5", "such as 3"),
+        ("segment frame.png --out out --margin 2", "needs the spacing"),
+        ("segment frame.png --out out --psa high", "such as 6.5"),
+        ("segment frame.png --out out --patient-left up", "left is at the image"),
         ("segment frame.png --out frame.png", "frame.png: Cannot write"),
         ("train dataset --out m.trusseg --base frame.png", "frame.png: The model is damaged"),
         ("cross-validate dataset --base built-in --method mrf", "Only `learned` adapts"),

@@ -1,7 +1,8 @@
 import napari
 import pytest
-from qtpy.QtCore import Qt, QThreadPool
+from qtpy.QtCore import QSettings, Qt, QThreadPool
 from qtpy.QtWidgets import QFileDialog, QPushButton
+from superqt import QCollapsible
 
 from napari_trusseg.gui.window import DOCKS, PLUGIN, set_up
 
@@ -18,10 +19,19 @@ class Window:
         """Return the dock's message afterwards."""
         widget = self.docks[dock]
         (button,) = (each for each in widget.findChildren(QPushButton) if each.text() == label)
+        for panel in widget.findChildren(QCollapsible):
+            if panel.isAncestorOf(button):
+                panel.expand(animate=False)
+                self.qtbot.wait(50)
         self.qtbot.mouseClick(button, Qt.MouseButton.LeftButton)
         if wait:
             self.qtbot.waitUntil(lambda: not widget.job.busy, timeout=120_000)
         return widget.job.status.text()
+
+    def show(self, dock):
+        """Bring a dock's tab to the front."""
+        self.docks[dock].parent().raise_()
+        return self.docks[dock]
 
     def layer(self, role):
         return self.session.board().layer(role)
@@ -34,6 +44,12 @@ class Window:
         for dialog in "getOpenFileName", "getSaveFileName":
             self.monkeypatch.setattr(QFileDialog, dialog, lambda *_: (str(path), ""))
         self.monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(path))
+
+
+@pytest.fixture(autouse=True)
+def _forgetful(tmp_path_factory):
+    folder = str(tmp_path_factory.mktemp("settings"))
+    QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, folder)
 
 
 @pytest.fixture

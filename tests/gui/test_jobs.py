@@ -65,7 +65,7 @@ def test_closing_the_window_mid_run_stops_the_work(window, held, monkeypatch):
 
 
 def test_a_dock_closed_mid_run_reopens_with_the_same_model(window, held, model):
-    window.session.use_model(model, "mine")
+    window.session.use_model(model)
     start_and_hold(window, held)
     window.viewer.window.remove_dock_widget(window.docks.pop("Deformation"))
     let_go(window, held)

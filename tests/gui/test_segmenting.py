@@ -142,7 +142,7 @@ def test_each_image_has_its_own_layers_and_pixel_size(window, phantom):
 
 
 def test_what_cannot_be_segmented_gets_a_message(window, model):
-    window.session.use_model(model, "mine")
+    window.session.use_model(model)
     window.viewer.layers.clear()
     assert "Open a scan first" in window.press("Pose", "Run")
     window.viewer.add_image(np.zeros((40, 40)), name="black")

@@ -101,7 +101,7 @@ def test_adapting_and_cross_validating_show_a_wrong_outline_first(window, phanto
 
 
 def test_bad_files_lose_neither_the_cases_nor_the_model(window, dataset, model):
-    window.session.use_model(model, "mine")
+    window.session.use_model(model)
     window.choose(dataset)
     window.press("Training", "Open...")
     (broken := dataset / "images" / "phantom0103.nrrd").write_bytes(b"NRRD")

@@ -138,3 +138,10 @@ def test_a_dataset_of_format_1_opens():
         ("calibrated", "p1", False),
         ("uncalibrated", "p1", True),
     ]
+
+
+def test_nnunets_layout_is_a_dataset(dataset, phantoms):
+    (dataset / "labels").rename(dataset / "labelsTr")
+    for image in list((dataset / "images").rename(dataset / "imagesTr").iterdir()):
+        image.rename(image.with_stem(f"{image.stem}_0000"))
+    assert [case.name for case in ts.read_cases(dataset)] == [case.name for case in phantoms]

@@ -91,11 +91,13 @@ def test_the_mask_of_a_one_slice_volume_gets_its_exact_grid(tmp_path, name):
     np.testing.assert_array_equal(sitk.GetArrayFromImage(mask)[0], DISC)
 
 
-@pytest.mark.parametrize("name", ["a.png", "a.jpg", "a.tif", "a.nii", "a.nii.gz", "a.nrrd"])
+@pytest.mark.parametrize(
+    "name", ["a.png", "a.jpg", "a.tif", "a.nii", "a.nii.gz", "a.nrrd", "a.mha"]
+)
 @pytest.mark.parametrize(("kept", "cause"), [(0, "empty"), (0.01, "truncated"), (0.7, "truncated")])
 def test_a_cut_off_file_is_refused_by_name(tmp_path, name, kept, cause):
     path = tmp_path / name
-    write_itk(path) if ".n" in name else Image.fromarray(GREY).save(path)
+    write_itk(path) if name[2] in "nm" else Image.fromarray(GREY).save(path)
     path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
     with pytest.raises(ts.TrussegError, match=f"{name}: .*{cause}"):
         ts.read_scan(path)
@@ -155,3 +157,32 @@ def test_a_sheared_volume_is_refused(tmp_path):
     sitk.WriteImage(image, tmp_path / "a.nrrd")
     with pytest.raises(ts.TrussegError, match="sheared"):
         ts.read_scan(tmp_path / "a.nrrd")
+
+
+@pytest.mark.parametrize("name", ["a.mha", "a.mhd"])
+def test_metaimage_is_read_with_its_spacing(tmp_path, name):
+    scan = ts.read_scan(write_itk(tmp_path / name))
+    np.testing.assert_array_equal(scan.pixels, GREY)
+    assert scan.spacing == (0.2, 0.3)
+
+
+def test_a_trailing_axis_of_one_and_a_resampled_float_mask_are_read(tmp_path):
+    soft = np.where(np.stack([DISC] * 5), 0.7 + GREY / 800, GREY / 600).astype(np.float32)
+    image = sitk.GetImageFromArray(soft[None], isVector=False)
+    image.SetSpacing((0.3, 0.2, 5, 1))
+    sitk.WriteImage(image, tmp_path / "a.nii.gz")
+    scan = ts.read_scan(tmp_path / "a.nii.gz")
+    assert scan.spacing == (5, 0.2, 0.3)
+    np.testing.assert_allclose(scan.affine @ [1, 1, 1, 1], [0.3, 0.2, 5])
+    np.testing.assert_array_equal(ts.read_mask(tmp_path / "a.nii.gz")[2], DISC)
+
+
+def test_numbered_pictures_stack_in_natural_order_and_none_may_be_missing(tmp_path):
+    for number in range(1, 12):
+        Image.fromarray(GREY // number).save(tmp_path / f"p2_slice{number}.png")
+    scan = ts.read_scan(tmp_path, spacing=0.2, step=5)
+    np.testing.assert_array_equal(scan.pixels, [GREY // number for number in range(1, 12)])
+    assert scan.spacing == (5, 0.2, 0.2)
+    (tmp_path / "p2_slice4.png").unlink()
+    with pytest.raises(ts.TrussegError, match=r"uneven at p2_slice5\.png"):
+        ts.read_scan(tmp_path)

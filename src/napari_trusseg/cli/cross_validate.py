@@ -23,6 +23,7 @@ def cross_validate(
     method: options.Method = None,
     base: options.Base = None,
     spacing: options.Spacing = None,
+    step: options.Step = None,
     force_spacing: options.ForceSpacing = False,
     label: options.Label = None,
     published: options.Published = False,
@@ -43,7 +44,7 @@ def cross_validate(
     options.refuse_existing(out, overwrite)
     adapted = options.load_base(base)
     settings = options.parse_settings(changes, published, adapted.settings if adapted else None)
-    cases = options.load_cases(dataset, spacing, force_spacing, label)
+    cases = options.load_cases(dataset, options.parse_given(spacing, force_spacing, step), label)
     with naming(dataset):
         scores = run(cross_validation(cases, folds, method, settings, adapted, pins))
 
@@ -65,7 +66,8 @@ def cross_validate(
 
 
 def _write(scores: "Sequence[Score]", folder: Path) -> Work[None]:
-    from napari_trusseg.io.overlay import write_overlay
+    from napari_trusseg.io.files import writing
+    from napari_trusseg.io.overlay import draw_overlay
     from napari_trusseg.io.table import write_table
     from napari_trusseg.measure.agreement import as_columns
 
@@ -86,6 +88,5 @@ def _write(scores: "Sequence[Score]", folder: Path) -> Work[None]:
     write_table(folder / "scores.csv", rows)
     for number, score in enumerate(scores):
         yield Progress(f"Drawing {score.case.name}", number / len(scores))
-        write_overlay(
-            folder / f"{score.case.name}_overlay.png", score.result, score.case.whole_mask
-        )
+        with naming(folder), writing(folder / f"{score.case.name}_overlay.png") as draft:
+            draw_overlay(score.result, score.case.whole_mask).save(draft)

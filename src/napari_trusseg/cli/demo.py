@@ -18,8 +18,8 @@ def demo(
     ] = None,
 ) -> None:
     """Segment a simulated scan and show it in napari, or with no display write it to files."""
+    from napari_trusseg.io.exports import export
     from napari_trusseg.io.files import unused
-    from napari_trusseg.io.results import write_result
     from napari_trusseg.measure.agreement import dice
     from napari_trusseg.phantom.built_in import sample_frame, sample_volume
     from napari_trusseg.pipeline import segment
@@ -34,6 +34,6 @@ def demo(
     if out is None:
         say(f"{obstacle} Writing files instead.")
     out, result = out or unused(Path("trusseg-demo")), segment(phantom.scan)
-    write_result(result, Path("demo"), out, ("mask", "png"), overwrite=False)
+    export(result, out, ("mask", "png"), "demo")
     say(f"{result} Dice with the true outline: {dice(result.mask, phantom.mask):.3f}")
     say(f"Wrote the mask and an overlay in {out.resolve()}")

@@ -11,6 +11,7 @@ from napari_trusseg.cli.terminal import complain, say, show_table
 from napari_trusseg.errors import TrussegError, naming
 
 if TYPE_CHECKING:
+    from napari_trusseg.io.scans import Given
     from napari_trusseg.measure.agreement import Agreement
 
     Comparison = tuple[Agreement, dict[str, Agreement]]
@@ -47,7 +48,7 @@ def evaluate(
     from napari_trusseg.io.table import write_table
     from napari_trusseg.measure.agreement import as_columns
 
-    given = options.parse_spacing(spacing, force_spacing)
+    given = options.parse_given(spacing, force_spacing)
     if out:
         options.refuse_existing(out, overwrite)
     pairs: list[tuple[Path, Path | None]] = [(predictions, labels)]
@@ -55,8 +56,10 @@ def evaluate(
         raise TrussegError("Give two files or two folders, not one of each.")
     if predictions.is_dir() or labels.is_dir():
         ours, theirs = files_by_case(predictions), files_by_case(labels)
-        pairs = [(p, theirs.get(key)) for key, p in ours.items() if not key.endswith("_overlay")]
-        if missing := [case_name(path) for key, path in theirs.items() if key not in ours]:
+        pairs = [(p, theirs.get(key)) for key, p in ours.items() if _is_prediction(p)]
+        if missing := [
+            case_name(path) for key, path in theirs.items() if key not in ours and path.is_file()
+        ]:
             say(f"Left out, for want of a prediction: {', '.join(missing)}")
 
     scored: dict[str, Comparison] = {}
@@ -64,9 +67,7 @@ def evaluate(
         try:
             if truth is None:
                 raise TrussegError(f"{predicted}: No file in {labels} has a matching name.")
-            scored[case_name(predicted)] = _compare(
-                predicted, truth, given, force_spacing, label, axis
-            )
+            scored[case_name(predicted)] = _compare(predicted, truth, given, label, axis)
         except TrussegError as error:
             complain(str(error))
     if scored:
@@ -76,6 +77,14 @@ def evaluate(
         write_table(out, ({"scan": name, **as_columns(*each)} for name, each in scored.items()))
     if len(scored) < max(len(pairs), 1):
         raise typer.Exit(1)
+
+
+def _is_prediction(path: Path) -> bool:
+    from napari_trusseg.io.exports import is_output
+    from napari_trusseg.io.files import stem_of
+
+    is_mask = stem_of(path).endswith("_mask") and not stem_of(path).endswith("_margin_mask")
+    return path.is_file() and (is_mask or not is_output(path))
 
 
 def show_thirds(volumes: "list[Comparison]") -> None:
@@ -94,21 +103,26 @@ def show_thirds(volumes: "list[Comparison]") -> None:
 def _compare(
     predicted: Path,
     truth: Path,
-    spacing: tuple[float, ...] | None,
-    force: bool,
-    label: int | None,
+    given: "Given",
+    label: str | None,
     axis: int | None,
 ) -> "Comparison":
-    from napari_trusseg.io.scans import read_mask, read_with_fallback, require_same_grid
+    from napari_trusseg.io.masks import needs_scan, parse_label, read_mask, require_same_grid
+    from napari_trusseg.io.scans import read_source, source_at
     from napari_trusseg.measure.agreement import compare, compare_thirds
     from napari_trusseg.probe.stack import likely_slice_axis
     from napari_trusseg.shapes.slices import fill_between_slices
 
-    ours, theirs = (read_with_fallback(path, spacing, force) for path in (predicted, truth))
+    ours = read_source(source_at(predicted), given)
+    on_ours = truth.is_file() and needs_scan(truth)
+    theirs = ours if on_ours else read_source(source_at(truth), given)
     binary = len(set(ours.pixels[ours.pixels != 0].tolist())) <= 1
-    masks = read_mask(predicted, None if binary else label), read_mask(truth, label)
+    masks = (
+        read_mask(predicted, None if binary else parse_label(label)),
+        read_mask(truth, parse_label(label), ours if on_ours else None),
+    )
     with naming(predicted):
-        if not force:
+        if not given.force:
             require_same_grid(ours.grid, theirs.grid)
         spacing = theirs.spacing or ours.spacing
         if theirs.kind == "frame":

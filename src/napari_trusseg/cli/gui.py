@@ -11,17 +11,23 @@ import typer
 from napari_trusseg.errors import TrussegError
 
 
-def gui(files: Annotated[list[Path] | None, typer.Argument(help="Scans to open.")] = None) -> None:
+def gui(
+    files: Annotated[
+        list[Path] | None, typer.Argument(help="Scans to open, or an output folder to review.")
+    ] = None,
+) -> None:
     """Open napari with the docks."""
+    from napari_trusseg.cohort.folder import Folder
     from napari_trusseg.io.scans import read_scan
 
-    scans = [read_scan(file) for file in files or []]
+    outputs = [file for file in files or [] if Folder(file).records()]
+    scans = [read_scan(file) for file in files or [] if file not in outputs]
     if obstacle := why_no_window():
         raise TrussegError(obstacle)
 
     from napari_trusseg.gui.window import run_window
 
-    run_window(scans)
+    run_window(scans, review=outputs[0] if outputs else None)
 
 
 def why_no_window() -> str | None:

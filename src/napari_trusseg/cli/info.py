@@ -3,40 +3,58 @@
 import zipfile
 from dataclasses import fields
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from napari_trusseg.cli import options
 from napari_trusseg.cli.terminal import say, show_table
 
+if TYPE_CHECKING:
+    from napari_trusseg.scan import Scan
+
 
 def info(
-    file: Annotated[Path, typer.Argument(help="A scan or a model.")],
+    file: Annotated[
+        Path, typer.Argument(help="A scan, a folder of slices, DICOM outlines or a model.")
+    ],
     spacing: options.Spacing = None,
+    step: options.Step = None,
     force_spacing: options.ForceSpacing = False,
+    series: options.Series = None,
 ) -> None:
     """Say what was read from a scan, or show a model's card."""
     from napari_trusseg.io.archive import SUFFIX
+    from napari_trusseg.io.dicom.outlines import list_structures
+    from napari_trusseg.io.scans import is_dicom, read_source, source_at
 
     if file.suffix.lower() == SUFFIX or zipfile.is_zipfile(file):
         _describe_model(file)
+    elif file.is_file() and is_dicom(file) and (structures := list_structures(file)):
+        show_table(("Label", "Structure"), structures.items())
     else:
-        _describe_scan(file, options.parse_spacing(spacing, force_spacing), force_spacing)
+        given = options.parse_given(spacing, force_spacing, step)
+        _describe_scan(read_source(source_at(file, series), given))
 
 
-def _describe_scan(file: Path, spacing: tuple[float, ...] | None, force: bool) -> None:
-    from napari_trusseg.io.scans import read_with_fallback
+def _describe_scan(scan: "Scan") -> None:
     from napari_trusseg.probe.overview import BlankImageError
+    from napari_trusseg.probe.split_screen import transverse_view
     from napari_trusseg.probe.stack import find_stack
     from napari_trusseg.probe.view import find_view
     from napari_trusseg.scan import shape_text
 
-    scan = read_with_fallback(file, spacing, force)
     say(f"Kind: {scan.kind}")
     say(f"Shape: {shape_text(scan.pixels.shape)}, {scan.pixels.dtype}")
     say(f"Spacing: {scan.calibration}")
+    if scan.header.doubt:
+        say(scan.header.doubt)
+    if scan.kind == "cine":
+        say("The file gives no step between its images. If they are a stepper's, pass --step.")
+    if scan.header.views:
+        say(f"Views side by side: {len(scan.header.views)}")
     try:
+        scan = transverse_view(scan, None)
         if scan.kind == "frame":
             say(f"Probe: {find_view(scan)}")
         else:

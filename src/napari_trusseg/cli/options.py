@@ -10,6 +10,7 @@ from napari_trusseg.errors import TrussegError
 
 if TYPE_CHECKING:
     from napari_trusseg.cases import Case
+    from napari_trusseg.io.scans import Given
     from napari_trusseg.model import Model
     from napari_trusseg.settings import Settings
 
@@ -18,13 +19,22 @@ Spacing = Annotated[
     str | None,
     typer.Option(metavar="MM[,MM...]", help="Pixel size in array order, for files that have none."),
 ]
+Step = Annotated[
+    float | None,
+    typer.Option(metavar="MM", help="The stepper's increment, which makes a stack a volume."),
+]
+Series = Annotated[
+    int | None, typer.Option(help="The DICOM series number, in a folder of several.")
+]
 ForceSpacing = Annotated[
     bool, typer.Option("--force-spacing", help="Use --spacing in place of a file's own.")
 ]
 Cine = Annotated[
     bool, typer.Option("--cine", help="A stack of images is frames in time, not a volume.")
 ]
-Label = Annotated[int | None, typer.Option(help="The gland's value in masks that have several.")]
+Label = Annotated[
+    str | None, typer.Option(help="The gland's value in a mask, or its name in DICOM.")
+]
 Method = Annotated[
     str | None, typer.Option(help="learned, the default; mrf for frames; texture for volumes.")
 ]
@@ -41,11 +51,22 @@ Changes = Annotated[
 ]
 
 
-def parse_spacing(text: str | None, force: bool = False) -> tuple[float, ...] | None:
+def parse_given(
+    spacing: str | None, force: bool, step: float | None = None, cine: bool = False
+) -> "Given":
+    """Read the options that say what a scan's geometry is."""
+    from napari_trusseg.io.scans import Given
+
+    if force and spacing is None and step is None:
+        raise TrussegError("--force-spacing needs --spacing.")
+    if step is not None and (cine or not 0 < step < float("inf")):
+        raise TrussegError("--step takes mm above 0, and does not go with --cine.")
+    return Given(parse_spacing(spacing), step, force, cine)
+
+
+def parse_spacing(text: str | None) -> tuple[float, ...] | None:
     """Read ``--spacing``."""
     if text is None:
-        if force:
-            raise TrussegError("--force-spacing needs --spacing.")
         return None
     try:
         spacing = tuple(float(part) for part in text.split(","))
@@ -74,12 +95,13 @@ def load_base(name: str | None) -> "Model | None":
     return None if name is None else built_in_model() if name == "built-in" else Model.load(name)
 
 
-def load_cases(dataset: Path, spacing: str | None, force: bool, label: int | None) -> "list[Case]":
+def load_cases(dataset: Path, given: "Given", label: str | None) -> "list[Case]":
     """Read a dataset, and print how its cases group into patients."""
     from napari_trusseg.cases import by_patient
     from napari_trusseg.io.dataset import reading_cases
+    from napari_trusseg.io.masks import parse_label
 
-    cases = run(reading_cases(dataset, parse_spacing(spacing, force), label, force))
+    cases = run(reading_cases(dataset, given, parse_label(label)))
     patients = by_patient(cases)
     listed = ", ".join(f"{patient} ({len(own)})" for patient, own in patients.items())
     say(f"{len(cases)} cases of {len(patients)} patients: {listed}")

@@ -1,10 +1,10 @@
 """``trusseg segment``."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -14,7 +14,12 @@ from napari_trusseg.errors import TrussegError
 from napari_trusseg.progress import Progress, Work
 
 if TYPE_CHECKING:
-    from napari_trusseg.io.table import Row
+    from napari_trusseg.cohort.tasks import Outcome
+    from napari_trusseg.io.sources import Source
+
+
+def _option(panel: str, text: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel=panel, **more)
 
 
 def segment(
@@ -23,85 +28,141 @@ def segment(
     model: Annotated[Path | None, typer.Option(help="By default the built-in one.")] = None,
     method: options.Method = None,
     spacing: options.Spacing = None,
+    step: options.Step = None,
     force_spacing: options.ForceSpacing = False,
     cine: options.Cine = False,
+    stack: Annotated[
+        bool, typer.Option("--stack", help="A folder's pictures are the slices of one scan.")
+    ] = False,
+    series: options.Series = None,
     formats: Annotated[
-        str, typer.Option("--format", metavar="F,...", help="Any of mask, csv and png (overlay).")
+        str,
+        _option(
+            "Export",
+            "Any of mask, csv, stl, png, html, seg and rtstruct.",
+            "--format",
+            metavar="F,...",
+        ),
     ] = "mask",
-    jobs: Annotated[int, typer.Option(min=1, help="Scans to work on at once.")] = 1,
+    psa: Annotated[
+        str | None, _option("Export", "In ng/mL, or a CSV with the columns scan and psa.")
+    ] = None,
+    margin: Annotated[
+        str | None, _option("Export", "Such as 3 or 3,posterior=0.", metavar="MM[,SIDE=MM...]")
+    ] = None,
+    patient_left: Annotated[
+        str | None,
+        _option(
+            "Export",
+            "The image's side that is the patient's left.",
+            metavar="left|right|top|bottom",
+        ),
+    ] = None,
+    base_end: Annotated[
+        str | None,
+        _option("Export", "The slice towards which the base lies.", metavar="first|last"),
+    ] = None,
+    jobs: Annotated[int, _option("Cohorts", "Scans to work on at once.", min=1)] = 1,
+    scheduler: Annotated[
+        str | None, _option("Cohorts", "Run on this Dask cluster.", metavar="ADDRESS")
+    ] = None,
     changes: options.Changes = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Outline the prostate in each scan. One that fails does not stop the others."""
-    from napari_trusseg import pipeline
-    from napari_trusseg.io import results
+    from napari_trusseg.cohort import table, tasks
+    from napari_trusseg.cohort.folder import Folder
+    from napari_trusseg.cohort.record import Recipe
+    from napari_trusseg.findings import Details
+    from napari_trusseg.io.exports import check_formats
     from napari_trusseg.io.files import require_writable
-    from napari_trusseg.io.scans import read_with_fallback
+    from napari_trusseg.measure.margins import Margins
     from napari_trusseg.model import Model, built_in_model, check_method
+    from napari_trusseg.sides import Sides
 
-    wanted = [name.strip().lower() for name in formats.split(",")]
-    results.check_formats(wanted)
+    check_formats(wanted := tuple(name.strip().lower() for name in formats.split(",")))
     check_method(method)
-    given = options.parse_spacing(spacing, force_spacing)
+    given = options.parse_given(spacing, force_spacing, step, cine)
+    sides = Sides(patient_left, base_end)  # type: ignore[arg-type]
+    details = Details(None, Margins.parse(margin or "0"), sides)
     loaded = Model.load(model) if model else built_in_model()
     loaded = loaded.with_settings(options.parse_settings(changes, base=loaded.settings))
-    sources, table = _sources(inputs, out), out / "results.csv"
+    sources = tasks.name_sources(_sources(inputs, out, stack or step is not None, series))
+    values = _psa_values(psa, sources)
+
     require_writable(out)
-    results.earlier_rows(table)  # so that one that cannot be read stops the run at its start
-
-    def process(source: Path) -> "Row":
-        try:
-            result = pipeline.segment(
-                read_with_fallback(source, given, force_spacing, cine), loaded, method
-            )
-            results.write_result(result, source, out, wanted, overwrite)
-        except TrussegError as error:
-            complain(str(error))
-            # Folders are often named after patients, so the table gets file names alone.
-            reason = str(error).replace(str(source), source.name)
-            return results.result_row(source, reason.replace(str(out / "_")[:-1], ""), loaded)
-        return results.result_row(source, result, loaded)
-
-    rows: list[Row] = []
+    folder, recipe = Folder(out.absolute()), Recipe(loaded.fingerprint, method, given, wanted)
+    table.earlier_rows(folder.table)  # so that one that cannot be read stops the run at its start
+    folder.keep_model(loaded)
+    work = [
+        tasks.Task(
+            folder,
+            source,
+            stem,
+            replace(recipe, details=replace(details, psa=values.get(stem))),
+            overwrite,
+        )
+        for stem, source in sources.items()
+    ]
+    outcomes: dict[object, Outcome] = {}
     try:
-        run(_process_all(process, sources, jobs, rows))
+        run(_collect(tasks.run_tasks(work, jobs, scheduler), len(work), outcomes))
     finally:
-        if rows and (kept := results.add_rows(table, rows)):
+        rows = [outcomes[stem].row for stem in sources if stem in outcomes]
+        if rows and (kept := table.add_rows(folder.table, rows)):
             say(f"The table had been edited, so it was kept as {kept}")
 
+    for news, count in Counter(each.news for each in outcomes.values() if each.news).items():
+        say(f"{count} of {len(rows)} were {news}.")
     counts = Counter(row["status"] for row in rows)
-    say(f"{counts['ok']} ok, {counts['review']} to review, {counts['failed']} failed. See {table}")
-    if counts["failed"]:
+    say(
+        f"{counts['ok']} ok, {counts['review']} to review, {counts['failed']} failed. "
+        f"See {out / folder.table.name}"
+    )
+    if any(outcome.problems for outcome in outcomes.values()):
         raise typer.Exit(1)
 
 
-def _sources(inputs: Sequence[Path], out: Path) -> list[Path]:
-    from napari_trusseg.io.files import stem_of
-    from napari_trusseg.io.results import is_output
-    from napari_trusseg.io.scans import scan_files
+def _sources(
+    inputs: Sequence[Path], out: Path, stack: bool, series: int | None
+) -> "Iterator[Source]":
+    from napari_trusseg.io.exports import is_output
+    from napari_trusseg.io.sources import choose_source, find_sources
 
-    by_stem: dict[str, Path] = {}
     for given in inputs:
-        for path in scan_files(given) if given.is_dir() else [given]:
-            if given.resolve() == out.resolve() and is_output(path):
-                continue
-            first = by_stem.setdefault(stem_of(path).casefold(), path)
-            if first.resolve() != path.resolve():
-                raise TrussegError(
-                    f"{first} and {path} would be saved under one name. Rename one, or give each "
-                    "its own --out."
-                )
-    return list(by_stem.values())
+        found = find_sources(given, stack, skip=out.resolve())
+        if given.resolve() == out.resolve():
+            found = [s for s in found if not any(map(is_output, (s.path, s.path.parent)))]
+        if series is not None and given.is_dir():
+            found = [s for s in found if s.series == series] or [choose_source(found, series)]
+        yield from found
 
 
-def _process_all(
-    process: "Callable[[Path], Row]", sources: Sequence[Path], jobs: int, rows: "list[Row]"
+def _psa_values(psa: str | None, sources: "dict[str, Source]") -> dict[str, float]:
+    """Read ``--psa`` into a value for each stem that has one."""
+    from napari_trusseg.cohort.table import read_psa
+    from napari_trusseg.io.dataset import listed_key
+    from napari_trusseg.measure.size import parse_psa
+
+    if psa is None:
+        return {}
+    if not Path(psa).suffix[1:].isalpha():
+        if len(sources) > 1:
+            raise TrussegError("For several scans, give --psa a CSV with the columns scan and psa.")
+        return dict.fromkeys(sources, parse_psa(psa))
+    listed = read_psa(Path(psa))
+    values = {stem: listed[key] for stem in sources if (key := listed_key(stem)) in listed}
+    if missing := [stem for stem in sources if stem not in values]:
+        say(f"{psa} has no PSA for: {', '.join(missing)}")
+    return values
+
+
+def _collect(
+    coming: "Iterator[Outcome]", count: int, outcomes: "dict[object, Outcome]"
 ) -> Work[None]:
-    """Append to `rows` as it goes, so that an interrupt loses none."""
-    pool = ThreadPoolExecutor(jobs)
-    try:
-        for row in pool.map(process, sources):
-            rows.append(row)
-            yield Progress(str(row["scan"]), len(rows) / len(sources))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    """Add to `outcomes` as they come, so that an interrupt loses none."""
+    for outcome in coming:
+        outcomes[outcome.row["stem"]] = outcome
+        for problem in outcome.problems:
+            complain(problem)
+        yield Progress(f"{len(outcomes)} of {count}: {outcome.row['scan']}", len(outcomes) / count)

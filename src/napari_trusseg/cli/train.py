@@ -16,6 +16,7 @@ def train(
     out: Annotated[Path, typer.Option(help="The model file to write, such as site.trusseg.")],
     base: options.Base = None,
     spacing: options.Spacing = None,
+    step: options.Step = None,
     force_spacing: options.ForceSpacing = False,
     label: options.Label = None,
     published: options.Published = False,
@@ -32,7 +33,7 @@ def train(
     options.refuse_existing(out, overwrite)
     adapted = options.load_base(base)
     settings = options.parse_settings(changes, published, adapted.settings if adapted else None)
-    cases = options.load_cases(dataset, spacing, force_spacing, label)
+    cases = options.load_cases(dataset, options.parse_given(spacing, force_spacing, step), label)
     with naming(dataset):
         scores = run(cross_validation(cases, FOLDS, None, settings, adapted)) if score else []
         model = run(training(cases, settings, adapted))

@@ -73,7 +73,7 @@ class Anchors:
             along = way * vertices[:, 0]
             length = max(np.ptp(along) / 2, min(2 * (along.max() - way * position), np.ptp(along)))
             share = (1 + (along - along.max()) / length).clip(0)
-            vertices[:, 0] += (position - way * along.max()) * share**2
+            vertices[:, 0] += (position - way * along.max()) * share
         return vertices
 
     def beside(self, search: NormalSearch, vertices: Array) -> Proposal:
@@ -100,7 +100,7 @@ def bend(prior: ShapePrior, anchors: Anchors, search: NormalSearch) -> Array:
     )
     *_, (_, bent) = deform(prior.start, anchors.propose, prior.refit, 4)
 
-    moved = 1 - np.exp(-((bent - start) ** 2).sum(axis=1))
+    moved = 1 - np.exp(-((bent - prior.start) ** 2).sum(axis=1))
     listening = moved * anchors.freedom(bent, _PINS_SAY_MM) * _IMAGE_WEIGHT
 
     def propose(vertices: Array) -> Proposal:

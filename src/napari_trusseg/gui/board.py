@@ -10,17 +10,17 @@ from napari_trusseg.arrays import Array
 from napari_trusseg.gui.drawings import Drawing
 from napari_trusseg.gui.images import TRANSFORMS, Geometry, layer_geometry, placement, to_world
 
-_MADE_FOR, _ROLE = "trusseg image", "trusseg role"
+MADE_FOR, ROLE = "trusseg image", "trusseg role"
 
 
 def image_id(layer: Layer | None) -> str | None:
     """Return the identity of the image that a layer, or the one it is a copy of, was made for."""
-    return None if layer is None else layer.metadata.get(_MADE_FOR)
+    return None if layer is None else layer.metadata.get(MADE_FOR)
 
 
 def role_of(layer: Layer | None) -> str | None:
     """Return what such a layer shows."""
-    return None if layer is None else layer.metadata.get(_ROLE)
+    return None if layer is None else layer.metadata.get(ROLE)
 
 
 @dataclass(eq=False)
@@ -51,6 +51,17 @@ class Board:
         """Return the layer that has `role`, unless there is none or it was deleted."""
         entry = self._entries.get(role)
         return entry.layer if entry and entry.layer in self._layers else None
+
+    @property
+    def roles(self) -> list[str]:
+        """The roles that have a layer."""
+        return [role for role in self._entries if self.layer(role) is not None]
+
+    def close(self) -> None:
+        """Remove the image, and its layers but for any that were set aside."""
+        for layer in (*map(self.layer, self.roles), self.image):
+            if layer in self._layers:
+                self._layers.remove(layer)
 
     def drawing(self, role: str) -> Drawing:
         """Return what the layer that has `role` was last given."""
@@ -85,7 +96,7 @@ class Board:
         else:
             self._update(layer, drawing)
         layer.metadata.update(
-            layer_geometry(self.image).metadata() | {_MADE_FOR: self.id, _ROLE: drawing.role}
+            layer_geometry(self.image).metadata() | {MADE_FOR: self.id, ROLE: drawing.role}
         )
         self._entries[drawing.role] = _Entry(layer, drawing, _content(layer), to_world(layer))
         if drawing.stage and (spotlight or (drawing.stage == "result" and not layer.visible)):
@@ -144,7 +155,7 @@ class Board:
             layer.data = drawing.data
         if isinstance(layer, Vectors) and len(drawing.data):
             layer.edge_color = drawing.options["edge_color"]
-        for name in drawing.options.keys() & {"contrast_limits", "size"}:
+        for name in drawing.options.keys() & {"contrast_limits", "size", "text"}:
             setattr(layer, name, drawing.options[name])
 
     def _place(self, layer: Layer, drawing: Drawing) -> None:

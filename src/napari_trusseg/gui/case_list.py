@@ -1,24 +1,24 @@
 """The training cases: removing some, and opening and saving them as a dataset."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from qtpy.QtWidgets import (
-    QFileDialog,
     QFormLayout,
+    QLineEdit,
     QListWidget,
     QMessageBox,
-    QSpinBox,
     QVBoxLayout,
     QWidget,
 )
-from superqt import QCollapsible
 
 from napari_trusseg.cases import Case, by_patient
 from napari_trusseg.gui.calibration import LengthBox
-from napari_trusseg.gui.dock import Dock
+from napari_trusseg.gui.dialogs import ask_for_folder
+from napari_trusseg.gui.dock import Dock, folded
 from napari_trusseg.gui.job import plain_label
 from napari_trusseg.io.dataset import free_name, holds_dataset, reading_cases, writing_cases
+from napari_trusseg.io.masks import parse_label
+from napari_trusseg.io.scans import Given
 
 
 class CaseList(QWidget):
@@ -29,16 +29,14 @@ class CaseList(QWidget):
         self._dock, self._session = dock, dock.session
         self.summary = plain_label()
         self.items = QListWidget(selectionMode=QListWidget.SelectionMode.ExtendedSelection)
+        self.items.setToolTip("The cases that Train and Adapt learn from.")
         self.items.setMinimumHeight(110)
         self.spacing = LengthBox("For a dataset's files that have none.")
-        self.label = QSpinBox(maximum=2**24, specialValueText="the only one")
-        self.label.setToolTip("The gland's value in masks that have several.")
+        self.label = QLineEdit(placeholderText="the only one, or Prostate")
+        self.label.setToolTip("The gland's value in a mask, or its name in an RTSTRUCT or a SEG.")
         form = QFormLayout(options := QWidget())
         form.addRow("pixel size", self.spacing)
         form.addRow("label", self.label)
-        folded = QCollapsible("When opening a dataset")
-        folded.layout().setContentsMargins(0, 0, 0, 0)
-        folded.addWidget(options)
 
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -51,7 +49,7 @@ class CaseList(QWidget):
                 ("Save...", "Save the list as a dataset.", self._save),
             )
         )
-        layout.addWidget(folded)
+        layout.addWidget(folded("When opening a dataset", options))
         self._session.cases_changed.connect(self._refresh)
         self._refresh()
 
@@ -62,9 +60,9 @@ class CaseList(QWidget):
         self._refresh()
 
     def _open(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(self, "Open a dataset"):
-            spacing, label = self.spacing.value() or None, self.label.value() or None
-            self._dock.job.start(reading_cases(Path(folder), spacing, label, False), self._extend)
+        if folder := ask_for_folder(self, "Open a dataset"):
+            given, label = Given(self.spacing.value() or None), parse_label(self.label.text())
+            self._dock.job.start(reading_cases(folder, given, label), self._extend)
 
     def _extend(self, opened: list[Case]) -> None:
         session, was_empty = self._session, not self._session.cases
@@ -77,9 +75,8 @@ class CaseList(QWidget):
         self._dock.job.say(f"Added {len(new)} cases.{known}")
 
     def _save(self) -> None:
-        if not (chosen := QFileDialog.getExistingDirectory(self, "Save the dataset in")):
+        if not (folder := ask_for_folder(self, "Save the dataset in")):
             return
-        folder = Path(chosen)
         question = "This folder holds a dataset. Move it into a subfolder, and save in its place?"
         if (
             holds_dataset(folder)

@@ -32,7 +32,7 @@ class Corrections:
     def result(self) -> Result:
         """The result with the present edits."""
         if self._result is None:
-            raise TrussegError("There is no outline to correct. Press Segment first.")
+            raise TrussegError("There is no outline yet. Press Segment first.")
         return self._result
 
     @property
@@ -69,6 +69,12 @@ class Corrections:
             self._record(result.edits)
         self._show(result)
         return result
+
+    def resume(self, result: Result) -> None:
+        """Show a result that comes with edits of its own, as one step to undo."""
+        if result.edits.are_made:
+            self._record(result.edits)
+        self._show(result)
 
     def drop(self) -> None:
         """Let go of the result. A mask with painting in it stays, as a layer of the user's own."""
@@ -117,15 +123,15 @@ class Corrections:
             layer.events.data.connect(self._read_pins)
         return layer
 
-    def _refit(self, edits: Edits) -> Result:
+    def require_same_geometry(self) -> None:
+        """Refuse to go on with a result whose scan has been calibrated anew since."""
         before, now = self.result.scan, scan_of(self.board.image)
-        if (before.spacing, before.kind, before.pixels.shape) != (
-            now.spacing,
-            now.kind,
-            now.pixels.shape,
-        ):
+        if len({(s.spacing, s.kind, s.pixels.shape, s.header.doubt) for s in (before, now)}) > 1:
             raise TrussegError("The scan's geometry has changed. Press Segment again.")
-        return self.result.edited(_fitting(edits, now))
+
+    def _refit(self, edits: Edits) -> Result:
+        self.require_same_geometry()
+        return self.result.edited(_fitting(edits, self.result.scan))
 
     def _record(self, edits: Edits) -> None:
         self._place += 1

@@ -1,6 +1,7 @@
 """What every dock has: the selected scan, its pixel size, the model, and a job bar."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, ClassVar
 
 from qtpy.QtCore import QSize, Qt
@@ -13,6 +14,7 @@ from qtpy.QtWidgets import (
     QVBoxLayout,
     QWidget,
 )
+from superqt import QCollapsible
 
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.gui.calibration import Calibration
@@ -27,6 +29,9 @@ class Dock(QWidget):
     KEYS: ClassVar[dict[str, str]] = {}
     """The key of each button that has one, by its label."""
 
+    SEGMENTS: ClassVar[bool] = True
+    """Whether the header shows the model and the method."""
+
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__()
         self.session = Session.of(napari_viewer)
@@ -37,10 +42,13 @@ class Dock(QWidget):
         header.addRow("Scan", self._scan_name)
         header.addRow("Pixel size", self.calibration)
         header.addRow("Slice step", self.calibration.stack)
-        header.addRow("Model", self._model_name)
+        header.addRow(self.calibration.doubt)
+        self.calibration.doubt.setVisible(self.calibration.in_doubt)
         self.method = QComboBox(toolTip="learned is the most accurate. The others are the papers'.")
         self.method.textActivated.connect(self.session.use_method)
-        header.addRow("Method", self.method)
+        if self.SEGMENTS:
+            header.addRow("Model", self._model_name)
+            header.addRow("Method", self.method)
 
         content = QWidget()
         self.body = QVBoxLayout(content)
@@ -70,7 +78,7 @@ class Dock(QWidget):
                 button.setShortcut(key)
                 button.setToolTip(f"{tooltip} Key: {key}")
             button.clicked.connect(lambda _=False, action=action: self.attempt(action))
-            self.job.busy_changed.connect(button.setDisabled)
+            self.job.busy_changed.connect(partial(_rest, button, button.toolTip()))
             row.addWidget(button)
         return row
 
@@ -78,7 +86,7 @@ class Dock(QWidget):
         """Do something for the user, and show any reason why it cannot be done."""
         try:
             action()
-        except TrussegError as error:
+        except (TrussegError, OSError) as error:
             self.job.say(str(error), error=True)
 
     def report(self, result: Result | None) -> None:
@@ -95,3 +103,17 @@ class Dock(QWidget):
         self.method.setCurrentText(self.session.method or "")
         for widget in (self.calibration.stack, self._header.labelForField(self.calibration.stack)):
             widget.setVisible(image is not None and image.ndim == 3)
+
+
+def folded(title: str, content: QWidget) -> QCollapsible:
+    """Fold what the main path does not need under a title."""
+    panel = QCollapsible(title)
+    panel.toggleButton().setToolTip(f"Show or hide: {title.lower()}.")
+    panel.layout().setContentsMargins(0, 0, 0, 0)
+    panel.addWidget(content)
+    return panel
+
+
+def _rest(button: QPushButton, tooltip: str, busy: bool) -> None:
+    button.setDisabled(busy)
+    button.setToolTip("Wait for the work below to end, or cancel it." if busy else tooltip)

@@ -13,6 +13,8 @@ from napari_trusseg.scan import Scan
 PROBE, INITIAL, CONTOUR, MASK = "probe", "initial contour", "contour", "mask"
 SURFACE, UNCERTAINTY, PINS = "surface", "uncertainty", "pins"
 LISTED = "your outline"
+STRUCTURE = "structure: "
+"""What the role of a structure that the user draws starts with. Its name follows."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,30 +1,24 @@
-"""The reader, the writer and the samples that the manifest offers."""
+"""The reader and the samples that the manifest offers."""
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-import numpy as np
+from qtpy.QtWidgets import QApplication, QInputDialog
 
-from napari_trusseg.errors import naming
-from napari_trusseg.gui.images import LayerData, geometry_of, layer_data
+from napari_trusseg.errors import TrussegError
+from napari_trusseg.gui.images import LayerData, layer_data
 from napari_trusseg.io.files import suffix_of
-from napari_trusseg.io.scans import SUFFIXES, read_scan, write_pixels
+from napari_trusseg.io.scans import Given, is_dicom, read_source
+from napari_trusseg.io.sources import SUFFIXES, Source, choose_source, find_sources, group_files
 from napari_trusseg.phantom.built_in import sample_frame, sample_volume
+
+_MOST_LAYERS = 50
 
 
 def get_reader(path: str | list[str]) -> Callable[[str | list[str]], list[LayerData]] | None:
     """Return the reader, if it knows the type of every file."""
-    return _read if all(suffix_of(each) in SUFFIXES for each in _listed(path)) else None
-
-
-def write_labels(path: str, data: Any, attributes: dict[str, Any]) -> list[str]:
-    """Save a labels layer, with all its values, on the grid of the scan that it was made for."""
-    labels = np.asarray(data)
-    geometry = geometry_of(attributes["metadata"], attributes["scale"], attributes["units"])
-    with naming(path):
-        write_pixels(Path(path), labels, geometry.scan(labels))
-    return [path]
+    known = (p.is_dir() or suffix_of(p) in SUFFIXES or is_dicom(p) for p in _listed(path))
+    return _read if all(known) else None
 
 
 def frame_sample() -> list[LayerData]:
@@ -38,7 +32,33 @@ def volume_sample() -> list[LayerData]:
 
 
 def _read(paths: str | list[str]) -> list[LayerData]:
-    return [layer_data(read_scan(path)) for path in _listed(paths)]
+    first, *others = listed = _listed(paths)
+    if others:  # napari passes several only for File > Open Files as Stack
+        sources = [choose_source(group_files(listed, stack=True), None)]
+    else:
+        sources = _chosen_in(first) if first.is_dir() else [Source.of_file(first)]
+    return [layer_data(read_source(source, Given())) for source in sources] or [(None,)]  # type: ignore[list-item]
+
+
+def _chosen_in(folder: Path) -> list[Source]:
+    """Ask which of a folder's scans to open, and whether its images are one stack."""
+    apart = find_sources(folder)
+    if len(apart) == 1:
+        return apart
+    try:
+        stacks = [source for source in find_sources(folder, stack=True) if source not in apart]
+    except TrussegError:  # they are not numbered as a stack is
+        stacks = []
+    choices = {f"One stack: {source.about}": [source] for source in stacks}
+    if len(apart) <= _MOST_LAYERS and all(len(source.files) == 1 for source in apart):
+        choices[f"All {len(apart)}, as separate scans"] = apart
+    choices |= {f"{n}. {s.about or s.name}": [s] for n, s in enumerate(apart, 1)}
+    if QApplication.instance() is None:
+        return [choose_source(stacks or apart, None)]
+    chosen, answered = QInputDialog.getItem(
+        QApplication.activeWindow(), "TRUS prostate", "Open which?", list(choices), 0, False
+    )
+    return choices[chosen] if answered else []
 
 
 def _listed(paths: str | list[str]) -> list[Path]:

@@ -1,6 +1,6 @@
 """Scans as image layers and back, and points between layers."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from skimage.color import rgb2gray
 from napari_trusseg.arrays import Array
 from napari_trusseg.errors import naming
 from napari_trusseg.io.files import stem_of
-from napari_trusseg.scan import Grid, Scan
+from napari_trusseg.scan import Grid, Header, Scan
 
 LayerData = tuple[Any, dict[str, Any], str]
 
@@ -23,13 +23,16 @@ _KEY = "trusseg"
 class Geometry:
     """What a layer's scale cannot hold. It lives in the layer's metadata.
 
-    A 0 in `spacing` is a length that the user has yet to type.
+    A 0 in `spacing` is a length that the user has yet to type. `grid` and `header` hold only for
+    pixels of this `shape`.
     """
 
     spacing: tuple[float, ...] | None = None
     source: str = "unknown"
     grid: Grid | None = None
     cine: bool = False
+    shape: tuple[int, ...] = ()
+    header: Header = field(default_factory=Header)
 
     def metadata(self) -> dict[str, Any]:
         """Return the metadata of a layer that has this geometry."""
@@ -37,7 +40,7 @@ class Geometry:
 
     def scan(self, pixels: Array, name: str = "") -> Scan:
         """Give `pixels` this geometry, or as much of it as still fits them."""
-        fits = self.grid and [n for n in self.grid.size[::-1] if n > 1] == list(pixels.shape)
+        fits = pixels.shape == self.shape
         cine, spacing = self.cine and pixels.ndim == 3, self.spacing or ()
         spacing = spacing[cine:] if len(spacing) == pixels.ndim else ()
         with naming(name):
@@ -48,15 +51,23 @@ class Geometry:
                 spacing_source=self.source,
                 grid=self.grid if fits else None,
                 name=name,
+                header=self.header if fits else Header(doubt=self.header.doubt),
             )
 
 
 def layer_data(scan: Scan) -> LayerData:
-    """Describe a frame or a volume as an image layer."""
-    geometry = Geometry(scan.spacing, scan.spacing_source, scan.grid)
-    options = {"name": stem_of(Path(scan.name)), "rgb": False, "metadata": geometry.metadata()}
-    if scan.spacing:
-        options |= {"scale": scan.spacing, "units": "mm"}
+    """Describe a scan as an image layer."""
+    cine = scan.kind == "cine"
+    spacing = scan.spacing and (0.0,) * cine + scan.spacing
+    geometry = Geometry(
+        spacing, scan.spacing_source, scan.grid, cine, scan.pixels.shape, scan.header
+    )
+    name = stem_of(Path(scan.name)) if len(scan.header.files) < 2 else scan.name
+    options = {"name": name, "rgb": False, "metadata": geometry.metadata()}
+    if spacing:
+        options |= {"scale": [mm or 1 for mm in spacing], "units": "mm"}
+    else:
+        options["scale"] = (1, *scan.aspect)[-scan.pixels.ndim :]
     return scan.pixels, options, "image"
 
 
@@ -66,12 +77,14 @@ def geometry_of(metadata: dict[str, Any], scale: Any, units: Any) -> Geometry:
     A scale with no unit of length is no calibration: other readers leave it at 1.
     """
     recorded: Geometry = metadata.get(_KEY, Geometry())
-    if recorded.source == "given" or not all(unit.is_compatible_with("mm") for unit in units):
+    if recorded.source.endswith("given") or not all(
+        unit.is_compatible_with("mm") for unit in units
+    ):
         return recorded
     steps = zip(np.abs(scale).tolist(), units, strict=True)
     spacing = tuple(float((step * unit).m_as("mm")) for step, unit in steps)
     if np.shape(recorded.spacing or ()) == np.shape(spacing) and np.allclose(
-        spacing, recorded.spacing or 0
+        spacing, [mm or 1 for mm in recorded.spacing or ()]
     ):
         return recorded
     return replace(recorded, spacing=spacing, source="layer scale")

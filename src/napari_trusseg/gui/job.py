@@ -3,22 +3,23 @@
 from collections import deque
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
-from functools import cache
-from threading import Event, Lock
+from threading import Event
 from typing import Any
 
-from napari.layers import Shapes
 from qtpy.QtCore import Qt, QTimer, Signal
 from qtpy.QtWidgets import QGridLayout, QLabel, QProgressBar, QPushButton, QWidget
 from superqt.utils import create_worker
 
 from napari_trusseg.errors import TrussegError
+from napari_trusseg.gui.warming import warm_up_napari
 from napari_trusseg.progress import Progress
 
 Job = Generator[Any, None, Any]
 
+WARNING = "color: #e8722c;"
+
 _TICK_MS = 5
-_WARMING = Lock()
+_IDLE = "Nothing is running."
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class JobBar(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.bar = QProgressBar(maximum=100, textVisible=False)
-        self.cancel_button = QPushButton("Cancel", enabled=False, toolTip="Stop this work.")
+        self.cancel_button = QPushButton("Cancel", enabled=False, toolTip=_IDLE)
         self.cancel_button.clicked.connect(self.cancel)
         self.status = plain_label()
         layout = QGridLayout(self)
@@ -86,12 +87,13 @@ class JobBar(QWidget):
     def say(self, text: str, error: bool = False) -> None:
         """Show a message under the bar."""
         self.status.setText(text)
-        self.status.setStyleSheet("color: #e8722c;" if error else "")
+        self.status.setStyleSheet(WARNING if error else "")
 
     def _set_busy(self, busy: bool) -> None:
         self._timer.start() if busy else self._timer.stop()
         self.bar.setValue(0)
         self.cancel_button.setEnabled(busy)
+        self.cancel_button.setToolTip("Stop this work." if busy else _IDLE)
         self.busy_changed.emit(busy)
 
     def _take_one(self) -> None:
@@ -123,17 +125,10 @@ def plain_label() -> QLabel:
     return label
 
 
-@cache
-def _warm_up_napari() -> None:
-    """Make a first Shapes layer here, because napari compiles for seconds when it makes one."""
-    with _WARMING:
-        Shapes(ndim=2)
-
-
 def _drain(job: Job, items: deque[Any], stop: Event) -> None:
     """Queue all that a job gives. Errors too, since a worker would swallow a RuntimeError."""
     try:
-        _warm_up_napari()
+        warm_up_napari()
         while not stop.is_set():
             items.append(next(job))
         job.close()

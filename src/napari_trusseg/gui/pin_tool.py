@@ -9,11 +9,24 @@ from napari.layers import Layer
 
 from napari_trusseg.arrays import Array
 from napari_trusseg.gui.corrections import Corrections
+from napari_trusseg.gui.dock import Dock
 from napari_trusseg.gui.drawings import UNCERTAINTY, line_width
 
 _GRIP = 5.0  # line widths
 _STILL = 4  # screen pixels that a click may slip
 _LEFT = 1
+
+
+def start_pinning(dock: Dock) -> None:
+    """Put the pin tool in the user's hand, for the selected image."""
+    corrections = dock.session.corrections()
+    layer = corrections.show_pins(create=True)
+    assert layer is not None
+    others = [call for call in layer.mouse_drag_callbacks if not isinstance(call, PinTool)]
+    layer.mouse_drag_callbacks[:] = [*others, PinTool(corrections, dock.attempt)]
+    dock.session.layers.selection.active = layer
+    layer.mode, layer.visible, layer.cursor = "pan_zoom", True, "crosshair"
+    dock.job.say("Click the true boundary, or drag the outline. Right-click a pin to remove it.")
 
 
 @dataclass(frozen=True)

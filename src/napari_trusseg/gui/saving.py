@@ -1,30 +1,23 @@
-"""Asks where to save the selected image's mask, and saves it as the user left it."""
+"""Saving the selected image's mask, and exporting all its findings to a folder."""
 
-from pathlib import Path
+from dataclasses import replace
+from itertools import count
 
-from napari.layers import Labels, Layer
-from qtpy.QtWidgets import QFileDialog, QWidget
-
-from napari_trusseg.arrays import Mask
-from napari_trusseg.errors import TrussegError
-from napari_trusseg.gui.board import Board, role_of
+from napari_trusseg.cohort.folder import Folder
+from napari_trusseg.cohort.record import Recipe, Record
+from napari_trusseg.cohort.table import add_rows
+from napari_trusseg.findings import Findings
+from napari_trusseg.gui import memory
+from napari_trusseg.gui.dialogs import ask_for_folder, ask_where_to_save
 from napari_trusseg.gui.dock import Dock
-from napari_trusseg.gui.drawings import CONTOUR, LISTED, MASK
+from napari_trusseg.gui.final import final_findings, final_mask
 from napari_trusseg.gui.images import scan_of
-from napari_trusseg.gui.outlines import pixels_in
-from napari_trusseg.gui.session import Session
 from napari_trusseg.io.dataset import free_name
-from napari_trusseg.io.files import suffix_of
-from napari_trusseg.io.scans import MASK_SUFFIXES, write_mask
-
-
-def final_mask(session: Session) -> tuple[Layer, Mask]:
-    """Return whichever layer of the result the user selected or corrected, and its pixels."""
-    board, corrections = session.board(), session.corrections()
-    layer = _chosen(board, session.layers.selection.active, corrections.edits.has_painting)
-    if layer is board.layer(MASK) and corrections.has_result and not board.is_moved(MASK):
-        return layer, corrections.current().mask
-    return layer, pixels_in(layer, board.image)
+from napari_trusseg.io.exports import FORMATS
+from napari_trusseg.io.masks import MASK_SUFFIXES, write_mask
+from napari_trusseg.io.scans import Given
+from napari_trusseg.io.sources import Source
+from napari_trusseg.progress import Progress, Work
 
 
 def save_mask(dock: Dock) -> None:
@@ -37,37 +30,55 @@ def save_mask(dock: Dock) -> None:
         dock.job.say(f"Saved {layer.name} as {path}")
 
 
-def ask_where_to_save(
-    parent: QWidget, title: str, name: str, suffixes: tuple[str, ...]
-) -> Path | None:
-    """Ask for a file, offering `name`. The dialog itself asks before replacing one."""
-    patterns = " ".join(f"*{suffix}" for suffix in suffixes)
-    chosen, _ = QFileDialog.getSaveFileName(parent, title, name, f"Files ({patterns})")
-    if not chosen:
-        return None
-    path = Path(chosen)
-    if not path.suffix:
-        path = path.with_suffix(suffix_of(Path(name)))
-        if path.exists():
-            raise TrussegError(
-                f"{path}: This exists already. Choose it by its full name to replace it."
-            )
-    return path
+def ticked_formats() -> tuple[str, ...]:
+    """Return the formats that Export writes."""
+    return tuple(kind for kind in FORMATS if kind in memory.recall("formats", "mask html").split())
 
 
-def _chosen(board: Board, selected: Layer | None, painted: bool) -> Layer:
-    current = [layer for role in (MASK, CONTOUR) if (layer := board.layer(role)) is not None]
-    changed = {MASK: painted or board.is_edited(MASK), CONTOUR: board.is_edited(CONTOUR)}
-    edited = [layer for layer in current if changed[str(role_of(layer))]]
-    if selected is not None and role_of(selected) == LISTED:
-        return selected
-    is_result = role_of(selected) in (MASK, CONTOUR) or (
-        isinstance(selected, Labels) and not role_of(selected)
-    )
-    if is_result and (selected not in current or selected in edited):
-        return selected
-    if len(edited) > 1:
-        raise TrussegError("You edited both the contour and the mask. Select the one to save.")
-    if not current:
-        raise TrussegError("There is no mask to save. Segment first, or select one.")
-    return (edited or current)[0]
+def export(dock: Dock) -> None:
+    """Write the selected image's files as `trusseg segment` would, so that Review reopens them."""
+    session = dock.session
+    findings, model, method = final_findings(session), session.model, session.method
+    if not (path := ask_for_folder(dock, "Export to")):
+        return
+    folder, formats = Folder(path), ticked_formats()
+
+    def exporting() -> Work[Record]:
+        yield Progress("Exporting", 0.3)
+        if model.fingerprint == findings.result.model:
+            folder.keep_model(model)
+        return save_case(folder, _record_for(folder, findings, method, formats), findings)
+
+    def finish(record: Record) -> None:
+        message = f"Wrote {', '.join([*record.files, folder.table.name])} in {path}."
+        dock.job.say(" ".join([*record.left_out, message]), error=bool(record.left_out))
+
+    dock.job.start(exporting(), finish)
+
+
+def save_case(folder: Folder, record: Record, findings: Findings, keep: bool = True) -> Record:
+    """Write a scan's files and its row."""
+    record = folder.save(record, findings, keep=keep)
+    add_rows(folder.table, [record.row])
+    return record
+
+
+def _record_for(
+    folder: Folder, findings: Findings, method: str | None, formats: tuple[str, ...]
+) -> Record:
+    """Describe a scan, under the first stem that no other scan's files have."""
+    scan = findings.result.scan
+    files = scan.header.files if all(file.exists() for file in scan.header.files) else ()
+    source = Source(files, files[0].name if len(files) == 1 else scan.name)
+    recipe = Recipe(findings.result.model, method, Given.of(scan), formats, findings.details)
+    record = replace(folder.new_record(source, "", recipe), review="accepted")
+    name = free_name(scan.name, [])
+    for stem in (f"{name}-{number}" if number > 1 else name for number in count(1)):
+        old = folder.record(stem)
+        again = files and old and old.content == record.content
+        if (again and old and folder.untouched(old) == old.files.keys()) or not (
+            old or folder.formats_of(stem)
+        ):
+            both = tuple(sorted({*formats, *folder.formats_of(stem)}))
+            return replace(record, stem=stem, recipe=replace(recipe, formats=both))
+    raise AssertionError

@@ -3,14 +3,12 @@
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from napari.layers import Layer
 from qtpy.QtWidgets import QListWidget, QListWidgetItem, QVBoxLayout, QWidget
 
 from napari_trusseg import colours
 from napari_trusseg.cases import Case, by_patient
 from napari_trusseg.gui.dock import Dock
 from napari_trusseg.gui.drawings import LISTED, regions
-from napari_trusseg.gui.images import layer_data
 from napari_trusseg.gui.job import plain_label
 from napari_trusseg.measure.cross_validation import FOLDS, Score, cross_validation
 from napari_trusseg.model import Model
@@ -60,7 +58,7 @@ class ScoreView(QWidget):
             dice = self._show(scores, folds)
             model = session.model
             if recipe and not method and recipe.gave(model, cases) and model.settings == settings:
-                session.use_model(scored := model.with_score(dice), f"{scored.card}, not saved")
+                session.use_model(model.with_score(dice))
             self._dock.job.say("A poor case often has a wrong outline. Double-click it to look.")
 
         self._dock.job.start(cross_validation(cases, folds, method, settings, base), finish)
@@ -82,8 +80,7 @@ class ScoreView(QWidget):
         score, session = self._scores[self.worst.row(item)], self._session
 
         def show() -> None:
-            session.layers.append(image := Layer.create(*layer_data(score.case.scan)))
-            session.layers.selection.active = image
+            session.open(score.case.scan)
             session.corrections().take(score.result)
             truth = regions(LISTED, score.case.whole_mask, [colours.TRUTH], 1)
             session.board().show(replace(truth, hollow=True))

@@ -15,11 +15,12 @@ from napari_trusseg.edits import Edits, FixedSlice
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.gui.board import role_of
 from napari_trusseg.gui.dock import Dock
+from napari_trusseg.gui.final import final_mask
 from napari_trusseg.gui.images import scan_of
 from napari_trusseg.gui.outlines import outline_in
-from napari_trusseg.gui.pin_tool import PinTool
+from napari_trusseg.gui.pin_tool import start_pinning
 from napari_trusseg.gui.runs import Run
-from napari_trusseg.gui.saving import final_mask, save_mask
+from napari_trusseg.gui.saving import export, save_mask
 from napari_trusseg.gui.sketching import OUTLINE_ROLES, POLYGON, start_sketch
 from napari_trusseg.stages import ResultStep
 
@@ -44,7 +45,7 @@ class SegmentDock(Dock):
         rows = (
             (self.body, [("Segment", "Outline the prostate in the selected image.", self.segment)]),
             (self.body, [
-                ("Pin", "Click the true boundary, or drag the outline.", self._pin),
+                ("Pin", "Click or drag to the true boundary.", partial(start_pinning, self)),
                 ("Most doubtful", "Go to the next place to check.", self._go_to_doubt),
             ]),
             (slices, [
@@ -61,7 +62,10 @@ class SegmentDock(Dock):
                 ("Clear", "Take back all corrections. Undo restores them.", self._clear),
             ]),
             (self.body, [
+                ("Export...", "Write the formats ticked under Measure.", partial(export, self)),
                 ("Save mask...", "Save the mask, with your edits.", partial(save_mask, self)),
+            ]),
+            (self.body, [
                 ("Add to training", "Accept this outline as a training case.", self._accept),
             ]),
         )  # fmt: skip
@@ -75,22 +79,16 @@ class SegmentDock(Dock):
     def segment(self) -> None:
         """Start the work."""
         run = Run(self.session)
-        self.job.start(run.advance((ResultStep,), ()), lambda _: self.report(run.result), run.show)
+
+        def finish(_: object) -> None:
+            if run.result and self.session.image is run.board.image:
+                self.session.show_gland(run.result)
+            self.report(run.result)
+
+        self.job.start(run.advance((ResultStep,), ()), finish, run.show)
 
     def _suit_scan(self) -> None:
         self._for_volumes.setVisible(self.session.shows_volume)
-
-    def _pin(self) -> None:
-        corrections = self.session.corrections()
-        layer = corrections.show_pins(create=True)
-        assert layer is not None
-        others = [call for call in layer.mouse_drag_callbacks if not isinstance(call, PinTool)]
-        layer.mouse_drag_callbacks[:] = [*others, PinTool(corrections, self.attempt)]
-        self.session.layers.selection.active = layer
-        layer.mode, layer.visible, layer.cursor = "pan_zoom", True, "crosshair"
-        self.job.say(
-            "Click the true boundary, or drag the outline. Right-click a pin to remove it."
-        )
 
     def _go_to_doubt(self) -> None:
         corrections, dims = self.session.corrections(), self.session.dims

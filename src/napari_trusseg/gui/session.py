@@ -1,24 +1,32 @@
 """What the docks of one viewer share: the selected image, the model, the settings, the cases."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from napari.components import Dims, LayerList
-from napari.layers import Image
-from qtpy.QtCore import QObject, Signal
+from napari.layers import Image, Labels, Layer, Shapes
+from qtpy.QtCore import QObject, QTimer, Signal
 
 from napari_trusseg.cases import Case
 from napari_trusseg.errors import TrussegError
-from napari_trusseg.gui.board import Board, image_id
+from napari_trusseg.findings import Details
+from napari_trusseg.gui import memory
+from napari_trusseg.gui.board import Board, image_id, role_of
 from napari_trusseg.gui.corrections import Corrections
-from napari_trusseg.gui.images import layer_geometry
+from napari_trusseg.gui.drawings import CONTOUR, MASK, STRUCTURE
+from napari_trusseg.gui.images import layer_data, layer_geometry
+from napari_trusseg.gui.warming import start_warming
 from napari_trusseg.io.dataset import free_name
-from napari_trusseg.model import Model, built_in_model
+from napari_trusseg.model import Model
+from napari_trusseg.result import Result
+from napari_trusseg.scan import Scan
 from napari_trusseg.settings import Settings
 
 _SESSIONS: "WeakKeyDictionary[Any, Session]" = WeakKeyDictionary()
+_PAUSE_MS = 150
 
 
 class Session(QObject):
@@ -28,11 +36,13 @@ class Session(QObject):
     cases_changed = Signal()
     corrected = Signal(str, bool)
     """A result changed, or could not: what to tell the user, and whether it is a warning."""
+    touched = Signal()
+    """Anything that a measure depends on may have changed, and the user has paused."""
 
     def __init__(self, layers: LayerList, dims: Dims) -> None:
         super().__init__()
         self.layers, self.dims = layers, dims
-        self.trained, self.model_name = built_in_model(), "built-in, from phantoms"
+        self.trained, self.model_name = memory.last_model()
         self.base, self.settings, self.papers = self.trained, self.trained.settings, False
         self.cases: list[Case] = []
         self.cases_saved = True
@@ -42,6 +52,13 @@ class Session(QObject):
         layers.selection.events.active.connect(self._follow_layers)
         layers.events.removed.connect(self._follow_layers)
         layers.events.inserted.connect(self._follow_layers)
+        layers.events.inserted.connect(self._watch)
+        self._details: dict[Board, Details] = {}
+        self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MS)
+        self._pause.timeout.connect(self.touched)
+        self.changed.connect(self._pause.start)
+        self.corrected.connect(lambda *_: self._pause.start())
+        start_warming()
 
     @classmethod
     def of(cls, viewer: Any) -> "Session":
@@ -50,6 +67,12 @@ class Session(QObject):
         if viewer not in _SESSIONS:
             _SESSIONS[viewer] = cls(viewer.layers, viewer.dims)
         return _SESSIONS[viewer]
+
+    @staticmethod
+    def holding(image: str | None) -> "tuple[Session, Board] | None":
+        """Find the image that has this identity, in any viewer."""
+        boards = ((session, board) for session in _SESSIONS.values() for board in session.boards)
+        return next(((session, board) for session, board in boards if board.id == image), None)
 
     @property
     def model(self) -> Model:
@@ -62,9 +85,10 @@ class Session(QObject):
             return self.settings
         return replace(self.settings.as_trained_with(base.settings), network=self.settings.network)
 
-    def use_model(self, model: Model, name: str) -> None:
-        """Make `model` the one that every dock segments with."""
-        self.trained, self.model_name, self.settings = model, name, model.settings
+    def use_model(self, model: Model, file: Path | None = None) -> None:
+        """Make `model`, which may have a `file`, the one to segment with, now and next time."""
+        self.trained, self.settings = model, model.settings
+        self.model_name = memory.remember_model(model, file)
         self.changed.emit()
 
     @property
@@ -123,6 +147,24 @@ class Session(QObject):
             self.image is not None and self.image.ndim == 3 and not layer_geometry(self.image).cine
         )
 
+    def open(self, scan: Scan) -> Board:
+        """Show a scan, and select it."""
+        self.layers.append(image := Layer.create(*layer_data(scan)))
+        self.layers.selection.active = image
+        return self.board()
+
+    def show_gland(self, result: Result) -> None:
+        """Turn to a volume's transverse slices, and to the gland's middle if none of it shows."""
+        if result.scan.kind != "volume" or not result.view or self.image is None:
+            return
+        axis, dims, extra = result.view.probe.slice_axis, self.dims, self.dims.ndim - 3
+        if not self.corrections().edits.are_made:
+            dims.order = (*range(extra), *(extra + n for n in (axis, *np.delete(range(3), axis))))
+        vertices = result.outline.vertices
+        shown = self.image.world_to_data(dims.point)[axis]
+        if not vertices[:, axis].min() < shown < vertices[:, axis].max():
+            dims.set_point(extra + axis, self.image.data_to_world(vertices.mean(axis=0))[axis])
+
     def board(self) -> Board:
         """Return the layers of the selected image."""
         if (image := self.image) is None:
@@ -133,16 +175,42 @@ class Session(QObject):
             self._boards[image] = Board(self.layers, self.dims, image)
         return self._boards[image]
 
-    def corrections(self) -> Corrections:
-        """Return the selected image's result, and the user's edits of it."""
-        if (board := self.board()) not in self._corrections:
+    @property
+    def boards(self) -> list[Board]:
+        """The layers of every image that has any."""
+        return list(self._boards.values())
+
+    def details(self, board: Board) -> Details:
+        """Return an image's PSA, margins and sides."""
+        return self._details.get(board, Details())
+
+    def use_details(self, board: Board, details: Details) -> None:
+        """Change them."""
+        self._details[board] = details
+        self._pause.start()
+
+    def corrections(self, board: Board | None = None) -> Corrections:
+        """Return an image's result and the user's edits of it, by default the selected one's."""
+        if (board := board or self.board()) not in self._corrections:
             self._corrections[board] = Corrections(board, self.dims, self.corrected.emit)
         return self._corrections[board]
 
+    def _watch(self, event: Any) -> None:
+        if isinstance(layer := event.value, Labels):
+            layer.events.paint.connect(self._notice)
+            layer.events.set_data.connect(self._notice)  # which is all that its undo sends
+        elif isinstance(layer, Shapes):
+            layer.events.data.connect(self._notice)
+
+    def _notice(self, event: Any) -> None:
+        role = role_of(event.source) or ""
+        if role in (MASK, CONTOUR) or role.startswith(STRUCTURE):
+            self._pause.start()
+
     def _follow_layers(self, _: object = None) -> None:
-        self._boards = {
-            image: board for image, board in self._boards.items() if image in self.layers
-        }
-        self._corrections = {b: c for b, c in self._corrections.items() if b.image in self._boards}
+        for image in [image for image in self._boards if image not in self.layers]:
+            board = self._boards.pop(image)
+            for held in (self._details, self._corrections):
+                held.pop(board, None)
         self._last = self.image
         self.changed.emit()

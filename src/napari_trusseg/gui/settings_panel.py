@@ -19,6 +19,7 @@ class SettingsPanel(QCollapsible):
         self, session: Session, group: str, title: str = "Settings", methods: tuple[str, ...] = ()
     ) -> None:
         super().__init__(title)
+        self.toggleButton().setToolTip(f"Show or hide: {title.lower()}.")
         self._session, self._group, self._methods = session, group, methods
         fields = type(getattr(session.settings, group)).__pydantic_fields__
         self.fields = Container(widgets=[_widget(name, field) for name, field in fields.items()])

@@ -1,22 +1,21 @@
 """The Training dock: draw outlines, train, and look at the model."""
 
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from napari.layers import Image, Labels, Points, Shapes
-from qtpy.QtWidgets import QFileDialog, QTabWidget, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QTabWidget, QVBoxLayout, QWidget
 
 from napari_trusseg.cases import Case
 from napari_trusseg.errors import TrussegError, naming
 from napari_trusseg.gui.board import role_of
 from napari_trusseg.gui.case_list import CaseList
+from napari_trusseg.gui.dialogs import ask_for_file, ask_where_to_save
 from napari_trusseg.gui.dock import Dock
 from napari_trusseg.gui.drawings import CONTOUR, INITIAL, MASK
 from napari_trusseg.gui.images import scan_of
 from napari_trusseg.gui.model_view import ModelView
 from napari_trusseg.gui.outlines import outline_in
-from napari_trusseg.gui.saving import ask_where_to_save
 from napari_trusseg.gui.score_view import Recipe, ScoreView
 from napari_trusseg.gui.settings_panel import SettingsPanel
 from napari_trusseg.gui.sketching import OUTLINE_ROLES, PAINT, POINTS, POLYGON, start_sketch
@@ -68,6 +67,7 @@ class TrainingDock(Dock):
             self.buttons(
                 ("Save model...", "Save the model with the docks' settings.", self._save_model),
                 ("Load model...", "Use a saved model in every dock.", self._load_model),
+                ("Built-in", "Go back to the built-in model.", self._use_built_in),
             )
         )
         model.addWidget(self.model_view)
@@ -105,12 +105,12 @@ class TrainingDock(Dock):
             base = built_in_model()
 
         def finish(model: Model) -> None:
-            session.use_model(model, f"{model.card}, not saved")
+            session.use_model(model)
             if adapt:
                 session.use_method("learned")
             self.scores.recipe = Recipe(cases, base, model)
             self.pages.setCurrentIndex(1)
-            self.job.say("Trained. Every dock now uses this model.")
+            self.job.say("Trained. Every dock uses this model, now and the next time.")
 
         self.job.start(training(cases, session.settings_to_train(base), base), finish)
 
@@ -118,12 +118,15 @@ class TrainingDock(Dock):
         if path := ask_where_to_save(self, "Save the model", f"model{SUFFIX}", (SUFFIX,)):
             model = self.session.model
             model.save(path)
-            self.session.use_model(model, path.name)
+            self.session.use_model(model, path)
             self.job.say(f"Saved {path}")
 
+    def _use_built_in(self) -> None:
+        self.session.base = built_in_model()
+        self.session.use_model(built_in_model())
+
     def _load_model(self) -> None:
-        chosen, _ = QFileDialog.getOpenFileName(self, "Load a model", "", f"Models (*{SUFFIX})")
-        if chosen:
+        if chosen := ask_for_file(self, "Load a model", f"Models (*{SUFFIX})"):
             model = self.session.base = Model.load(chosen)
-            self.session.use_model(model, Path(chosen).name)
+            self.session.use_model(model, chosen)
             self.job.say(f"Loaded a model of {model.card}.")

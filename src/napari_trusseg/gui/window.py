@@ -1,6 +1,7 @@
 """Opens napari with the docks, for ``trusseg gui`` and ``trusseg demo``."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import napari
 from napari.layers import Layer
@@ -10,21 +11,28 @@ from napari_trusseg.gui.images import layer_data
 from napari_trusseg.scan import Scan
 
 PLUGIN = "napari-trusseg"
-DOCKS = ("Segment", "Training", "Pose", "Deformation")
+DOCKS = ("Segment", "Measure", "Training", "Review", "Pose", "Deformation")
 
 
-def set_up(viewer: "napari.Viewer", scans: Sequence[Scan], segment: bool = False) -> None:
-    """Add the docks as tabs and `scans` as layers, and with `segment` press Segment."""
+def set_up(
+    viewer: "napari.Viewer",
+    scans: Sequence[Scan],
+    segment: bool = False,
+    review: Path | None = None,
+) -> None:
+    """Add the docks as tabs and `scans` as layers. Then perhaps `segment`, or `review` a folder."""
     for scan in scans:
         viewer.add_layer(Layer.create(*layer_data(scan)))
     docks = [viewer.window.add_plugin_dock_widget(PLUGIN, name, tabify=True) for name in DOCKS]
-    first, widget = docks[0]
+    first, widget = docks[DOCKS.index("Review" if review else "Segment")]
     QTimer.singleShot(0, first.raise_)  # tabs exist only once the event loop has run
-    if segment:
+    if review:
+        widget.attempt(lambda: widget.open(review))
+    elif segment:
         widget.attempt(widget.segment)
 
 
-def run_window(scans: Sequence[Scan], segment: bool = False) -> None:
+def run_window(scans: Sequence[Scan], segment: bool = False, review: Path | None = None) -> None:
     """Show a viewer until the user closes it."""
-    set_up(napari.Viewer(title="napari-trusseg"), scans, segment)
+    set_up(napari.Viewer(title="napari-trusseg"), scans, segment, review)
     napari.run()

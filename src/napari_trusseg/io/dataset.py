@@ -10,49 +10,47 @@ import numpy as np
 
 from napari_trusseg.cases import Case
 from napari_trusseg.errors import TrussegError, naming
-from napari_trusseg.io.files import scratch_in, stem_of, suffix_of, unused
-from napari_trusseg.io.scans import (
-    SUFFIXES,
-    Spacing,
-    read_mask,
-    read_with_fallback,
-    scan_files,
-    write_mask,
-    write_pixels,
-)
+from napari_trusseg.io.dicom import planes
+from napari_trusseg.io.files import scratch_in, stem_of, suffix_of, unused, visible_in
+from napari_trusseg.io.masks import Label, needs_scan, read_mask, write_mask, write_pixels
+from napari_trusseg.io.scans import Given, Spacing, read_source, source_at
+from napari_trusseg.io.sources import SUFFIXES, TYPES
 from napari_trusseg.io.table import read_table, write_table
 from napari_trusseg.progress import Progress, Work, finish
 
 _PARTS = ("images", "labels", "patients.csv")
+_EXTENSIONS = (*SUFFIXES, *planes.SUFFIXES, ".stl")
 
 
 def read_cases(
-    folder: str | PathLike[str], spacing: Spacing = None, label: int | None = None
+    folder: str | PathLike[str], spacing: Spacing = None, label: Label = None
 ) -> list[Case]:
     """Read a dataset.
 
     A `spacing`, in mm and in array order, overrides the files' own. `label` picks the gland in
-    masks that have several values.
+    masks that have several values, and by name or number in an RTSTRUCT or a DICOM SEG.
     """
-    return finish(reading_cases(Path(folder), spacing, label, force_spacing=True))
+    return finish(reading_cases(Path(folder), Given(spacing, force=True), label))
 
 
-def reading_cases(
-    folder: Path, spacing: Spacing, label: int | None, force_spacing: bool
-) -> Work[list[Case]]:
+def reading_cases(folder: Path, given: Given, label: Label) -> Work[list[Case]]:
     """Do the work of `read_cases`, reporting progress."""
     if not folder.is_dir():
         raise TrussegError(f"{folder}: No such folder.")
     parts = {path.name.lower(): path for path in folder.iterdir()}
+    if "imagestr" in parts and "labelstr" in parts and "images" not in parts:  # nnU-Net's
+        parts |= {"images": parts["imagestr"], "labels": parts["labelstr"]}
     if "images" not in parts or "labels" not in parts:
-        raise TrussegError(f"{folder}: A dataset needs the folders images and labels.")
+        raise TrussegError(
+            f"{folder}: A dataset needs the folders images and labels, or imagesTr and labelsTr."
+        )
     pairs = _pair_files(parts["images"], parts["labels"])
     patients = _read_patients(parts["patients.csv"], pairs) if "patients.csv" in parts else {}
 
     cases = []
     for number, (name, (image, labels)) in enumerate(pairs.items()):
         yield Progress(f"Reading {image.name}", number / len(pairs))
-        scan = read_with_fallback(image, spacing, force_spacing)
+        scan = read_source(source_at(image), given)
         mask = read_mask(labels, label, scan)
         with naming(labels):
             cases.append(Case(scan, mask, name, patients.get(name, "")))
@@ -62,6 +60,8 @@ def reading_cases(
 def _pair_files(first: Path, second: Path) -> dict[str, tuple[Path, Path]]:
     """Pair the files of two folders by case name. A file without a partner is an error."""
     ours, theirs = files_by_case(first), files_by_case(second)
+    theirs = {key: path for key, path in theirs.items() if not path.is_dir()}
+    ours = {key: path for key, path in ours.items() if key in theirs or not path.is_dir()}
     for files, others, folder in ((ours, theirs, second), (theirs, ours, first)):
         for key in sorted(files.keys() - others.keys()):
             raise TrussegError(f"{files[key]}: No file in {folder} has a matching name.")
@@ -70,7 +70,8 @@ def _pair_files(first: Path, second: Path) -> dict[str, tuple[Path, Path]]:
 
 def case_name(path: Path) -> str:
     """Return the stem of a file, without a final ``_mask`` or ``_0000``."""
-    return re.sub(r"(?<=.)(_0000)?(_mask)?$", "", stem_of(path), count=1, flags=re.IGNORECASE)
+    stem = path.name if path.is_dir() else stem_of(path)
+    return re.sub(r"(?<=.)(_0000)?(_mask)?$", "", stem, count=1, flags=re.IGNORECASE)
 
 
 def holds_dataset(folder: Path) -> bool:
@@ -144,21 +145,34 @@ def _key(name: str) -> str:
 
 
 def files_by_case(folder: Path) -> dict[str, Path]:
-    """List a folder's images under keys that are equal for files of one case."""
+    """List a folder's images, outlines and series under keys that are equal for one case."""
     if not folder.is_dir():
         raise TrussegError(f"{folder}: No such folder.")
     files: dict[str, Path] = {}
-    for path in scan_files(folder):
+    for path in filter(_is_case, visible_in(folder)):
         if (first := files.setdefault(_key(case_name(path)), path)) != path:
             raise TrussegError(f"{path}: {first.name} is the same case. Rename or remove one.")
+    if not files:
+        raise TrussegError(f"{folder}: The folder has no {TYPES} file.")
     return files
+
+
+def _is_case(path: Path) -> bool:
+    return path.is_dir() or suffix_of(path) in SUFFIXES or needs_scan(path)
+
+
+def listed_key(cell: str) -> str:
+    """Return what is equal for all the ways in which a table may name one scan."""
+    return _key(_listed_name(cell))
 
 
 def _listed_name(cell: str) -> str:
     """Read a case name from a table, which may give it with its folder and extension."""
     path = Path(cell.replace("\\", "/"))
     return (
-        case_name(path if suffix_of(path) in SUFFIXES else Path(f"{path.name}.png")) if cell else ""
+        case_name(path if suffix_of(path) in _EXTENSIONS else Path(f"{path.name}.png"))
+        if cell
+        else ""
     )
 
 
@@ -168,10 +182,7 @@ def _read_patients(path: Path, names: Iterable[str]) -> dict[str, str]:
         spellings: dict[str, str] = {}
         for row in read_table(path, ("scan", "patient")):
             patient = spellings.setdefault(_key(row["patient"]), row["patient"])
-            if (
-                row["scan"]
-                and listed.setdefault(_key(_listed_name(row["scan"])), patient) != patient
-            ):
+            if row["scan"] and listed.setdefault(listed_key(row["scan"]), patient) != patient:
                 raise TrussegError(f"{row['scan']} is listed under two patients.")
         for name in names:
             if not listed.get(_key(name)):

@@ -1,9 +1,9 @@
 """File names, and files that are written whole or not at all."""
 
-import filecmp
+import hashlib
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -12,8 +12,10 @@ from napari_trusseg.errors import TrussegError, naming
 
 
 def suffix_of(path: Path) -> str:
-    """Return the extension in lower case, with ``.nii.gz`` as one."""
-    return ".nii.gz" if path.name.lower().endswith(".nii.gz") else path.suffix.lower()
+    """Return the extension in lower case, with ``.nii.gz`` as one. A number is no extension."""
+    if path.name.lower().endswith(".nii.gz"):
+        return ".nii.gz"
+    return "" if path.suffix[1:].isdigit() else path.suffix.lower()
 
 
 def stem_of(path: Path) -> str:
@@ -29,9 +31,23 @@ def require_content(path: Path) -> None:
         raise TrussegError("The file is empty. Copy or export it again.")
 
 
+def visible_in(folder: Path) -> list[Path]:
+    """List a folder by name, without what is hidden."""
+    return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+
+
+def digest(paths: Iterable[Path]) -> str:
+    """Return a hash of the content of some files, and of the files in any folder among them."""
+    total = hashlib.sha256()
+    for path in (f for p in paths for f in (visible_in(p) if p.is_dir() else [p])):
+        with path.open("rb") as file:
+            total.update(hashlib.file_digest(file, "sha256").digest())
+    return total.hexdigest()[:32]
+
+
 def unused(path: Path) -> Path:
     """Return `path`, or else the first of ``path-2``, ``path-3`` and so on that is free."""
-    numbered = (path.with_stem(f"{path.stem}-{number}") for number in count(2))
+    numbered = (path.with_name(f"{stem_of(path)}-{number}{suffix_of(path)}") for number in count(2))
     return next(free for free in numbered if not free.exists()) if path.exists() else path
 
 
@@ -66,9 +82,16 @@ def writing(path: Path, overwrite: bool = True) -> Iterator[Path]:
         os.replace(draft, path)
 
 
+def put_in_place(draft: Path, folder: Path) -> Path:
+    """Move a finished file, or a folder of them, from a scratch folder into `folder`."""
+    if (path := folder / draft.name).is_dir() and draft.is_dir():
+        path.rename(unused(draft))  # which goes when the scratch folder does
+    return draft.replace(path)
+
+
 def refuse_to_replace(path: Path, draft: Path) -> None:
     """Raise if `path` exists with other content than `draft`."""
-    if path.exists() and not filecmp.cmp(draft, path, shallow=False):
+    if path.exists() and (not draft.exists() or digest([draft]) != digest([path])):
         raise TrussegError(
             "A different file of this name exists, and was kept. Write somewhere else, or pass "
             "--overwrite."

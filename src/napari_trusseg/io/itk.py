@@ -1,4 +1,4 @@
-"""NIfTI and NRRD, through SimpleITK."""
+"""NIfTI, NRRD and MetaImage, through SimpleITK."""
 
 import gzip
 import math
@@ -12,20 +12,23 @@ import SimpleITK as sitk
 
 from napari_trusseg.arrays import Array
 from napari_trusseg.errors import TrussegError
+from napari_trusseg.io.files import suffix_of
 from napari_trusseg.io.limits import check_size
+from napari_trusseg.io.picture import LUMA
 from napari_trusseg.scan import Grid
 
-SUFFIXES = (".nii", ".nii.gz", ".nrrd")
+_READERS = {".nii": "Nifti", ".nii.gz": "Nifti", ".nrrd": "Nrrd", ".mha": "Meta", ".mhd": "Meta"}
+SUFFIXES = tuple(_READERS)
+WRITTEN = SUFFIXES[:-1]  # an .mhd is two files, which cannot be put in place at once
 
 _MM_IN = {"m": 1e3, "cm": 10.0, "mm": 1.0, "millimeter": 1.0, "um": 1e-3, "micron": 1e-3}
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601, as for pictures
 
 
 def read_itk(path: Path) -> tuple[Array, Grid]:
     """Read grey values without any axes of length 1, and the grid with them."""
     reader = sitk.ImageFileReader()
     reader.SetFileName(str(path))
-    reader.SetImageIO("NrrdImageIO" if path.suffix.lower() == ".nrrd" else "NiftiImageIO")
+    reader.SetImageIO(f"{_READERS[suffix_of(path)]}ImageIO")
     try:
         reader.ReadImageInformation()
         check_size((*reader.GetSize(), reader.GetNumberOfComponents()))
@@ -40,7 +43,7 @@ def read_itk(path: Path) -> tuple[Array, Grid]:
 
     pixels = sitk.GetArrayFromImage(image)
     if (channels := image.GetNumberOfComponentsPerPixel()) in (3, 4):
-        pixels = pixels[..., :3] @ _LUMA
+        pixels = pixels[..., :3] @ LUMA
     elif channels != 1:
         raise TrussegError(f"The image has {channels} values a pixel. Export it as grey or RGB.")
     axes = np.reshape(image.GetDirection(), (image.GetDimension(),) * 2)

@@ -1,11 +1,13 @@
 """The largest scans that are read. Headers are checked before any pixel is."""
 
 import math
+from pathlib import Path
 
 from napari_trusseg.errors import TrussegError
 
 LONGEST_SIDE = 8192
 MOST_PIXELS = 2**30
+LARGEST_OUTLINE_BYTES = 256 * 2**20
 
 
 def check_size(sizes: tuple[int, ...]) -> None:
@@ -15,3 +17,9 @@ def check_size(sizes: tuple[int, ...]) -> None:
             f"The image is too large: the limits are {LONGEST_SIDE} pixels a side and "
             f"{MOST_PIXELS:,} in all."
         )
+
+
+def check_outline_size(path: Path) -> None:
+    """Refuse a file of contours or triangles, whose header gives no size, if it is too large."""
+    if path.stat().st_size > LARGEST_OUTLINE_BYTES:
+        raise TrussegError(f"The file is over {LARGEST_OUTLINE_BYTES >> 20} MB, the limit.")

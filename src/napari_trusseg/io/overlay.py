@@ -1,31 +1,35 @@
 """A picture of a result over its scan."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw
+from scipy import ndimage
 from skimage.measure import find_contours
 
 from napari_trusseg import colours
 from napari_trusseg.arrays import Array, Mask
-from napari_trusseg.errors import naming
-from napari_trusseg.io.files import writing
 from napari_trusseg.result import Result
 from napari_trusseg.shapes.contour import Contour
+from napari_trusseg.verdict import FAINTEST_PROBE
 
 _FRAME_SIDE, _PANEL_SIDE = 512, 320
 _ACROSS = 3  # panels in a row
+_STROKE = 0.015  # share of the screen's height; no letter's stroke is as thick
+_BLACK = 0.1  # of a stroke's brightness
 
 
-def write_overlay(path: Path, result: Result, truth: Mask | None = None) -> None:
-    """Draw the outline, and with a `truth` also that and the initial outline.
+def draw_overlay(
+    result: Result, truth: Mask | None = None, margin: Mask | None = None
+) -> Image.Image:
+    """Draw the outline and any `margin`, and with a `truth` also that and the initial outline.
 
     A volume is shown in four transverse slices and two along the probe, and a loop in six frames.
-    All but the field of view is blanked, because scanners burn names in around it.
+    All but the field of view is blanked, because scanners burn names in around it. Where
+    no probe was found, the field of view is unknown, and so all is blanked.
     """
     shape = result.mask.shape
-    masks = {colours.CONTOUR: result.mask}
+    masks = ({} if margin is None else {colours.MARGIN: margin}) | {colours.CONTOUR: result.mask}
     if truth is not None:
         masks = {colours.TRUTH: truth, colours.INITIAL: result.initial.to_mask(shape)} | masks
     grey = _blanked(result)
@@ -39,21 +43,28 @@ def write_overlay(path: Path, result: Result, truth: Mask | None = None) -> None
             cut = {colour: np.moveaxis(mask, axis, 0)[index] for colour, mask in masks.items()}
             panel = _panel(grey.take(index, axis), cut, np.delete(spacing, axis), _PANEL_SIDE)
             picture.paste(panel, (number % _ACROSS * _PANEL_SIDE, number // _ACROSS * _PANEL_SIDE))
-    with naming(path), writing(path) as draft:
-        picture.save(draft)
+    return picture
 
 
 def _blanked(result: Result) -> Array:
     pixels, grey = result.scan.pixels, np.zeros(result.mask.shape, np.uint8)
-    if result.view:
+    if result.view and result.view.probe_score >= FAINTEST_PROBE:
         source, target = (
             np.moveaxis(a, result.view.probe.slice_axis, 0) if a.ndim == 3 else a[None]
             for a in (pixels, grey)
         )
         seen = Contour(result.view.fan).to_mask(source.shape[1:])
+        seen &= ~_thin_on_black(source[:: 1 + len(source) // 24].mean(axis=0, dtype=np.float32))
         values = source[:, seen].astype(np.float32)
-        target[:, seen] = np.interp(values, np.percentile(values, [0, 99.9]), [0, 255])
+        if values.size:
+            target[:, seen] = np.interp(values, np.percentile(values, [0, 99.9]), [0, 255])
     return grey
+
+
+def _thin_on_black(image: Array) -> Mask:
+    """Mark lettering, which the field of view takes in where a block of it touches the fan."""
+    ground = ndimage.grey_opening(image, max(5, round(_STROKE * min(image.shape))))
+    return ground - image.min() < _BLACK * (image - image.min())
 
 
 def _cuts(result: Result) -> Iterator[tuple[int, int]]:

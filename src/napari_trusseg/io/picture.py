@@ -11,6 +11,8 @@ from napari_trusseg.errors import TrussegError
 from napari_trusseg.io.limits import check_size
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff")
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+"""How colours count towards grey: ITU-R BT.601, as in Pillow."""
 
 
 def read_picture(path: Path, labels: bool = False) -> Array:

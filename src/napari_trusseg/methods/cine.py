@@ -54,7 +54,8 @@ def follow(request: Request, segment: SegmentFrame) -> Generator[Step, None, Loo
     view = stack_along(loop, 0, request.probe).view
     results, start = [], request.start
     for number, pixels in enumerate(loop.pixels):
-        results.append(result := segment(Scan(pixels, loop.spacing), view.probe, start))
+        frame = Scan(pixels, loop.spacing, header=loop.header)
+        results.append(result := segment(frame, view.probe, start))
         yield FrameStep(number, result)
         start = None
         if result.status == "ok":

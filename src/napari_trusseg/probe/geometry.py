@@ -56,6 +56,10 @@ class Probe:
         """Unit vector from the probe into the tissue."""
         return np.array(AXES[self.side])
 
+    def in_array(self, direction: Array, ndim: int) -> Array:
+        """Turn a `direction` (2,) in a transverse slice into one in a frame or a volume."""
+        return np.insert(direction, self.slice_axis, 0) if ndim == 3 else direction
+
     def face(self, aspect: Array) -> Array:
         """Return the point of the surface that lies on the axis, for pixels of this `aspect`."""
         return np.add(self.centre, self.radius * self.axis / aspect)

@@ -97,7 +97,8 @@ def stack_along(scan: Scan, axis: int, probe: Probe | None = None) -> Stack:
         if scan.spacing and scan.kind == "volume"
         else scan.spacing
     )
-    mean = Scan(slices[middle[:: 1 + len(middle) // 24]].mean(axis=0, dtype=np.float32), spacing)
+    pixels = slices[middle[:: 1 + len(middle) // 24]].mean(axis=0, dtype=np.float32)
+    mean = Scan(pixels, spacing, header=None if axis else scan.header)
     view = find_view(mean, probe)
     view = replace(view, probe=replace(view.probe, slice_axis=axis))
     step = scan.spacing[axis] if scan.spacing and scan.kind == "volume" else None

@@ -12,6 +12,15 @@ def largest_region(mask: Mask) -> Mask:
     return regions == 1 + np.argmax(np.bincount(regions.ravel())[1:])
 
 
+def box_of(mask: Mask) -> tuple[slice, ...]:
+    """Return the smallest box round a mask that is not empty."""
+    box: tuple[slice, ...] = ()
+    for axis in range(mask.ndim):
+        used = np.flatnonzero(mask[box].any(axis=tuple(np.delete(range(mask.ndim), axis))))
+        box += (slice(int(used[0]), int(used[-1]) + 1),)
+    return box
+
+
 def fill_lines(crossings: Mask, vertices: Array) -> None:
     """Fill, in place, between pairs of marks along the last axis. They lie among `vertices`."""
     if len(vertices):

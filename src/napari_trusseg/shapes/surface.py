@@ -82,11 +82,16 @@ class Surface:
 
     def to_mask(self, shape: tuple[int, ...]) -> Mask:
         """Mark the voxels whose centres lie inside."""
-        mask = np.zeros(shape, dtype=np.bool_)
-        off_grid = self.vertices + [1.3e-7, 2.9e-7, 0]  # so that no line runs through an edge
-        _mark_faces(as_input(off_grid[self.faces], np.float64), mask)
-        fill_lines(mask, self.vertices)
-        return mask
+        return fill_mesh(self.vertices, self.faces, shape)
+
+
+def fill_mesh(vertices: Array, faces: Array, shape: tuple[int, ...]) -> Mask:
+    """Mark the voxels whose centres lie inside any closed mesh."""
+    mask = np.zeros(shape, dtype=np.bool_)
+    off_grid = vertices + [1.3e-7, 2.9e-7, 0]  # so that no line runs through an edge
+    _mark_faces(as_input(off_grid[faces], np.float64), mask)
+    fill_lines(mask, vertices)
+    return mask
 
 
 @cache

@@ -1,0 +1,1 @@
+"""Many scans in one output folder, which can be resumed and reviewed."""

@@ -1,0 +1,64 @@
+"""``results.csv``, and the table of PSA values that a cohort may come with."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+
+from napari_trusseg import __version__
+from napari_trusseg.errors import TrussegError, naming
+from napari_trusseg.io.dataset import listed_key
+from napari_trusseg.io.files import scratch_in, stem_of, unused
+from napari_trusseg.io.table import Row, read_table, write_table
+from napari_trusseg.measure.size import Measures, parse_psa
+
+
+def failed_row(name: str, stem: str, reason: str, model: str) -> Row:
+    """Describe a scan that has no result."""
+    row = {"scan": name, "status": "failed", "message": reason, "confidence": None}
+    return (
+        row
+        | asdict(Measures())
+        | {"spacing_source": None, "model": model, "version": __version__, "stem": stem}
+    )
+
+
+def earlier_rows(path: Path) -> dict[str, Row]:
+    """Read an existing ``results.csv`` by stem, so that a later run can add to it."""
+    if not path.exists():
+        return {}
+    with naming(path):
+        rows = read_table(path, ("scan", "status"))
+    return {row.get("stem") or stem_of(Path(row["scan"])): row for row in rows if row["scan"]}
+
+
+def add_rows(path: Path, rows: Iterable[Row]) -> Path | None:
+    """Merge `rows` into ``results.csv``.
+
+    If the user changed the table in a way that rewriting it would lose, their file is first
+    renamed, and its new path is returned.
+    """
+    merged, kept = earlier_rows(path), None
+    with naming(path), scratch_in(path.parent) as scratch:
+        write_table(scratch / path.name, merged.values())
+        if path.exists() and (scratch / path.name).read_bytes() != path.read_bytes():
+            kept = path.rename(unused(path.with_stem("results-edited")))
+    for row in rows:
+        before = merged.get(str(row["stem"]), {"status": "failed"})
+        # A failure leaves any earlier files in place, and so the row that describes them.
+        if row["status"] != "failed" or before["status"] == "failed":
+            merged[str(row["stem"])] = {**row, **before, **row}
+    write_table(path, merged.values())
+    return kept
+
+
+def read_psa(path: Path) -> dict[str, float]:
+    """Read the columns ``scan`` and ``psa``, by `listed_key`. A cell may be empty."""
+    values: dict[str, float] = {}
+    with naming(path):
+        for row in read_table(path, ("scan", "psa")):
+            with naming(row["scan"]):
+                if row["scan"] and row["psa"]:
+                    psa = parse_psa(row["psa"])
+                    if values.setdefault(listed_key(row["scan"]), psa) != psa:
+                        raise TrussegError("This scan is listed with two values.")
+    return values

@@ -1,0 +1,1 @@
+"""DICOM: ultrasound images, segmentations and RT structure sets."""

@@ -1,0 +1,109 @@
+"""The size of a DICOM image's pixels, where it comes from, and whether to believe it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from pydicom import Dataset
+
+from napari_trusseg.io.dicom.planes import Plane
+from napari_trusseg.scan import Box, shape_text
+
+_2D, _CM = 1, 3  # a region's spatial format and its units (PS3.3 C.8.5.5)
+_TISSUE, _COLOUR_FLOW = 1, 2  # its data types
+_SAME = 0.01
+_ARTEMIS_CREATORS = ("Eigen, Inc", "Eigen Artemis")
+_ARTEMIS_MM = (0.02, 2.0)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """A `spacing` of rows and columns, which in a cubic volume has the slices' in front."""
+
+    spacing: tuple[float, ...] | None = None
+    source: str = "unknown"
+    doubt: str = ""
+    aspect: float = 1.0
+    views: tuple[Box, ...] = ()
+
+
+def calibration_of(plane: Plane) -> Calibration:
+    """Read the tissue regions, the pixel spacing or an Artemis volume's voxel size."""
+    header, stated = plane.header, plane.spacing
+    if voxel := _artemis_voxel(header):
+        return Calibration((voxel,) * 3, "Artemis header")
+    found = _of_regions(header)
+    if stated and (plane.place is not None or stated != (1, 1)):  # 1 is a converter's default
+        if found.spacing and not np.allclose(found.spacing, stated, rtol=_SAME):
+            doubt = (
+                f"The header gives pixels of both {shape_text(stated)} and "
+                f"{shape_text(found.spacing)} mm. Confirm the spacing."
+            )
+            return Calibration(stated, "DICOM pixel spacing", doubt)
+        return Calibration(stated, "DICOM pixel spacing", views=found.views)
+    height, width = header.get("PixelAspectRatio") or (1, 1)
+    return replace(found, aspect=float(width / height) if height > 0 and width > 0 else 1.0)
+
+
+def _of_regions(header: Dataset) -> Calibration:
+    regions = [
+        region
+        for region in header.get("SequenceOfUltrasoundRegions", [])
+        if region.get("RegionSpatialFormat") == _2D
+        and region.get("PhysicalUnitsXDirection") == region.get("PhysicalUnitsYDirection") == _CM
+        and all(0 < abs(region.get(f"PhysicalDelta{axis}") or 0) < np.inf for axis in "XY")
+    ]
+    tissue, flow = (
+        [region for region in regions if region.get("RegionDataType") == kind]
+        for kind in (_TISSUE, _COLOUR_FLOW)
+    )
+    if not (regions := tissue or flow or regions):
+        return Calibration()
+    spacings = [(10 * abs(r.PhysicalDeltaY), 10 * abs(r.PhysicalDeltaX)) for r in regions]
+    boxes = tuple(dict.fromkeys(map(_box, regions)))
+    views = boxes if len(boxes) > 1 and _lie_apart(boxes) else ()
+    if not np.allclose(spacings, spacings[0], rtol=_SAME):
+        listed = " and ".join(map(shape_text, spacings))
+        doubt = f"The views have pixels of {listed} mm. Give the spacing of the transverse one."
+        return Calibration(doubt=doubt, views=views)
+
+    found = Calibration(spacings[0], "DICOM ultrasound region", views=views)
+    overrun = np.max(boxes, axis=0)[1::2] - (header.Rows, header.Columns)
+    if overrun.max() <= 1:  # many scanners write the row after the last
+        return found
+    doubt = (
+        f"The header gives pixels of {shape_text(spacings[0])} mm, but for a region that overruns "
+        "the image. That is right after a crop, and wrong after a resize. Confirm the spacing."
+    )
+    # A region that still ends at one edge shows that the picture kept its size that way.
+    cropped = 0 <= overrun.min() <= 1
+    return replace(found, doubt=doubt, views=()) if cropped else Calibration(doubt=doubt)
+
+
+def _box(region: Dataset) -> Box:
+    rows = region.get("RegionLocationMinY0") or 0, (region.get("RegionLocationMaxY1") or 0) + 1
+    columns = region.get("RegionLocationMinX0") or 0, (region.get("RegionLocationMaxX1") or 0) + 1
+    return (*rows, *columns)
+
+
+def _lie_apart(boxes: tuple[Box, ...]) -> bool:
+    """Tell whether no box holds another's centre, as a zoomed inset's surround does."""
+    ranges = np.reshape(boxes, (-1, 1, 2, 2))
+    centres = ranges.mean(axis=-1)[:, 0]
+    holds = ((ranges[..., 0] < centres) & (centres < ranges[..., 1])).all(axis=-1)
+    return bool(holds.sum() == len(boxes))
+
+
+def _artemis_voxel(header: Dataset) -> float | None:
+    """Read the mm of a cubic voxel, which Artemis keeps as µm in the aspect, or privately."""
+    creators = [c for c in _ARTEMIS_CREATORS if c in header.private_creators(0x1129)]
+    made_by = f"{header.get('Manufacturer')} {header.get('ManufacturerModelName')}".lower()
+    is_artemis = creators or "eigen" in made_by or "artemis" in made_by
+    if not is_artemis or int(header.get("NumberOfFrames") or 1) < 2:
+        return None
+    sizes = [size / 1000 for size in set(header.get("PixelAspectRatio") or ())]
+    sizes = sizes if len(sizes) == 1 else []
+    for block in (header.private_block(0x1129, creator) for creator in creators):
+        if 0x16 in block:
+            value = block[0x16].value
+            sizes.append(float(value.strip(b"\0") if isinstance(value, bytes) else value))
+    return next((size for size in sizes if _ARTEMIS_MM[0] <= size <= _ARTEMIS_MM[1]), None)

@@ -1,0 +1,26 @@
+"""A screen with views side by side, as a biplane probe gives."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from napari_trusseg.probe.geometry import Probe
+from napari_trusseg.probe.overview import BlankImageError
+from napari_trusseg.probe.stack import stack_along
+from napari_trusseg.probe.view import find_view
+from napari_trusseg.scan import Box, Scan
+
+
+def transverse_view(scan: Scan, probe: Probe | None) -> Scan:
+    """Black out all but the view with the roundest probe, or the one nearest to a given probe."""
+
+    def merit(box: Box) -> float:
+        if probe:
+            return -float(np.hypot(*(np.reshape(box, (2, 2)).mean(axis=1) - probe.centre)))
+        with suppress(BlankImageError):
+            alone = scan.only(box)
+            view = find_view(alone) if scan.kind == "frame" else stack_along(alone, 0).view
+            return view.probe_score
+        return 0.0
+
+    return scan.only(max(scan.header.views, key=merit)) if scan.header.views else scan

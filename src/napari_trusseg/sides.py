@@ -1,0 +1,96 @@
+"""Which way the patient lies in a scan. The probe gives posterior, and the rest may be unknown."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from napari_trusseg.arrays import Array
+from napari_trusseg.errors import TrussegError
+from napari_trusseg.probe.geometry import AXES, Side, across
+from napari_trusseg.result import Result
+
+End = Literal["first", "last"]
+Unknown = Literal["left", "base"]
+
+_ALIGNED = 0.8  # cosine between an array axis and the anatomical one that it stands for
+_QUESTIONS = {
+    "left": "on which side of the image the patient's left is (--patient-left)",
+    "base": "whether the base is towards the first slice or the last (--base-end)",
+}
+
+
+@dataclass(frozen=True)
+class Sides:
+    """What the user says: the image's side that is the patient's `left`, and the `base`'s end."""
+
+    left: Side | None = None
+    base: End | None = None
+
+    def __post_init__(self) -> None:
+        if self.left not in (None, *AXES):
+            raise TrussegError(f"The patient's left is at the image's {', '.join(AXES)}.")
+        if self.base not in (None, "first", "last"):
+            raise TrussegError("The base is at the first or the last slice.")
+
+
+@dataclass(frozen=True, eq=False)
+class Anatomy:
+    """Unit vectors along array axes. One that has no entry in `sources` is a mere guess."""
+
+    posterior: Array
+    directions: dict[Unknown, Array]
+    sources: dict[Unknown, str]
+
+    @classmethod
+    def of(cls, result: Result, said: Sides) -> "Anatomy":
+        """Take the user's word, or else that of a DICOM header which agrees with the probe.
+
+        Other headers are not believed, since converters write a default where they know nothing.
+        """
+        if result.view is None:
+            raise TrussegError("No probe was found, so the patient's sides are unknown.")
+        scan, probe, ndim = result.scan, result.view.probe, result.mask.ndim
+        posterior = probe.in_array(-probe.axis, ndim)
+        guesses: dict[Unknown, Array] = {"left": probe.in_array(across(probe.axis), ndim)}
+        if ndim == 3:
+            guesses["base"] = np.eye(3)[probe.slice_axis]
+        known: dict[Unknown, tuple[float, str]] = {}
+
+        if scan.header.planes and scan.header.planes[0].in_patient and scan.spacing and scan.grid:
+            left, back, head = scan.affine[:, :-1] / scan.spacing
+            for name, guess in guesses.items():
+                cosine = (left if name == "left" else head) @ guess
+                if back @ posterior > _ALIGNED and abs(cosine) > _ALIGNED:
+                    known[name] = np.sign(cosine), "DICOM header"
+        if ndim == 3 and (edits := result.edits).ends:
+            middle = result.outline.vertices[:, probe.slice_axis].mean()
+            base, apex = (middle if end is None else end for end in (edits.base, edits.apex))
+            known["base"] = 1 if base > apex else -1, "the ends that you set"
+        if ndim == 3 and said.base:
+            known["base"] = 1 if said.base == "last" else -1, "given"
+        if said.left:
+            if not (sign := -float(across(probe.axis) @ AXES[said.left])):
+                raise TrussegError(
+                    f"The probe is at the {probe.side}, so the patient's left cannot be at the "
+                    f"{said.left}."
+                )
+            known["left"] = sign, "given"
+        directions = {name: guess * known.get(name, (1, ""))[0] for name, guess in guesses.items()}
+        return cls(posterior, directions, {name: source for name, (_, source) in known.items()})
+
+    def direction(self, name: Unknown, matters: bool = True) -> Array:
+        """Return the way to the patient's left or to the base, and refuse a guess that matters."""
+        if matters and name not in self.sources:
+            unknown = (_QUESTIONS[each] for each in self.directions if each not in self.sources)
+            raise TrussegError(
+                f"This depends on the patient's sides. Say {', and '.join(unknown)}."
+            )
+        return self.directions[name]
+
+    def as_axial(self, array: Array) -> Array:
+        """View an array with slices towards the base, rows backwards and columns to the left."""
+        ways = [self.direction("base")] if array.ndim == 3 else []
+        turn = np.array([*ways, self.posterior, self.direction("left")])
+        turned = array.transpose(np.abs(turn).argmax(axis=1))
+        return np.flip(turned, tuple(np.flatnonzero(turn.sum(axis=1) < 0)))

@@ -1,0 +1,158 @@
+import csv
+import os
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from distributed import LocalCluster
+from PIL import Image
+
+import napari_trusseg as ts
+from napari_trusseg.cohort import tasks
+from napari_trusseg.cohort.folder import Folder
+
+STORED = Path(__file__).parents[1] / "stored"
+
+
+def rows_of(folder="out"):
+    with open(f"{folder}/results.csv", encoding="utf-8") as file:
+        return {row["stem"]: row for row in csv.DictReader(file)}
+
+
+def contents(folder):
+    return {p.name: p.read_bytes() for p in Path(folder).iterdir() if p.is_file()}
+
+
+@pytest.fixture
+def segmented(monkeypatch):
+    """The names of the scans that a run had to segment."""
+    names = []
+
+    def counting(scan, *arguments):
+        names.append(scan.name)
+        return ts.segment(scan, *arguments)
+
+    monkeypatch.setattr(tasks, "segment", counting)
+    return names
+
+
+def test_a_run_that_was_killed_goes_on_where_it_stopped(trusseg, dataset, segmented):
+    trusseg("segment dataset/images --out whole --format mask,html")
+    shutil.copytree("whole", "out")
+    for name in "results.csv", "phantom0101_report.html", ".trusseg/phantom0103.json":
+        Path("out", name).unlink()
+    segmented.clear()
+    assert "4 of 6 were already done" in trusseg(
+        "segment dataset/images --out out --format mask,html"
+    )
+    assert segmented == ["phantom0101.nrrd", "phantom0103.nrrd"]
+    assert contents("out") == contents("whole")
+
+
+def test_a_changed_model_redoes_all_but_what_the_user_reviewed(trusseg, dataset, model):
+    trusseg("segment dataset/images --out out")
+    before, folder = contents("out"), Folder(Path("out"))
+    record, findings = folder.reopen(folder.record("phantom0102"))
+    fixed = findings.result.refit(findings.result.outline.vertices[[9]] + 6)
+    folder.save(replace(record, review="accepted"), ts.Findings(fixed), keep=False)
+
+    model.save("m.trusseg")
+    printed = trusseg("segment dataset/images --out out --model m.trusseg --format png")
+    assert "5 of 6 were redone with this model" in printed
+    rows = rows_of()
+    assert (rows["phantom0100"]["model"], rows["phantom0100"]["edited"]) == (
+        model.fingerprint,
+        "no",
+    )
+    assert (rows["phantom0102"]["review"], rows["phantom0102"]["edited"]) == ("accepted", "yes")
+    np.testing.assert_array_equal(ts.read_mask("out/phantom0102_mask.nrrd"), fixed.mask)
+    assert Path("out/phantom0102_overlay.png").exists()
+    assert contents("out/replaced")["phantom0100_mask.nrrd"] == before["phantom0100_mask.nrrd"]
+
+
+def test_inputs_with_one_stem_do_not_collide(trusseg, phantoms):
+    names = {"a/scan.png": "a_scan_png", "a/scan.tif": "a_scan_tif", "b/Scan.png": "b_Scan"}
+    for name, case in zip(names, phantoms, strict=False):
+        Path(name).parent.mkdir(exist_ok=True)
+        Image.fromarray(case.scan.pixels).save(name)
+    trusseg("segment a b a/scan.png --out out")
+    assert list(rows_of()) == list(names.values())
+    for name, stem in names.items():
+        expected = ts.segment(ts.read_scan(name)).mask
+        np.testing.assert_array_equal(ts.read_mask(f"out/{stem}_mask.png"), expected)
+
+
+def test_a_dicom_cohort_gets_every_format_and_only_dicom_names_the_patient(trusseg, series, volume):
+    series("in/p1/study", volume.scan.pixels, volume.scan.spacing)
+    Path("in/broken.dcm").write_bytes(b"Secret")
+    Path("psa.csv").write_text("\ufeffScan;PSA\n;\nstudy;6,5\n", "utf-8")
+    options = "--format mask,csv,stl,png,html,seg,rtstruct --margin 3,posterior=0 --psa psa.csv"
+    printed = trusseg(f"segment in --out out {options}", status=1)
+    rows = rows_of()
+    assert [row["status"] for row in rows.values()] == ["failed", "ok"]
+    volume_ml = float(rows["study"]["volume_ml"])
+    assert float(rows["study"]["psa_density"]) == pytest.approx(6.5 / volume_ml, rel=1e-4)
+    assert float(rows["study"]["with_margin_ml"]) > 1.2 * volume_ml
+    files = [path for path in Path("out").rglob("*") if path.is_file()]
+    assert len(files) == 12
+    naming = {path.name for path in files if b"secret" in path.read_bytes().lower()}
+    assert naming == {"study_seg.dcm", "study_rtstruct.dcm"}
+    assert "secret" not in printed.lower()
+    assert "Prostate+margin" in trusseg("info out/study_rtstruct.dcm")
+    assert "1.000" in trusseg("evaluate out/study_mask.nii.gz out/study_rtstruct.dcm")
+
+
+def test_a_format_that_needs_the_sides_is_left_out_until_they_are_given(trusseg, volume):
+    Path("slices").mkdir()
+    for number, pixels in enumerate(volume.scan.pixels[::4]):
+        Image.fromarray(pixels).save(f"slices/{number}.png")
+    line = "segment slices --stack --spacing 1 --step 5.6 --out out --format mask,rtstruct"
+    assert "--patient-left" in trusseg(line, status=1)
+    assert float(rows_of()["slices"]["volume_ml"]) == pytest.approx(volume.mask.sum() * 1.4e-3, 0.1)
+    trusseg(f"{line} --patient-left right --base-end last")
+    derived = ts.read_scan("out/slices_images")
+    np.testing.assert_array_equal(
+        ts.read_mask("out/slices_rtstruct.dcm", scan=derived),
+        ts.read_mask("out/slices_mask.nii.gz"),
+    )
+
+
+def test_a_full_disk_leaves_earlier_results_whole(trusseg, png, monkeypatch):
+    trusseg("segment frame.png --out out --format mask,html")
+    before = contents("out")
+
+    def fill_the_disk(path, *_, **__):
+        path.write_bytes(b"half")
+        raise OSError(28, os.strerror(28))
+
+    monkeypatch.setattr(Path, "write_text", fill_the_disk)
+    assert "No space" in trusseg("segment frame.png --out out --method mrf --overwrite", status=1)
+    assert contents("out") == before
+
+
+def test_a_dask_cluster_writes_the_same_files(trusseg, dataset, model, segmented):
+    model.save("m.trusseg")
+    Path("dataset/images/bad.png").touch()
+    line = "segment dataset/images --model m.trusseg"
+    options = {"n_workers": 1, "threads_per_worker": 2, "dashboard_address": None}
+    with LocalCluster(host="127.0.0.1", **options) as cluster:
+        trusseg(f"{line} --out out --scheduler {cluster.scheduler_address}", status=1)
+    assert segmented == []
+    trusseg(f"{line} --out here", status=1)
+    assert contents("out") == contents("here")
+
+
+def test_review_progress_of_format_1_opens_whole(tmp_path):
+    shutil.copytree(STORED / "review-1", tmp_path / "review")
+    folder = Folder(tmp_path / "review" / "out")
+    (record,) = folder.records()
+    _, findings = folder.reopen(record)
+    edits = findings.result.edits
+    assert (record.review, len(edits.pins), len(edits.slices), edits.apex) == ("accepted", 2, 1, 9)
+    assert findings.details == ts.Details(6.5, ts.Margins(left=3), ts.Sides("right", "first"))
+    assert findings.others["Urethra"].sum() == 12
+    np.testing.assert_array_equal(
+        findings.result.mask, ts.read_mask(folder.path / "scan_mask.nrrd")
+    )

@@ -1,0 +1,85 @@
+import csv
+import gc
+import weakref
+
+import numpy as np
+import pytest
+from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QLineEdit, QSlider
+
+import napari_trusseg as ts
+from napari_trusseg.cli import main
+from napari_trusseg.cohort.folder import Folder
+from napari_trusseg.gui import memory
+
+
+@pytest.fixture
+def out(dataset, tmp_path, window):
+    with pytest.raises(SystemExit):
+        main(["segment", str(dataset / "images"), "--out", str(tmp_path / "out")])
+    window.viewer.layers.clear()
+    window.choose(tmp_path / "out")
+    window.press("Review", "Open folder...")
+    return tmp_path / "out"
+
+
+def rows_of(out):
+    with open(out / "results.csv", encoding="utf-8") as file:
+        return sorted(csv.DictReader(file), key=lambda row: float(row["confidence"]))
+
+
+def test_a_fix_is_saved_at_once_exported_on_accepting_and_trained_on(window, out):
+    stem = rows_of(out)[0]["stem"]
+    assert window.session.image.name == stem
+    window.press("Review", "Fix")
+    window.layer("pins").add(window.session.corrections().result.outline.vertices[16] + [0, 7])
+    fixed, folder = window.layer("mask").data.copy(), Folder(out)
+    window.qtbot.waitUntil(lambda: folder.record(stem).review == "corrected")
+    np.testing.assert_array_equal(folder.reopen(folder.record(stem))[1].result.mask, fixed)
+
+    window.press("Review", "Accept")
+    assert window.session.image.name != stem
+    np.testing.assert_array_equal(ts.read_mask(out / f"{stem}_mask.nrrd"), fixed)
+    (row,) = (row for row in rows_of(out) if row["review"])
+    assert (row["stem"], row["review"], row["edited"]) == (stem, "accepted", "yes")
+    window.press("Review", "Add accepted to training")
+    (case,) = window.session.cases
+    np.testing.assert_array_equal(case.mask, fixed)
+
+
+def test_ten_cases_in_a_row_leave_no_layer_and_no_scan_behind(window, out):
+    names, scans = len(window.names()), []
+    for _ in range(10):
+        scans.append(weakref.ref(window.session.corrections().result.scan.pixels))
+        window.press("Review", "Next")
+    assert len(window.names()) == names
+    window.qtbot.wait(300)
+    gc.collect()
+    assert sum(scan() is not None for scan in scans) == 0
+
+
+def test_a_scan_that_has_gone_is_named_and_the_review_goes_on(window, out, dataset):
+    second = rows_of(out)[1]["scan"]
+    (dataset / "images" / second).unlink()
+    assert f"{second}: The scan has moved" in window.press("Review", "Next")
+    assert window.press("Review", "Next").startswith("Result")
+
+
+def test_a_trained_model_is_there_the_next_day_though_it_was_not_saved(window, model, tmp_path):
+    window.session.use_model(model)
+    assert memory.last_model()[0].fingerprint == model.fingerprint
+    window.session.use_model(model, tmp_path / "gone.trusseg")
+    assert memory.last_model() == (
+        ts.built_in_model(),
+        "built-in, from phantoms, as gone.trusseg can no longer be opened",
+    )
+
+
+def test_every_control_has_a_tooltip(window):
+    bare = [
+        (name, control)
+        for name, dock in window.docks.items()
+        for kind in (QAbstractButton, QAbstractSpinBox, QComboBox, QLineEdit, QSlider)
+        for control in dock.findChildren(kind)
+        if not (control.toolTip() or control.parent().toolTip() or "Scroll" in control.objectName())
+    ]
+    assert bare == []
