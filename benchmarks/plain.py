@@ -1,7 +1,7 @@
 """The stages of `mrf` and `texture`, written plainly on SciPy, scikit-image and scikit-learn.
 
 They take the place of the package's kernels in the same pipeline. So they keep its working grid,
-its band and its shell, and give nearly its outlines.
+its band and its shell, and give nearly its outlines. Like most such code, they use one thread.
 """
 
 import sys
@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from unittest.mock import patch
 
+import numba
 import numpy as np
 from scipy import ndimage, signal
 from scipy.spatial import KDTree
@@ -39,6 +40,7 @@ def plainly() -> Iterator[None]:
     """Use the plain versions, under every name that the package has for the originals."""
     owners = [m for name, m in sys.modules.items() if name.startswith("napari_trusseg.")]
     with ExitStack() as patches:
+        patches.enter_context(patch.object(numba.config, "NUMBA_NUM_THREADS", 1))
         for owner in (*owners, Contour, classifiers.Classifiers):
             for name, value in list(vars(owner).items()):
                 if callable(value) and value in list(PLAIN):
@@ -123,9 +125,10 @@ def _ncc(strips: Array, patterns: Array) -> Array:
 
 
 @in_place_of(search._sliding_sums)
-def _inner_products(evidence: Array, starts: Array, lines: Array, columns: int) -> Array:
-    shifts = lines[:, None] + np.arange(columns)
-    return np.stack([evidence[outline[:, None, None] + shifts].sum(axis=0) for outline in starts])
+def _inner_products(evidence: Array, lines: Array, starts: Array, sums: Array) -> None:
+    shifts = lines[:, None] + np.arange(sums.shape[2])
+    for outline, total in zip(starts, sums, strict=True):
+        total[:] = evidence[outline[:, None, None] + shifts].sum(axis=0)
 
 
 @in_place_of(band._project_on_edges)

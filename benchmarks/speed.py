@@ -1,4 +1,4 @@
-"""Time every method and stage beside its yardsticks, in one run. Name sections to run only those."""
+"""Time every method and stage beside its yardsticks. Name sections to run only those."""
 
 import os
 import subprocess
@@ -103,7 +103,7 @@ def methods() -> None:
 
 
 def refits() -> None:
-    """A refit after a pin near the outline, and after one so far off that the pose is tried anew."""
+    """Refit after a near pin, and after one so far off that the pose is tried anew."""
     row("Refit", ["Pin 4 mm off", "Pin 12 mm off"])
     for kind, paper in PAPERS.items():
         for method in "learned", paper:
@@ -190,7 +190,7 @@ def _command(arguments: list, outs: Iterable | None, environment: dict, peaks: l
 
 
 def unet() -> None:
-    """Fitting and segmenting, against the U-Net. Its steps take as long on one set as on another."""
+    """Fit and segment, against the U-Net, whose steps take as long on any set."""
     if not (find_spec("torch") and os.getenv("TRUSSEG_DATA")):
         print("Skipped: this needs torch, and the real scans in TRUSSEG_DATA.")
         return

@@ -22,6 +22,7 @@ from napari_trusseg.refit import Refitter
 from napari_trusseg.result import Result
 from napari_trusseg.scan import Scan
 from napari_trusseg.stages import ResultStep, Step
+from napari_trusseg.threads import one_blas_thread
 from napari_trusseg.verdict import Verdict
 
 
@@ -70,7 +71,23 @@ def steps(
     start: ArrayLike | None = None,
 ) -> Iterator[Step]:
     """Do what `segment` does, yielding each step. The last one holds the result."""
-    model = model or built_in_model()
+    coming = _steps(scan, model or built_in_model(), method, probe, pins, start)
+    while True:
+        with one_blas_thread:
+            step = next(coming, None)
+        if step is None:
+            return
+        yield step
+
+
+def _steps(
+    scan: Scan,
+    model: Model,
+    method: str | None,
+    probe: Probe | None,
+    pins: ArrayLike | None,
+    start: ArrayLike | None,
+) -> Iterator[Step]:
     refit: Callable[[Edits], Result]
 
     def segment_frame(frame: Scan, probe: Probe, start: Array | None) -> Result:

@@ -16,6 +16,7 @@ from napari_trusseg.scan import Kind
 from napari_trusseg.settings import Settings
 
 _KINDS: tuple[Kind, ...] = ("frame", "volume")
+_LEAST_SHARE = 0.25  # of the first filters, in the average with the trained ones
 _PAPERS = {"frame": ("mrf", MrfModel.learn), "volume": ("texture", TextureModel.learn)}
 
 
@@ -94,8 +95,8 @@ def _parts(
             poses, examples, settings.network, known.network if known else None
         )
         learned = yield from as_part(work, "", 0.4 if parts else 0.1, 1)
-        if base and known:  # the base counts as one more patient, or a single odd one would rule
-            share = 1 / (1 + len(by_patient(cases)))
+        if known:  # it counts as one more patient at least, or a single odd one would rule
+            share = max(1 / (1 + len(by_patient(cases))), _LEAST_SHARE)
             learned = replace(learned, network=learned.network.towards(known.network, share))
         parts[f"learned_{kind}s"] = learned
     return parts

@@ -36,7 +36,7 @@ from napari_trusseg.stages import (
     TissueMapStep,
 )
 
-_RATE, _RATE_FROM_NOTHING = 0.002, 0.008
+_RATE, _RATE_FROM_NOTHING = 0.004, 0.008
 _FEWEST_STEPS, _STEPS_A_PICTURE = 100, 25
 _REACHES_MM = (14.0, 8.0, 5.0)
 

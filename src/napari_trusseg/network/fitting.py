@@ -5,13 +5,12 @@ from functools import partial
 
 import numpy as np
 from scipy.special import expit
-from threadpoolctl import ThreadpoolController
 
 from napari_trusseg.arrays import Array
 from napari_trusseg.jit import kernel
 from napari_trusseg.network.unet import Network, parts_of
 from napari_trusseg.progress import Progress, Work
-from napari_trusseg.threads import in_parallel
+from napari_trusseg.threads import in_parallel, one_blas_thread
 
 Examples = Callable[[np.random.Generator], tuple[Array, Array]]
 """Draws a few images (n, rows, columns, channel), and their true probabilities."""
@@ -25,14 +24,14 @@ _QUINTIC = (3.4445, -4.775, 2.0315)  # applied a few times, it takes any singula
 
 def fit(start: Network, examples: Examples, steps: int, rate: float) -> Work[Network]:
     """Train on from `start`, at a learning rate that falls from `rate` to zero."""
-    network, libraries = Network(weights := start.weights.copy()), ThreadpoolController()
+    network = Network(weights := start.weights.copy())
     mean, square, change = np.zeros((3, len(weights)), np.float32)
     filters = [part for part in parts_of(change) if part.ndim == 4]
     for step in range(steps):
         if step % 5 == 0:
             yield Progress("Training the network", step / steps)
         draws = [np.random.default_rng([step, number]) for number in range(_DRAWS)]
-        with libraries.limit(limits=1):  # their idle threads would spin on our cores
+        with one_blas_thread:
             gradient = np.add(*in_parallel(partial(_gradient, network, examples), draws))
             _adam(gradient, step, mean, square, change)
             for bank in filters:

@@ -8,6 +8,7 @@ from napari_trusseg.pose.patterns import Patterns, normalised
 from napari_trusseg.probe.volume import ProbeVolume
 from napari_trusseg.sampling import grid_points
 from napari_trusseg.shapes.surface import patch_of_vertices
+from napari_trusseg.threads import in_parallel
 
 SECTORS = 12
 BLOCK_SHAPE = (5, 5, 9)
@@ -18,7 +19,7 @@ _SPREAD = np.array([2.0, 1.6, 1.0])  # voxels of that level between samples
 _STEP_MM = 2.0
 _CORNER_MM = np.array([-8.0, -44.0])
 _SLICE_SHAPE = (42, 45)
-_CHUNK = 4096  # blocks at a time, which then stay in the processor's cache
+_CHUNK = 1024  # blocks at a time, which then stay in the processor's cache
 
 
 def cut_blocks(volume: ProbeVolume, points: Array) -> Array:
@@ -37,9 +38,10 @@ def match_blocks(volume: ProbeVolume, patterns: Patterns) -> BoundaryMap:
     seen, matched = volume.seen(points), patterns.matched.reshape(SECTORS, -1)
     weights = (matched.T * patterns.gains / matched.shape[1]).astype(np.float32)
     chunks = np.array_split(points[seen], 1 + seen.sum() // _CHUNK)
-    log_odds = [
-        normalised(cut_blocks(volume, c).reshape(-1, len(weights))) @ weights for c in chunks
-    ]
+    log_odds = in_parallel(
+        lambda chunk: normalised(cut_blocks(volume, chunk).reshape(-1, len(weights))) @ weights,
+        chunks,
+    )
     planes = np.full((SECTORS, *seen.shape), UNSEEN, np.float32)
     planes[:, seen] = (np.vstack(log_odds) - patterns.offsets).T
     return BoundaryMap(planes, patch_of_vertices(SECTORS), corner, _STEP_MM)

@@ -16,6 +16,7 @@ from napari_trusseg.pose.boundary_map import BoundaryMap
 from napari_trusseg.sampling import grid_points
 from napari_trusseg.settings import PoseSettings
 from napari_trusseg.shapes.alignment import Pose, fit_pose, plane_rotation
+from napari_trusseg.threads import in_parallel
 
 _TYPICAL_SIZE = 0.14  # deviation of the log scales together
 _TYPICAL_PROPORTION = 0.14  # and of each alone
@@ -28,6 +29,7 @@ _OFF_CENTRE = 0.3  # deviation of the gland's middle from the scan's, in half sc
 _NEGLIGIBLE = 6.0  # log-odds below the best pose
 _SIDEWAYS_MM = 16.0
 _MOST_VERTICES = 160
+_PARTS = 4  # of the poses, for threads
 _AT_ONCE = 4  # vertices that the kernel adds in one pass
 
 
@@ -124,13 +126,15 @@ def _inner_products(evidence: BoundaryMap, outlines: Array, shifts: tuple[int, .
     starts = evidence.sector_of[: outlines.shape[1]] * strides[0] + (corners + before) @ strides[1:]
     lines = grid_points(shifts[:-1]).astype(np.int64) @ strides[1:-1]
     flat = as_input(planes.ravel(), np.float32)
-    return _sliding_sums(flat, starts, lines.ravel(), int(shifts[-1])).reshape(len(outlines), -1)
+    sums = np.zeros((len(starts), lines.size, shifts[-1]), np.float32)
+    parts = list(zip(*(np.array_split(a, _PARTS) for a in (starts, sums)), strict=True))
+    in_parallel(lambda part: _sliding_sums(flat, lines.ravel(), *part), parts)
+    return sums.reshape(len(outlines), -1)
 
 
 @kernel
-def _sliding_sums(evidence: Array, starts: Array, lines: Array, columns: int) -> Array:
+def _sliding_sums(evidence: Array, lines: Array, starts: Array, sums: Array) -> None:
     """Unsigned indices let the compiler vectorise the inner loop."""
-    sums = np.zeros((len(starts), len(lines), columns), np.float32)
     for n in range(len(starts)):
         for v in range(0, starts.shape[1], _AT_ONCE):
             for i in range(len(lines)):
@@ -139,8 +143,7 @@ def _sliding_sums(evidence: Array, starts: Array, lines: Array, columns: int) ->
                     np.uint64(starts[n, v + 2] + lines[i]),
                     np.uint64(starts[n, v + 3] + lines[i]),
                 )
-                for j in range(np.uint64(columns)):
+                for j in range(np.uint64(sums.shape[2])):
                     sums[n, i, j] += (
                         evidence[a + j] + evidence[b + j] + evidence[c + j] + evidence[d + j]
                     )
-    return sums

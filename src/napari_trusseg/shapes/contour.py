@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy  # which imports a submodule, such as the slow interpolate, on first use
 from scipy import ndimage
-from scipy.interpolate import CubicSpline
 from skimage.measure import find_contours
 
 from napari_trusseg.arrays import Array, Mask
@@ -36,7 +36,7 @@ class Contour:
             raise TrussegError("An outline needs at least 3 points that are not on one line.")
         closed = _closed(shortest_tour(points))
         along = _arc_lengths(closed)
-        spline = CubicSpline(along, closed, bc_type="periodic")
+        spline = scipy.interpolate.CubicSpline(along, closed, bc_type="periodic")
         return cls(spline(np.linspace(0, along[-1], count, endpoint=False)))
 
     @property

@@ -8,8 +8,8 @@ length from their neighbours.
 from collections.abc import Callable
 
 import numpy as np
+import scipy
 from scipy import ndimage
-from scipy.optimize import least_squares
 
 from napari_trusseg.arrays import Array, Mask
 from napari_trusseg.errors import TrussegError
@@ -91,5 +91,5 @@ def _fit_ellipsoid(points: Array) -> tuple[Array, Array]:
     quarter = (high - low) / 4
     sizes = np.log(2 * quarter)
     bounds = [*low + quarter, *sizes - 0.3], [*high - quarter, sizes[0] + 1.5, *sizes[1:] + 0.3]
-    fitted = least_squares(misses, [*(low + high) / 2, *sizes], bounds=bounds).x
+    fitted = scipy.optimize.least_squares(misses, [*(low + high) / 2, *sizes], bounds=bounds).x
     return fitted[:3], np.exp(fitted[3:])

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from napari_trusseg.arrays import Array, Mask
+from napari_trusseg.jit import kernel
 
 
 def largest_region(mask: Mask) -> Mask:
@@ -25,5 +26,18 @@ def fill_lines(crossings: Mask, vertices: Array) -> None:
     """Fill, in place, between pairs of marks along the last axis. They lie among `vertices`."""
     if len(vertices):
         low, high = np.clip([vertices.min(axis=0), vertices.max(axis=0) + 2], 0, crossings.shape)
-        box = crossings[tuple(map(slice, low.astype(int), high.astype(int)))]
-        np.logical_xor.accumulate(box, axis=-1, out=box)
+        lead = [0] * (3 - crossings.ndim)
+        first, stop = (
+            np.array([*np.add(lead, n), *ends], np.int64) for n, ends in ((0, low), (1, high))
+        )
+        _fill_between_marks(crossings.reshape(-1, *crossings.shape[-2:]), first, stop)
+
+
+@kernel
+def _fill_between_marks(marks: Mask, first: Array, stop: Array) -> None:
+    for k in range(first[0], stop[0]):
+        for i in range(first[1], stop[1]):
+            line, inside = marks[k, i, first[2] : stop[2]], False
+            for j in range(len(line)):
+                inside ^= line[j]
+                line[j] = inside

@@ -1,8 +1,8 @@
 """Outlines that were drawn on only some slices."""
 
 import numpy as np
+import scipy
 from scipy import ndimage
-from scipy.interpolate import PchipInterpolator
 
 from napari_trusseg.arrays import Array, Mask
 
@@ -24,7 +24,9 @@ def fill_between_slices(mask: Mask) -> Mask:
     if not any(gaps):
         return mask
     slices, known = choices[np.argmax(gaps)], drawn[np.argmax(gaps)]
-    between = PchipInterpolator(known, [_signed_distance(slices[index]) for index in known])
+    between = scipy.interpolate.PchipInterpolator(
+        known, [_signed_distance(slices[index]) for index in known]
+    )
     for index in np.setdiff1d(np.arange(known[0], known[-1]), known):
         slices[index] |= between(index) < 0
     return filled

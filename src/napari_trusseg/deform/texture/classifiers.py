@@ -12,6 +12,7 @@ from napari_trusseg.probe.volume import ProbeVolume
 from napari_trusseg.progress import Progress, Work
 from napari_trusseg.settings import TextureSettings
 from napari_trusseg.shapes.surface import Surface, patch_of_vertices
+from napari_trusseg.threads import in_parallel
 
 LEVELS = len(SIZES_MM) - 1
 
@@ -19,7 +20,7 @@ _BAND = 3.5  # voxels from the boundary to the far side of a band of samples
 _SAMPLES = 1200  # for each SVM
 _SCATTER_MM = 1.5  # along the surface, so that samples fill the space between vertices
 _CHANCE, _TRUSTED = 0.55, 0.9  # accuracies on held-out patients that count for 0 and for 1
-_CHUNK = 2048
+_CHUNK = 512  # voxels, whose kernel values then stay in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,11 +57,15 @@ class Classifiers:
         points = ((features - self.means[level]) * self.scales[level]).astype(np.float32)
         starts = np.append(0, self.ends)[:-1].reshape(self.ends.shape)
         margins = self.intercepts[level, patches]
-        for patch, own in enumerate(map(slice, starts[level], self.ends[level])):
+
+        def add_margins(patch: int) -> None:
+            own = slice(starts[level, patch], self.ends[level, patch])
             vectors = self.vectors[own].astype(np.float32)
             voxels = np.flatnonzero(patches == patch)
             for chunk in np.array_split(voxels, 1 + len(voxels) // _CHUNK):
                 margins[chunk] += _gaussian_kernel(points[chunk], vectors) @ self.weights[own]
+
+        in_parallel(add_margins, range(self.ends.shape[1]))
         return expit(margins)
 
     def is_whole(self) -> bool:
@@ -173,7 +178,8 @@ def _fit(kernel: Array, truth: Mask, taught: Mask, cost: float) -> tuple[Array, 
 
 
 def _gaussian_kernel(first: Array, second: Array) -> Array:
-    exponent = 2 * first @ second.T
-    exponent -= (first**2).sum(axis=1)[:, None]
-    exponent -= (second**2).sum(axis=1)
+    """Expand the squared distances, so that one matrix product gives them all."""
+    ours, theirs = (np.einsum("nf,nf->n", points, points) for points in (first, second))
+    left = np.column_stack([2 * first, -ours, np.ones_like(ours)])
+    exponent = left @ np.column_stack([second, np.ones_like(theirs), -theirs]).T
     return np.exp(exponent, out=exponent)

@@ -6,7 +6,9 @@ import numpy as np
 
 from napari_trusseg.arrays import Array
 from napari_trusseg.sampling import Raster, grid_points
+from napari_trusseg.threads import in_parallel
 
+_CHUNK = 64  # vertices
 _CUBE = grid_points((5, 5, 5)).reshape(-1, 3) - 2
 _BALL = _CUBE[np.linalg.norm(_CUBE, axis=1) <= 2] / 2
 _PERFECT_CONTRAST = np.abs(_BALL[:, 0]).mean()
@@ -30,7 +32,8 @@ def external_energy(excess: Raster, points: Array, normals: Array, radius: float
 
     A voxel belongs to each class by its probability, so neither class ever lacks a centre.
     """
-    gland = 0.5 + excess.at(points[:, :, None] + radius * _BALL)
+    parts = np.array_split(points, 1 + len(points) // _CHUNK)
+    gland = np.vstack(in_parallel(lambda p: 0.5 + excess.at(p[:, :, None] + radius * _BALL), parts))
     share, moment = gland.mean(axis=-1), gland @ _BALL / len(_BALL)
     # The ball is symmetric, so the other class has the opposite moment.
     size = np.linalg.norm(moment, axis=-1)

@@ -10,6 +10,7 @@ import numpy as np
 from napari_trusseg.arrays import Array
 from napari_trusseg.probe.volume import VOXEL_MM, ProbeVolume
 from napari_trusseg.sampling import grid_points
+from napari_trusseg.threads import in_parallel
 
 SIZES_MM = VOXEL_MM * np.array([0.5, 1, 2, 4, 8])
 """The distance between taps at each level. A level's second scale is the next one's first."""
@@ -27,7 +28,7 @@ FEATURES = len(FEATURE_NAMES)
 _FREQUENCY = 0.1
 _SIGMA_ALONG, _SIGMA_ACROSS = 1.2, 1.7
 _TAPS = grid_points((7, 7)).reshape(-1, 2) - 3
-_CHUNK = 8192
+_CHUNK = 2048
 
 
 def gabor_filter(taps: Array, orientation: int) -> Array:
@@ -53,19 +54,16 @@ def gabor_features(volume: ProbeVolume, level: int, points: Array) -> Array:
     """
     axial, coronal = np.insert(_TAPS, 0, 0, axis=1), np.insert(_TAPS, 1, 0, axis=1)
     sizes = [SIZES_MM[level + scale] / VOXEL_MM for scale in range(SCALES)]
-    features = np.block(
-        [
-            [
-                volume.patches(
-                    int(np.log2(max(size, 1))), chunk, taps * min(size, 1), taps is axial
-                )
-                @ _BANK
-                for taps in (axial, coronal)
-                for size in sizes
-            ]
-            for chunk in np.array_split(points, 1 + len(points) // _CHUNK)
-        ]
-    )
+
+    def respond(chunk: Array) -> Array:
+        patches = (
+            volume.patches(int(np.log2(max(size, 1))), chunk, taps * min(size, 1), taps is axial)
+            for taps in (axial, coronal)
+            for size in sizes
+        )
+        return np.hstack([each @ _BANK for each in patches])
+
+    features = np.vstack(in_parallel(respond, np.array_split(points, 1 + len(points) // _CHUNK)))
     real = features[:, :: len(_PARTS)]
     real -= real.mean(axis=1, keepdims=True)
     return features
