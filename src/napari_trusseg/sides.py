@@ -51,8 +51,8 @@ class Anatomy:
         if result.view is None:
             raise TrussegError("No probe was found, so the patient's sides are unknown.")
         scan, probe, ndim = result.scan, result.view.probe, result.mask.ndim
-        posterior = probe.in_array(-probe.axis, ndim)
-        guesses: dict[Unknown, Array] = {"left": probe.in_array(across(probe.axis), ndim)}
+        posterior, lateral = probe.in_array(-probe.axis, ndim), np.abs(across(probe.axis))
+        guesses: dict[Unknown, Array] = {"left": probe.in_array(lateral, ndim)}
         if ndim == 3:
             guesses["base"] = np.eye(3)[probe.slice_axis]
         known: dict[Unknown, tuple[float, str]] = {}
@@ -70,7 +70,7 @@ class Anatomy:
         if ndim == 3 and said.base:
             known["base"] = 1 if said.base == "last" else -1, "given"
         if said.left:
-            if not (sign := -float(across(probe.axis) @ AXES[said.left])):
+            if not (sign := -float(lateral @ AXES[said.left])):
                 raise TrussegError(
                     f"The probe is at the {probe.side}, so the patient's left cannot be at the "
                     f"{said.left}."

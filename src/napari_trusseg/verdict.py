@@ -14,7 +14,7 @@ from napari_trusseg.scan import Scan
 
 FAINTEST_PROBE = 0.2  # score of a detection
 _LEAST_TISSUE = 0.5  # mean probability of prostate, well inside the outline
-_MOST_DOUBT_MM, _MOST_DOUBT_RADII = 2.8, 0.128  # mean uncertainty, and the same for a small gland
+_MOST_DOUBT_MM, _MOST_DOUBT_RADII = 2.8, 0.135  # mean uncertainty, and the same for a small gland
 _MOST_GLARE = 0.1  # share of the outline with only white inside it
 _WHITE, _GLARE_MM = 0.9, 3.0
 _UNCONFIRMED = 0.45  # the most confidence in a scan whose spacing is in doubt

@@ -99,7 +99,6 @@ class Calibration(QWidget):
             QSignalBlocker(self.cine),
         ):
             self.pixel_size.setValue(spacing[is_step.index(False)])
-            self.pixel_size.setSuffix(f" mm ({geometry.source})")
             self.slice_step.setValue(spacing[is_step.index(True)] if any(is_step) else 0)
             self.confirm.setVisible(self.pixel_size.value() > 0)
             self.cine.setChecked(geometry.cine)

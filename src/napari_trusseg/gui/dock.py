@@ -18,6 +18,7 @@ from superqt import QCollapsible
 
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.gui.calibration import Calibration
+from napari_trusseg.gui.images import layer_geometry
 from napari_trusseg.gui.job import JobBar, plain_label
 from napari_trusseg.gui.session import Session
 from napari_trusseg.result import Result
@@ -96,7 +97,8 @@ class Dock(QWidget):
 
     def _show_header(self) -> None:
         image = self.session.image
-        self._scan_name.setText("none is open" if image is None else image.name)
+        source = "" if image is None else f"\nspacing: {layer_geometry(image).source}"
+        self._scan_name.setText("none is open" if image is None else image.name + source)
         self._model_name.setText(self.session.model_name)
         self.method.clear()
         self.method.addItems(self.session.methods)

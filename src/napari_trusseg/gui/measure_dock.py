@@ -103,7 +103,7 @@ class MeasureDock(Dock):
                 label, toolTip=tip, checked=kind in ticked_formats()
             )
             box.toggled.connect(self._remember_formats)
-            grid.addWidget(box, *divmod(number, 3))
+            grid.addWidget(box, *divmod(number, 2))
         return grid
 
     def _remember_formats(self) -> None:

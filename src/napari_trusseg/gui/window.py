@@ -5,7 +5,8 @@ from pathlib import Path
 
 import napari
 from napari.layers import Layer
-from qtpy.QtCore import QTimer
+from qtpy.QtCore import Qt, QTimer
+from qtpy.QtWidgets import QTabWidget
 
 from napari_trusseg.gui.images import layer_data
 from napari_trusseg.scan import Scan
@@ -24,6 +25,10 @@ def set_up(
     for scan in scans:
         viewer.add_layer(Layer.create(*layer_data(scan)))
     docks = [viewer.window.add_plugin_dock_widget(PLUGIN, name, tabify=True) for name in DOCKS]
+    for name, (dock, _) in zip(DOCKS, docks, strict=True):
+        dock.setWindowTitle(name)  # for its tab
+    window = docks[0][0].parent()
+    window.setTabPosition(Qt.DockWidgetArea.RightDockWidgetArea, QTabWidget.TabPosition.East)
     first, widget = docks[DOCKS.index("Review" if review else "Segment")]
     QTimer.singleShot(0, first.raise_)  # tabs exist only once the event loop has run
     if review:
