@@ -1,6 +1,7 @@
 """Set up and run the project from a clone, with nothing installed but Python.
 
-Usage: python3 run.py demo | test [PYTEST ARGUMENTS] | lint | trusseg ARGUMENTS | python ARGUMENTS
+Usage: python3 run.py demo | test [PYTEST ARGUMENTS] | lint | pictures
+                      | trusseg ARGUMENTS | python ARGUMENTS
 """
 
 import hashlib
@@ -25,6 +26,7 @@ LINTERS = (
     ("mypy",),
     ("lint-imports",),
     ("npe2", "validate", "napari.yaml", "--imports"),
+    ("mkdocs", "build", "--strict"),
 )
 
 
@@ -83,7 +85,7 @@ def has_display() -> bool:
 
 def main(task: str = "", *arguments: str) -> None:
     """Do one task."""
-    if task not in ("demo", "test", "lint", "trusseg", "python"):
+    if task not in ("demo", "test", "lint", "pictures", "trusseg", "python"):
         sys.exit(__doc__)
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("napari-trusseg needs Python 3.11 or later.")
@@ -97,6 +99,8 @@ def main(task: str = "", *arguments: str) -> None:
         screen = with_display()  # validating the manifest imports the docks
         for program, *options in LINTERS:
             call(*screen * (program == "npe2"), PROGRAMS / program, *options, cwd=ROOT)
+    elif task == "pictures":
+        call(*with_display(), PROGRAMS / "python", ROOT / "docs" / "make_pictures.py")
     elif task == "demo":
         if has_display():
             with_display()

@@ -17,7 +17,7 @@ from napari_trusseg.training import training
 
 PATIENTS = (1, 2, 3, 5, None)
 WAYS = {"adapted": colours.OTHER, "from nothing": colours.PROBE}
-PLOT = Path(__file__).parents[1] / "docs" / "adapting.svg"
+PLOT = Path(__file__).parents[1] / "docs" / "pictures" / "adapting.svg"
 
 
 def fold_scores(job: tuple[str, str, int | None, int]) -> list[float]:

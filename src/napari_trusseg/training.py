@@ -17,7 +17,7 @@ from napari_trusseg.settings import Settings
 
 _KINDS: tuple[Kind, ...] = ("frame", "volume")
 _LEAST_SHARE = 0.25  # of the first filters, in the average with the trained ones
-_PAPERS = {"frame": ("mrf", MrfModel.learn), "volume": ("texture", TextureModel.learn)}
+PAPERS = {"frame": ("mrf", MrfModel.learn), "volume": ("texture", TextureModel.learn)}
 
 
 def train(
@@ -85,7 +85,7 @@ def _parts(
     known = base.learned_for(kind) if base else None
     poses, examples = yield from as_part(prepare(cases, known), "", 0, 0.1)
     parts: dict[str, Any] = {}
-    name, learn = _PAPERS[kind]
+    name, learn = PAPERS[kind]
     if only != "learned":
         parts[name] = yield from as_part(learn(poses, examples, settings), "", 0.1, 0.4)
     if only != name and settings.network.training_steps:

@@ -119,6 +119,11 @@ def test_a_format_that_needs_the_sides_is_left_out_until_they_are_given(trusseg,
     )
 
 
+def test_a_psa_table_whose_points_may_mark_thousands_is_refused(trusseg, png):
+    Path("psa.csv").write_text("scan;psa\nother;6,5\nframe;1.200\n")
+    assert "may mark thousands" in trusseg("segment frame.png --out out --psa psa.csv", status=1)
+
+
 def test_a_full_disk_leaves_earlier_results_whole(trusseg, png, monkeypatch):
     trusseg("segment frame.png --out out --format mask,html")
     before = contents("out")

@@ -141,3 +141,12 @@ def test_a_guide_is_no_outline(window):
     window.press("Pose", "Run")
     window.viewer.layers.selection.active = window.layer("field of view")
     assert "Draw an outline" in window.press("Training", "Add outline")
+
+
+def test_closing_the_window_on_unsaved_cases_asks_first(window, phantom, monkeypatch):
+    asked, main = [], window.docks["Training"].window()
+    monkeypatch.setattr(QMessageBox, "question", lambda *question: asked.append(question[2]))
+    window.session.add_case(phantom)
+    main.windowHandle().close()
+    assert ["not saved" in question for question in asked] == [True]
+    assert main.isVisible()

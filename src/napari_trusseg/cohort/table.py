@@ -1,5 +1,6 @@
 """``results.csv``, and the table of PSA values that a cohort may come with."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
@@ -55,8 +56,14 @@ def read_psa(path: Path) -> dict[str, float]:
     """Read the columns ``scan`` and ``psa``, by `listed_key`. A cell may be empty."""
     values: dict[str, float] = {}
     with naming(path):
-        for row in read_table(path, ("scan", "psa")):
+        rows = read_table(path, ("scan", "psa"))
+        commas = any("," in row["psa"] for row in rows)
+        for row in rows:
             with naming(row["scan"]):
+                if commas and re.match(r"[1-9]\d{0,2}\.\d{3}\b", row["psa"]):
+                    raise TrussegError(
+                        f"The point in {row['psa']} may mark thousands. Leave it out."
+                    )
                 if row["scan"] and row["psa"]:
                     psa = parse_psa(row["psa"])
                     if values.setdefault(listed_key(row["scan"]), psa) != psa:

@@ -30,7 +30,7 @@ class CaseList(QWidget):
         self.summary = plain_label()
         self.items = QListWidget(selectionMode=QListWidget.SelectionMode.ExtendedSelection)
         self.items.setToolTip("The cases that Train and Adapt learn from.")
-        self.items.setMinimumHeight(110)
+        self.items.setFixedHeight(130)
         self.spacing = LengthBox("For a dataset's files that have none.")
         self.label = QLineEdit(placeholderText="the only one, or Prostate")
         self.label.setToolTip("The gland's value in a mask, or its name in an RTSTRUCT or a SEG.")
@@ -41,7 +41,7 @@ class CaseList(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.summary)
-        layout.addWidget(self.items, stretch=1)
+        layout.addWidget(self.items)
         layout.addLayout(
             dock.buttons(
                 ("Remove", "Take the selected cases off the list.", self._remove),

@@ -28,16 +28,17 @@ class DetailsForm:
         form = QFormLayout(self.sides)
         self.choices: dict[str, QComboBox] = {}
         for name, label, values, text, tip in (
-            ("left", "Patient's left", AXES, "at the image's {}", "L marks it in the viewer."),
+            ("left", "Patient's left", AXES, "image's {}", "L marks it in the viewer."),
             (
                 "base",
                 "Base",
                 ("first", "last"),
-                "towards the {} slice",
+                "{} slice",
                 "It is marked in the viewer.",
             ),
         ):
             box = self.choices[name] = QComboBox(toolTip=f"{tip} A guess has a question mark.")
+            box.setMinimumWidth(120)
             box.addItem(_UNSAID, None)
             for value in values:
                 box.addItem(text.format(value), value)

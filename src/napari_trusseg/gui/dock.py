@@ -11,6 +11,7 @@ from qtpy.QtWidgets import (
     QHBoxLayout,
     QPushButton,
     QScrollArea,
+    QSizePolicy,
     QVBoxLayout,
     QWidget,
 )
@@ -57,18 +58,24 @@ class Dock(QWidget):
         self.body.setAlignment(Qt.AlignmentFlag.AlignTop)
         scroll = QScrollArea(widgetResizable=True, frameShape=QScrollArea.Shape.NoFrame)
         scroll.setWidget(content)
+        scroll.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
         layout = QVBoxLayout(self)
         layout.addLayout(header)
         layout.addWidget(scroll, stretch=1)
         layout.addWidget(self.job)
-        self.setMinimumWidth(320)
+        self.setMinimumWidth(350)
 
         self.session.changed.connect(self._show_header)
         self._show_header()
 
     def sizeHint(self) -> QSize:  # noqa: N802
         """Ask for all the height there is; napari would otherwise pad below the dock."""
-        return QSize(340, 2000)
+        return QSize(350, 2000)
+
+    def showEvent(self, event: Any) -> None:  # noqa: N802
+        """Let the session see the window close. Installing it again changes nothing."""
+        holder = self.parentWidget()
+        ((holder and holder.parentWidget()) or self).window().installEventFilter(self.session)
 
     def buttons(self, *actions: tuple[str, str, Callable[[], object]]) -> QHBoxLayout:
         """Make a row of buttons from (label, tooltip, action). They rest while a job runs."""

@@ -87,6 +87,8 @@ class JobBar(QWidget):
     def say(self, text: str, error: bool = False) -> None:
         """Show a message under the bar."""
         self.status.setText(text)
+        self.status.setMinimumHeight(0)  # or a long text's height would outlast it
+        self.status.setMinimumHeight(max(self.status.heightForWidth(self.width()), 0))
         self.status.setStyleSheet(WARNING if error else "")
 
     def _set_busy(self, busy: bool) -> None:

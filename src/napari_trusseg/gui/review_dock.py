@@ -55,8 +55,6 @@ class ReviewDock(Dock):
                 ("Open folder...", "Review what `trusseg segment` or Export wrote.", self._ask)
             )
         )
-        self.body.addWidget(self.summary)
-        self.body.addWidget(self.cases, stretch=1)
         self.body.addLayout(
             self.buttons(
                 ("Accept", "Save this outline as right, and go on.", lambda: self._next(True)),
@@ -69,6 +67,8 @@ class ReviewDock(Dock):
                 ("Add accepted to training", "List every accepted case for training.", self._teach)
             )
         )
+        self.body.addWidget(self.summary)
+        self.body.addWidget(self.cases, stretch=1)
         self.session.touched.connect(lambda: self.attempt(self._save_edits))
         self.session.corrected.connect(self._tell)
 

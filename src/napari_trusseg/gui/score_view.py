@@ -12,6 +12,7 @@ from napari_trusseg.gui.drawings import LISTED, regions
 from napari_trusseg.gui.job import plain_label
 from napari_trusseg.measure.cross_validation import FOLDS, Score, cross_validation
 from napari_trusseg.model import Model
+from napari_trusseg.training import PAPERS
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,7 @@ class ScoreView(QWidget):
         session, recipe = self._session, self.recipe
         cases, method = list(session.cases), None
         if session.papers and cases:
-            method = "texture" if cases[0].scan.kind == "volume" else "mrf"
+            method = PAPERS[cases[0].scan.kind][0]
         base = recipe.base if recipe and not method else None
         settings = session.settings_to_train(base)
         folds = min(FOLDS, max(len(by_patient(cases)), 2))

@@ -8,7 +8,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from napari.components import Dims, LayerList
 from napari.layers import Image, Labels, Layer, Shapes
-from qtpy.QtCore import QObject, QTimer, Signal
+from qtpy.QtCore import QEvent, QObject, QTimer, Signal
+from qtpy.QtWidgets import QMessageBox
 
 from napari_trusseg.cases import Case
 from napari_trusseg.errors import TrussegError
@@ -194,6 +195,22 @@ class Session(QObject):
         if (board := board or self.board()) not in self._corrections:
             self._corrections[board] = Corrections(board, self.dims, self.corrected.emit)
         return self._corrections[board]
+
+    def eventFilter(self, window: Any, event: QEvent) -> bool:  # noqa: N802
+        """Ask before the user closes the window on training outlines that are not saved."""
+        if event.type() != QEvent.Type.Close or not event.spontaneous():
+            return False
+        self.touched.emit()
+        question = "The training cases are not saved. Close, and lose them?"
+        if (
+            self.cases_saved
+            or not self.cases
+            or QMessageBox.question(window, "TRUS prostate", question)
+            == QMessageBox.StandardButton.Yes
+        ):
+            return False
+        event.ignore()
+        return True
 
     def _watch(self, event: Any) -> None:
         if isinstance(layer := event.value, Labels):

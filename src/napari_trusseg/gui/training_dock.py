@@ -47,7 +47,7 @@ class TrainingDock(Dock):
         add = ("Add outline", "List the selected layer's outline as a case.", self._add_outline)
         cases.addLayout(self.buttons(*ways))
         cases.addLayout(self.buttons(add))
-        cases.addWidget(self.cases, stretch=1)
+        cases.addWidget(self.cases)
         cases.addLayout(
             self.buttons(
                 ("Train", "Train every method on the listed cases.", partial(self._train, False)),
@@ -61,6 +61,7 @@ class TrainingDock(Dock):
         cases.addWidget(SettingsPanel(self.session, "network", "Network settings"))
         cases.addWidget(self.settings)
         cases.addWidget(self.texture_settings)
+        cases.addStretch()
 
         model = QVBoxLayout(model_page := QWidget())
         model.addLayout(

@@ -1,0 +1,21 @@
+name: Test
+
+on: [push, pull_request]
+
+permissions:
+  contents: read
+
+jobs:
+  check:
+    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        # The first calls `python3 run.py test`. The second installs as users do.
+        script: [.ci/run, .ci/install wheel, .ci/install git, .ci/install lowest]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: ${{ matrix.script }}

@@ -1,0 +1,30 @@
+site_name: napari-trusseg
+site_description: Outline the prostate in transrectal ultrasound
+site_dir: build/site
+theme: readthedocs
+strict: true
+validation: { omitted_files: warn, anchors: warn, unrecognized_links: warn }
+exclude_docs: "*.py"
+nav:
+  - Tutorial: index.md
+  - How to:
+      - Train: training.md
+      - Correct: correcting.md
+      - Measure: measuring.md
+      - Read and write DICOM: dicom.md
+      - Segment a cohort: cohorts.md
+  - Methods:
+      - The learned method: learned.md
+      - Frames: frames.md
+      - Volumes: volumes.md
+      - The simulator: simulator.md
+  - Results:
+      - Accuracy: results.md
+      - Speed: speed.md
+  - Reference:
+      - Docks and layers: napari.md
+      - Commands: commands.md
+      - Python: python.md
+      - Files: files.md
+      - Metrics: metrics.md
+  - Architecture and contributing: architecture.md
