@@ -59,7 +59,8 @@ class LearnedModel(PoseModel):
         pictures, truths = map(np.concatenate, zip(*map(_lesson, examples), strict=True))
         steps, rate = settings.training_steps, _RATE_FROM_NOTHING
         if start:
-            steps, rate = min(steps, _FEWEST_STEPS + _STEPS_A_PICTURE * len(pictures)), _RATE
+            steps = min(steps, _FEWEST_STEPS + _STEPS_A_PICTURE * len(pictures))
+            rate = _RATE * (steps / settings.training_steps) ** 0.5
         draw = partial(draw_examples, pictures, truths, settings.augmentation)
         network = yield from fit(start or Network.random(), draw, steps, rate)
         return cls.of(poses, network)
