@@ -13,6 +13,7 @@ from napari_trusseg.shapes.regions import largest_region
 
 SIDE, BATCH, STEPS = 128, 8, 2000
 WIDTHS = (12, 24, 48, 96, 128)
+_HAS_BFLOAT16 = any(has for name, has in torch.cpu.get_capabilities().items() if "bf16" in name)
 
 
 class UNet(nn.Module):
@@ -38,7 +39,7 @@ class UNet(nn.Module):
 
 
 def fit(cases: Sequence[ts.Case]) -> UNet:
-    """Train on warped slices, by cross-entropy and Dice, in bfloat16."""
+    """Train on warped slices, by cross-entropy and Dice, in bfloat16 where that is faster."""
     torch.manual_seed(0)
     pairs = torch.cat([torch.cat([_slices(c.scan.pixels), _slices(c.mask)], dim=1) for c in cases])
     network = UNet()
@@ -51,7 +52,7 @@ def fit(cases: Sequence[ts.Case]) -> UNet:
         grids = functional.affine_grid(warps, list(batch.shape), align_corners=False)
         images, truths = functional.grid_sample(batch, grids, align_corners=False).split(1, dim=1)
         power, gain = torch.normal(0, 0.25, (2, BATCH, 1, 1, 1)).exp()
-        with torch.autocast("cpu"):
+        with torch.autocast("cpu", enabled=_HAS_BFLOAT16):
             log_odds = network(torch.normal(gain * images**power, 0.02)).float()
         found = log_odds.sigmoid()
         overlap = 2 * (found * truths).sum() / (found.sum() + truths.sum())

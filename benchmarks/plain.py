@@ -54,6 +54,11 @@ def _sample(image: Array, points: Array, mode: str = "grid-constant") -> Array:
     return ndimage.map_coordinates(np.asarray(image, np.float32), places, order=1, mode=mode)
 
 
+@in_place_of(sampling.sample_lines)
+def _lines(image: Array, starts: Array, directions: Array, distances: Array) -> Array:
+    return _sample(image, starts[..., None, :] + directions[..., None, :] * distances[:, None])
+
+
 @in_place_of(sampling.blur)
 def _blur(images: Array, sigma: float) -> Array:
     return ndimage.gaussian_filter(images.astype(np.float32), sigma, mode="nearest", axes=(-2, -1))

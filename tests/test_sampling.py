@@ -4,7 +4,15 @@ from hypothesis import strategies as st
 from scipy import ndimage
 from skimage.transform import downscale_local_mean
 
-from napari_trusseg.sampling import blur, grid_points, resample, sample, sample_patches, shrink
+from napari_trusseg.sampling import (
+    blur,
+    grid_points,
+    resample,
+    sample,
+    sample_lines,
+    sample_patches,
+    shrink,
+)
 
 
 @given(st.integers(0, 1000), st.sampled_from([2, 3]))
@@ -13,6 +21,19 @@ def test_sampling_matches_scipy_inside_and_outside_the_image(seed, ndim):
     image, points = rng.random((7, 9, 8)[:ndim]), rng.uniform(-3, 11, (200, ndim))
     expected = ndimage.map_coordinates(image, points.T, order=1, mode="grid-constant")
     np.testing.assert_allclose(sample(image, points), expected, atol=1e-6)
+
+
+@given(st.integers(0, 1000))
+def test_lines_read_what_their_points_would(seed):
+    rng = np.random.default_rng(seed)
+    image, starts, directions = (
+        rng.random((7, 9)),
+        rng.uniform(-3, 11, (3, 4, 2)),
+        rng.random((4, 2)),
+    )
+    points = starts[:, :, None] + directions[:, None] * (distances := np.arange(-2, 3))[:, None]
+    found = sample_lines(image, starts, directions, distances)
+    np.testing.assert_allclose(found, sample(image, points), atol=1e-6)
 
 
 @given(st.integers(1, 5), st.integers(1, 5))

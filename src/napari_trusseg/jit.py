@@ -35,4 +35,5 @@ def inlined(function: Callable[P, R]) -> Callable[P, R]:
 
 def as_input(array: Array, dtype: DTypeLike) -> Array:
     """Give a kernel its one type of array. Another layout, or a read-only one, compiles anew."""
-    return np.require(array, dtype, ["C", "W"])
+    array = np.asarray(array, dtype, "C")
+    return array if array.flags.writeable else array.copy()

@@ -57,7 +57,8 @@ def segment(
         If the model is for another kind of scan, or the spacing is impossible. An image
         that shows no prostate is no error: its result has the status ``review``.
     """
-    (last,) = deque(steps(scan, model, method, probe, pins, start), maxlen=1)
+    with one_blas_thread:  # once, and not for each step
+        (last,) = deque(steps(scan, model, method, probe, pins, start), maxlen=1)
     assert isinstance(last, ResultStep)
     return last.result
 

@@ -15,6 +15,26 @@ def sample(image: Array, points: Array) -> Array:
     return interpolate(as_input(image, np.float32), flat).reshape(points.shape[:-1])
 
 
+def sample_lines(image: Array, starts: Array, directions: Array, distances: Array) -> Array:
+    """Read a 2D image, as (..., n), at `distances` (n,) along `directions` from `starts` (..., 2).
+
+    It gives what `sample` would, without the cost of listing the points.
+    """
+    lines = np.concatenate(np.broadcast_arrays(starts, directions), axis=-1)
+    arrays = (as_input(array, np.float64) for array in (lines.reshape(-1, 4), distances))
+    return _on_lines(as_input(image, np.float32), *arrays).reshape(*lines.shape[:-1], -1)
+
+
+@kernel
+def _on_lines(image: Array, lines: Array, distances: Array) -> Array:
+    values = np.empty((len(lines), len(distances)), np.float32)
+    for i in range(len(lines)):
+        y, x, dy, dx = lines[i, 0], lines[i, 1], lines[i, 2], lines[i, 3]
+        for j in range(len(distances)):
+            values[i, j] = between_pixels(image, y + distances[j] * dy, x + distances[j] * dx)
+    return values
+
+
 def sample_patches(volume: Array, centres: Array, turns: Array, offsets: Array) -> Array:
     """Read (n, m) values at `offsets` (m, 3) from each of `centres` (n, 3), with edges extended.
 
@@ -90,18 +110,9 @@ def resample(
     Pixels are averaged first along any axis on which the grid is sparser than they are.
     """
     factors = np.maximum(np.abs(steps).max(axis=0), 1.0)
-    grid = as_input(np.vstack([origin + 0.5 - factors / 2, steps]) / factors, np.float64)
-    return _on_grid(shrink(image, factors, black), grid, int(shape[0]), int(shape[1]))
-
-
-@kernel
-def _on_grid(image: Array, grid: Array, rows: int, columns: int) -> Array:
-    values = np.empty((rows, columns), np.float32)
-    for i in range(rows):
-        y, x = grid[0, 0] + i * grid[1, 0], grid[0, 1] + i * grid[1, 1]
-        for j in range(columns):
-            values[i, j] = between_pixels(image, y + j * grid[2, 0], x + j * grid[2, 1])
-    return values
+    first, down, across = np.vstack([origin + 0.5 - factors / 2, steps]) / factors
+    starts = first + down * np.arange(shape[0])[:, None]
+    return sample_lines(shrink(image, factors, black), starts, across, np.arange(shape[1]))
 
 
 def shrink(image: Array, factors: Array, black: float = 0) -> Array:

@@ -21,6 +21,8 @@ class Window:
         (button,) = (each for each in widget.findChildren(QPushButton) if each.text() == label)
         for panel in widget.findChildren(QCollapsible):
             if panel.isAncestorOf(button):
+                self.show(dock)
+                self.qtbot.wait(50)
                 panel.expand(animate=False)
                 self.qtbot.wait(50)
         self.qtbot.mouseClick(button, Qt.MouseButton.LeftButton)

@@ -147,6 +147,6 @@ def test_closing_the_window_on_unsaved_cases_asks_first(window, phantom, monkeyp
     asked, main = [], window.docks["Training"].window()
     monkeypatch.setattr(QMessageBox, "question", lambda *question: asked.append(question[2]))
     window.session.add_case(phantom)
-    main.windowHandle().close()
+    main.close()  # as File > Close Window does
     assert ["not saved" in question for question in asked] == [True]
     assert main.isVisible()

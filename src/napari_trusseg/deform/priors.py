@@ -41,9 +41,9 @@ class ShapePrior:
         Through the bulges, a vertex carries its neighbours along with Gaussian weights.
         """
         centred = start - start.mean(axis=0)
-        each_axis = np.exp(cdist(start, start, "sqeuclidean") / (-2 * bulge_width**2))
-        each_axis *= _BULGE_MM**2
-        each_axis += _SHIFT_MM**2 + _STRETCH**2 * centred @ centred.T
+        exponents = cdist(start, start, "sqeuclidean").astype(np.float32) / (-2 * bulge_width**2)
+        each_axis = _STRETCH**2 * centred @ centred.T
+        each_axis += _SHIFT_MM**2 + _BULGE_MM**2 * np.exp(exponents)
         return cls(start, each_axis, shapes.modes @ fit_pose(shapes.mean, start).linear.T)
 
     def refit(self, proposal: Proposal) -> Array:

@@ -198,8 +198,8 @@ class Session(QObject):
 
     def eventFilter(self, window: Any, event: QEvent) -> bool:  # noqa: N802
         """Ask before the user closes the window on training outlines that are not saved."""
-        if event.type() != QEvent.Type.Close or not event.spontaneous():
-            return False
+        if event.type() != QEvent.Type.Close or not (event.spontaneous() or len(self.layers)):
+            return False  # a program's `viewer.close()` removes the layers first
         self.touched.emit()
         question = "The training cases are not saved. Close, and lose them?"
         if (

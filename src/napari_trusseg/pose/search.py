@@ -64,15 +64,15 @@ def search_pose(
     ndim = mean_shape.shape[1]
     forms = _forms(prior, settings, ndim)
     linear = plane_rotation(forms[:, -1], ndim) * np.exp(forms[:, None, :-1])
-    outlines = mean_shape[:_MOST_VERTICES] @ linear.transpose(0, 2, 1)
+    outlines = linear @ mean_shape[:_MOST_VERTICES].T
     first = np.array([*evidence.corner[:-2], 0, -_SIDEWAYS_MM])
     spans = np.array([settings.probe_distance_mm, 2 * _SIDEWAYS_MM]) / evidence.step
     shifts = (*evidence.planes.shape[1:-2], *(spans.astype(int) + 1))
     places = first + evidence.step * grid_points(shifts).reshape(-1, ndim)
 
-    scores = _inner_products(evidence, outlines + first, shifts)
+    scores = _inner_products(evidence, outlines + first[:, None], shifts)
     sizes = np.exp(forms[:, :-1].mean(axis=1) * (0 if settings.normalise else ndim - 1))
-    weights = _INDEPENDENT_VERTICES[ndim] / outlines.shape[1] * sizes / sizes.mean()
+    weights = _INDEPENDENT_VERTICES[ndim] / outlines.shape[2] * sizes / sizes.mean()
     scores *= weights[:, None].astype(np.float32)
     scores -= _surprise(prior, forms, places[:, -2:], settings.prior_weight)
 
@@ -117,13 +117,14 @@ def _surprise(prior: PosePrior, forms: Array, places: Array, weight: float) -> A
 
 
 def _inner_products(evidence: BoundaryMap, outlines: Array, shifts: tuple[int, ...]) -> Array:
-    """Sum the evidence under `outlines` (n, vertex, ndim), at each of `shifts` whole pixels on."""
-    corners = np.rint((outlines - evidence.corner) / evidence.step).astype(np.int64)
-    before = np.maximum(-corners.min(axis=(0, 1)), 0)
-    after = np.maximum(corners.max(axis=(0, 1)) + shifts - evidence.planes.shape[1:], 0)
+    """Sum the evidence under `outlines` (n, ndim, vertex), at each of `shifts` whole pixels on."""
+    corners = np.rint((outlines - evidence.corner[:, None]) / evidence.step).astype(np.int64)
+    before = np.maximum(-corners.min(axis=0).min(axis=1), 0)
+    after = np.maximum(corners.max(axis=0).max(axis=1) + shifts - evidence.planes.shape[1:], 0)
     planes = np.pad(evidence.planes, [(0, 0), *zip(before, after, strict=True)], "edge")
     strides = np.cumprod((*planes.shape[1:], 1)[::-1])[::-1]
-    starts = evidence.sector_of[: outlines.shape[1]] * strides[0] + (corners + before) @ strides[1:]
+    starts = np.einsum("ndv,d->nv", corners, strides[1:]) + before @ strides[1:]
+    starts += evidence.sector_of[: outlines.shape[2]] * strides[0]
     lines = grid_points(shifts[:-1]).astype(np.int64) @ strides[1:-1]
     flat = as_input(planes.ravel(), np.float32)
     sums = np.zeros((len(starts), lines.size, shifts[-1]), np.float32)

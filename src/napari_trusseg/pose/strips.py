@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from napari_trusseg.arrays import Array
-from napari_trusseg.probe.frame import GRID_MM, PIXEL_MM, ProbeFrame, sample_mm
+from napari_trusseg.probe.frame import GRID_MM, PIXEL_MM, ProbeFrame, lines_mm
 from napari_trusseg.probe.geometry import across, ray_directions
 from napari_trusseg.sampling import blur, sample
 from napari_trusseg.settings import PatternSettings, PoseSettings
@@ -49,22 +49,23 @@ class Strips:
 
     def put_back(self, values: Array, points: Array) -> Array:
         """Read `values` (k, strip, along) at `points` (..., 2) of the probe frame (Fig. 3-6a)."""
-        depth, lateral = np.moveaxis(points + self.probe_radius * _FORWARD, -1, 0)
+        depth, lateral = points[..., 0] + self.probe_radius, points[..., 1]
         strip = np.degrees(np.arctan2(lateral, depth)) - self.degrees[0]
-        along = (np.hypot(depth, lateral) - self.probe_radius) / _ALONG_MM
+        along = (np.sqrt(depth**2 + lateral**2) - self.probe_radius) / _ALONG_MM
         positions = np.stack([strip, along], axis=-1)
         return np.stack([sample(plane, positions) for plane in values])
 
 
 def cut_strips(frame: ProbeFrame, patterns: PatternSettings, settings: PoseSettings) -> Strips:
     """Cut a frame into strips that run from the probe's edge to the end of the view."""
-    depth, lateral = (GRID_MM[::2, ::2][frame.in_view[::2, ::2]] + [frame.probe_radius, 0]).T
+    depth, lateral = (GRID_MM[::2, ::2, axis][frame.in_view[::2, ::2]] for axis in (0, 1))
+    depth = depth + frame.probe_radius
     if settings.strip_angles == "fan":
         seen = np.degrees(np.arctan2(lateral, depth))
         degrees = np.arange(np.floor(seen.min()), np.ceil(seen.max()) + 1)
     else:
         degrees = np.arange(-75.0, 76.0)
-    length = float(np.hypot(depth, lateral).max() - frame.probe_radius)
+    length = float(np.sqrt((depth**2 + lateral**2).max()) - frame.probe_radius)
 
     along, sideways = _pattern_offsets(patterns)
     radii = frame.probe_radius + np.arange(along[0], length + along[-1] + _ALONG_MM, _ALONG_MM)
@@ -97,4 +98,4 @@ def _smoothed(frame: ProbeFrame) -> Array:
 
 def _cut(image: Array, starts: Array, outward: Array, along: Array, sideways: Array) -> Array:
     lines = starts[:, None] + across(outward)[:, None] * sideways[:, None]
-    return sample_mm(image, lines[:, :, None] + outward[:, None, None] * along[:, None])
+    return lines_mm(image, lines, outward[:, None], along)

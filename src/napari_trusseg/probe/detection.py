@@ -14,7 +14,7 @@ from napari_trusseg.arrays import Array
 from napari_trusseg.jit import as_input, kernel
 from napari_trusseg.probe.geometry import AXES, Probe, Side, ray_directions
 from napari_trusseg.probe.overview import BlankImageError, Overview
-from napari_trusseg.sampling import between_pixels, blur, percentile_of, sample
+from napari_trusseg.sampling import between_pixels, blur, percentile_of, sample_lines
 
 _RADII = 2.5 * 1.13 ** np.arange(23)  # from an end-fire tip to a probe that fills half the image
 _AXES = np.array(list(AXES.values()))
@@ -116,7 +116,7 @@ def _vote_for_centres(pixels: Array, gradient: Array, radii: Array) -> Array:
     votes = np.zeros((len(radii), cells[0], cells[1]), np.float32)
     for y in range(rows):
         for x in range(columns):
-            strength = np.hypot(gradient[0, y, x], gradient[1, y, x])
+            strength = np.sqrt(gradient[0, y, x] ** 2 + gradient[1, y, x] ** 2)
             if strength < 0.08 * _FULL_EDGE:
                 continue
             dy, dx = gradient[0, y, x] / strength, gradient[1, y, x] / strength
@@ -175,7 +175,7 @@ def _fit_rim(pixels: Array, centre: Array, radius: float, axis: Array) -> tuple[
     stiffness = 2 / radius**2 * np.eye(3)  # holds a circle that its short arc leaves undecided
     for _ in range(3):
         distances = circle[2] + np.linspace(-1, 1, 25) * max(3, 0.3 * circle[2])
-        profiles = sample(pixels, circle[:2] + directions[:, None] * distances[:, None])
+        profiles = sample_lines(pixels, circle[:2], directions, distances)
         passed = np.maximum.accumulate(profiles, axis=1) / (profiles.max(axis=1)[:, None] + 1e-3)
         rise = np.gradient(profiles, axis=1) * (1 - 0.7 * passed)
         rim = circle[:2] + directions * distances[rise.argmax(axis=1), None]

@@ -11,7 +11,7 @@ from napari_trusseg.arrays import Array, Mask
 from napari_trusseg.probe.geometry import across
 from napari_trusseg.probe.overview import BlankImageError
 from napari_trusseg.probe.view import View
-from napari_trusseg.sampling import grid_points, resample, sample
+from napari_trusseg.sampling import grid_points, resample, sample, sample_lines
 from napari_trusseg.scan import Scan
 from napari_trusseg.shapes.contour import Contour
 
@@ -89,6 +89,11 @@ class ProbeFrame(ProbeAxes):
 def sample_mm(image: Array, points: Array) -> Array:
     """Interpolate an image on the working grid at `points` (..., 2) in mm."""
     return sample(image, (points - CORNER_MM) / PIXEL_MM)
+
+
+def lines_mm(image: Array, starts: Array, directions: Array, distances: Array) -> Array:
+    """Do `sample_lines` on the working grid, in mm."""
+    return sample_lines(image, (starts - CORNER_MM) / PIXEL_MM, directions, distances / PIXEL_MM)
 
 
 def mask_of(vertices: Array) -> Mask:

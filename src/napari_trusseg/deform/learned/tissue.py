@@ -1,7 +1,7 @@
 """The network's answer for a whole frame or volume, as evidence for the pose and the boundary."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cache
 
 import numpy as np
 from scipy import ndimage
@@ -13,7 +13,7 @@ from napari_trusseg.network.unet import Network
 from napari_trusseg.sampling import Raster, sample
 from napari_trusseg.threads import in_parallel
 
-_AT_ONCE = 2  # pictures; their feature maps fit the processor's cache
+_AT_ONCE = 4  # pictures; their feature maps fit the processor's cache
 _ALONG_MM = 2.0  # smoothing from slice to slice
 _FAINTEST_EDGE = 0.003  # fall in probability a mm
 _USUAL_EDGE = 0.03
@@ -49,14 +49,17 @@ class TissueMap:
         probability falls, even where the network is too unsure ever to pass a half.
         """
         apart = np.linalg.norm(points[0, 1] - points[0, 0])
-        return _edge_odds(-np.gradient(self.probability_at(points), apart, axis=1))
+        return _edge_odds(self.probability_at(points) @ _fall(points.shape[1]) / apart)
 
 
 def map_tissue(network: Network, pictures: Array, mirror: bool = True) -> TissueMap:
     """Run the network on a frame's picture or a volume's, and with `mirror` both ways round."""
     slices = pictures.reshape(-1, *pictures.shape[-2:])
-    parts = np.array_split(slices, -(-len(slices) // _AT_ONCE))
-    log_odds = np.concatenate(in_parallel(partial(_answer, network, mirror), parts))
+    both = np.vstack([slices, slices[..., ::-1]]) if mirror else slices
+    parts = np.array_split(both, -(-len(both) // _AT_ONCE))
+    log_odds = np.vstack(in_parallel(lambda part: network.predict(network_input(part)), parts))
+    if mirror:
+        log_odds = (log_odds[: len(slices)] + log_odds[len(slices) :, :, ::-1]) / 2
     if pictures.ndim == 2:
         return TissueMap(Raster(log_odds[0], ANSWER_MM[0, 0], ANSWER_STEP))
     log_odds = ndimage.gaussian_filter1d(log_odds, _ALONG_MM / ANSWER_STEP, 0, mode="nearest")
@@ -64,13 +67,10 @@ def map_tissue(network: Network, pictures: Array, mirror: bool = True) -> Tissue
     return TissueMap(Raster(log_odds, corner, ANSWER_STEP))
 
 
-def _answer(network: Network, mirror: bool, pictures: Array) -> Array:
-    if not mirror:
-        return network.predict(network_input(pictures))
-    plain, mirrored = np.split(
-        network.predict(network_input(np.vstack([pictures, pictures[..., ::-1]]))), 2
-    )
-    return (plain + mirrored[..., ::-1]) / 2
+@cache
+def _fall(count: int) -> Array:
+    """Return the matrix that takes minus the gradient of `count` values. It is the faster way."""
+    return -np.gradient(np.eye(count), axis=1)
 
 
 def _edge_odds(fall: Array) -> Array:

@@ -13,7 +13,7 @@ from scipy.special import expit
 
 from napari_trusseg.arrays import Array
 from napari_trusseg.deform.mrf.band import Band
-from napari_trusseg.probe.frame import PIXEL_MM, ProbeFrame, mask_of, sample_mm
+from napari_trusseg.probe.frame import PIXEL_MM, ProbeFrame, lines_mm, mask_of, sample_mm
 from napari_trusseg.probe.geometry import across
 from napari_trusseg.sampling import blur, sample
 from napari_trusseg.shapes.contour import Contour
@@ -73,8 +73,8 @@ def learn_tissue(observations: Array) -> TissueModel:
 
 def _channels(frame: ProbeFrame) -> Array:
     """Return (3, *SHAPE): brightness, roughness and nearness to the edge of the view."""
-    gradient = np.gradient(blur(frame.pixels, 0.5 / PIXEL_MM))
-    roughness = blur(np.hypot(*gradient), 1.5 / PIXEL_MM)
+    dy, dx = np.gradient(blur(frame.pixels, 0.5 / PIXEL_MM))
+    roughness = blur(np.sqrt(dy**2 + dx**2), 1.5 / PIXEL_MM)
     brightness = blur(frame.pixels, 0.75 / PIXEL_MM)
     view = blur(frame.in_view, 1 / PIXEL_MM)
     return np.stack([brightness, np.log(roughness + 0.03), view])
@@ -86,10 +86,11 @@ def _features(channels: Array, vertices: Array, reach: int) -> tuple[Array, Arra
     margin = _TAPS[-1]
     offsets = np.arange(-reach - margin, reach + margin + 1) * PIXEL_MM
     points = vertices[:, None] + normals[:, None] * offsets[:, None]
-    lines = points + across(normals)[:, None] * _SIDEWAYS_MM[:, None, None, None]
+    starts = vertices + across(normals) * _SIDEWAYS_MM[:, None, None]
     inner = np.arange(margin, len(offsets) - margin)
     taps = [
-        sample_mm(channel, lines).mean(axis=0)[:, inner[:, None] + _TAPS] for channel in channels
+        lines_mm(channel, starts, normals, offsets).mean(axis=0)[:, inner[:, None] + _TAPS]
+        for channel in channels
     ]
     ones = np.ones((len(vertices), len(inner)))
     return points[:, inner], np.dstack([*taps, ones * offsets[inner] / _DISTANCE_UNIT_MM, ones])

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from napari_trusseg.arrays import Array
 from napari_trusseg.deform.loop import Proposal
 from napari_trusseg.pose.boundary_map import BoundaryMap
-from napari_trusseg.probe.frame import PIXEL_MM, sample_mm
+from napari_trusseg.probe.frame import PIXEL_MM, lines_mm
 from napari_trusseg.probe.geometry import across
 from napari_trusseg.shapes.contour import Contour
 
@@ -38,8 +38,9 @@ class WindowSearch:
         half_step = max(round(half * _STEP_SHARE), 1)
         offsets = np.arange(-half, half + 1) * PIXEL_MM
         points = centres[:, None] + normals[:, None] * offsets[:, None]
-        sideways = np.linspace(-0.5, 0.5, _LINES)[:, None, None, None] * self.width
-        profiles = sample_mm(self.labels, points + sideways * across(normals)[:, None]).mean(axis=0)
+        sideways = np.linspace(-0.5, 0.5, _LINES)[:, None, None] * self.width
+        starts = centres + sideways * across(normals)
+        profiles = lines_mm(self.labels, starts, normals, offsets).mean(axis=0)
 
         step = np.sign(np.arange(-half_step, half_step + 1)) / (2 * half_step)
         offsets, points = offsets[half_step:-half_step], points[:, half_step:-half_step]
