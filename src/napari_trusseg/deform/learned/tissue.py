@@ -70,7 +70,7 @@ def map_tissue(network: Network, pictures: Array, mirror: bool = True) -> Tissue
 @cache
 def _fall(count: int) -> Array:
     """Return the matrix that takes minus the gradient of `count` values. It is the faster way."""
-    return -np.gradient(np.eye(count), axis=1)
+    return np.asarray(np.gradient(-np.eye(count), axis=1))
 
 
 def _edge_odds(fall: Array) -> Array:
