@@ -1,9 +1,12 @@
 import struct
+import sys
 import zlib
 
+import imagecodecs
 import numpy as np
 import pytest
 import SimpleITK as sitk
+import tifffile
 from PIL import Image
 
 import napari_trusseg as ts
@@ -186,3 +189,42 @@ def test_numbered_pictures_stack_in_natural_order_and_none_may_be_missing(tmp_pa
     (tmp_path / "p2_slice4.png").unlink()
     with pytest.raises(ts.TrussegError, match=r"uneven at p2_slice5\.png"):
         ts.read_scan(tmp_path)
+
+
+DEEP = GREY.astype(np.uint16) * 4
+TURNED = [(274, "H", 1, 6)]
+
+
+@pytest.mark.parametrize(
+    ("stored", "options"),
+    [
+        (np.dstack([DEEP] * 3), {}),
+        (np.stack([DEEP] * 3), {"photometric": "rgb", "planarconfig": "separate"}),
+        (np.rot90(~DEEP), {"photometric": "miniswhite", "extratags": TURNED}),
+        (np.rot90(DEEP), {"extratags": TURNED}),
+    ],
+)
+def test_a_deep_tiff_reads_the_same_in_any_layout_and_with_a_thumbnail(tmp_path, stored, options):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
+        tiff.write(stored, **options)
+        tiff.write(GREY[::4, ::4], subfiletype=1)
+    np.testing.assert_array_equal(ts.read_scan(tmp_path / "a.tif").pixels, DEEP)
+
+
+def test_a_png_keeps_sixteen_bits_of_colour(tmp_path):
+    (tmp_path / "a.png").write_bytes(imagecodecs.png_encode(np.dstack([DEEP] * 3)))
+    np.testing.assert_array_equal(ts.read_scan(tmp_path / "a.png").pixels, DEEP)
+
+
+def test_a_packed_nifti_is_not_read_from_an_unpacked_one_beside_it(tmp_path):
+    write_itk(tmp_path / "a.nii", ~GREY)
+    np.testing.assert_array_equal(ts.read_scan(write_itk(tmp_path / "a.nii.gz")).pixels, GREY)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+def test_a_name_that_is_not_utf_8_is_refused_and_ends_no_process(tmp_path):
+    path = write_itk(tmp_path / "a.nrrd").rename(tmp_path / "\udce9.nrrd")
+    with pytest.raises(ts.TrussegError, match="not UTF-8"):
+        ts.read_scan(path)
+    with pytest.raises(ts.TrussegError, match="not UTF-8"):
+        ts.write_mask(tmp_path / "\udce9" / "a.nrrd", DISC, ts.Scan(GREY))

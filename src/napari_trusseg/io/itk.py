@@ -3,6 +3,8 @@
 import gzip
 import math
 import re
+import shutil
+import tempfile
 import zlib
 from itertools import takewhile
 from pathlib import Path
@@ -27,14 +29,14 @@ _MM_IN = {"m": 1e3, "cm": 10.0, "mm": 1.0, "millimeter": 1.0, "um": 1e-3, "micro
 def read_itk(path: Path) -> tuple[Array, Grid]:
     """Read grey values without any axes of length 1, and the grid with them."""
     reader = sitk.ImageFileReader()
-    reader.SetFileName(str(path))
+    reader.SetFileName(_name_of(path))
     reader.SetImageIO(f"{_READERS[suffix_of(path)]}ImageIO")
     try:
         reader.ReadImageInformation()
         check_size((*reader.GetSize(), reader.GetNumberOfComponents()))
         if reader.HasMetaDataKey("vox_offset"):
             _require_whole_nifti(path, reader)
-        image = reader.Execute()
+        image = _execute(reader, path)
     except (RuntimeError, EOFError, OSError, zlib.error) as error:
         raise TrussegError(
             "The file is truncated, damaged or not what its extension says. Copy or export it "
@@ -79,9 +81,26 @@ def write_itk(
         steps[np.array(image.GetSize()) > 1] = spacing[::-1]
         image.SetSpacing(steps.tolist())
     try:
-        sitk.WriteImage(image, str(path), useCompression=True)
+        sitk.WriteImage(image, _name_of(path), useCompression=True)
     except RuntimeError as error:
         raise OSError("the disk may be full") from error
+
+
+def _name_of(path: Path) -> str:
+    """Refuse a name in another encoding, on which SimpleITK would end the whole process."""
+    try:
+        return str(path).encode().decode()
+    except UnicodeError:
+        raise TrussegError("The path has letters that are not UTF-8. Rename it.") from None
+
+
+def _execute(reader: sitk.ImageFileReader, path: Path) -> sitk.Image:
+    """Read the pixels. Given ``a.nii.gz``, ITK would take those of an ``a.nii`` beside it."""
+    if suffix_of(path) != ".nii.gz" or not path.with_suffix("").exists():
+        return reader.Execute()
+    with tempfile.TemporaryDirectory() as alone:
+        reader.SetFileName(shutil.copy(path, alone))
+        return reader.Execute()
 
 
 def _nrrd_unit(path: Path) -> float:
