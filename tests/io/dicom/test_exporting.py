@@ -177,3 +177,16 @@ def test_a_dataset_pairs_a_series_with_its_outline(findings, tmp_path, kind):
     path.rename(labels / f"p1{path.suffix}")
     (case,) = ts.read_cases(tmp_path / "set")
     np.testing.assert_array_equal(case.mask, findings.result.mask)
+
+
+@pytest.mark.filterwarnings("ignore:Invalid value")
+def test_a_seg_is_written_for_anonymised_slices_whose_axes_were_rounded(series, tmp_path):
+    odd = {"PatientBirthDate": "19450000", "PatientSex": "U", "StudyDate": "2020-01-02"}
+    folder = series("s", np.zeros((3, 16, 16), np.uint8), (5, 2, 2), **odd)
+    dataset = pydicom.dcmread(folder / "IM1")
+    dataset.ImageOrientationPatient = [1, 1e-6, 0, -1e-6, 1, 0]
+    dataset.save_as(folder / "IM1")
+    scan, mask = ts.read_scan(folder), np.ones((3, 16, 16), bool)
+    (path,) = ts.export(ts.segment(scan).with_mask(mask), tmp_path / "out", ["seg"])
+    np.testing.assert_array_equal(ts.read_mask(path, scan=scan), mask)
+    assert {keyword: pydicom.dcmread(path).get(keyword) for keyword in odd} == odd

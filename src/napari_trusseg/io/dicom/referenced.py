@@ -76,7 +76,8 @@ def _lies_in_patient(scan: Scan) -> bool:
     if not (scan.grid and scan.spacing and scan.kind != "cine" and first.in_patient):
         return False
     own = scan.grid.spacing[: len(scan.spacing)][::-1]
-    stated = first.spacing and first.header.get("FrameOfReferenceUID")
+    frames = {plane.header.get("FrameOfReferenceUID") for plane in scan.header.planes}
+    stated = first.spacing and len(frames) == 1 and all(frames)
     return bool(stated and np.allclose(own, scan.spacing, rtol=1e-4))
 
 

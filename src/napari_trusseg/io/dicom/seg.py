@@ -9,7 +9,7 @@ from pydicom.uid import UltrasoundImageStorage, generate_uid
 
 from napari_trusseg import __version__
 from napari_trusseg.findings import GLAND, NOTICE, Findings
-from napari_trusseg.io.dicom.identity import MAKER, study_of
+from napari_trusseg.io.dicom.identity import MAKER, item, study_of
 from napari_trusseg.io.dicom.referenced import Referenced
 
 _ANATOMY = "91723000", "SCT", "Anatomical Structure"
@@ -68,6 +68,7 @@ def write_seg(path: Path, findings: Findings, images: Referenced) -> None:
     for element in segmentation.iterall():
         if element.keyword == "ReferencedSOPClassUID":
             element.value = images.planes[0].header.SOPClassUID
+    segmentation.update(study_of(findings.result.scan))
     segmentation.ImageComments = findings.provenance
     segmentation.ContentCreatorName = ""
     if not images.planes[0].in_patient:
@@ -76,11 +77,17 @@ def write_seg(path: Path, findings: Findings, images: Referenced) -> None:
 
 
 def _sources(findings: Findings, images: Referenced) -> list[Dataset]:
-    """Copy each file's header, with what highdicom needs and scanners leave out."""
+    """Copy each file's header, with what highdicom needs and without what it may refuse.
+
+    That is a date or a sex that breaks the standard, and axes that differ by a rounding.
+    """
     scan, headers = findings.result.scan, {id(p.header): p.header for p in images.planes}
     study, copies = study_of(scan), deepcopy(list(headers.values()))
+    study.update(item(PatientBirthDate="", PatientSex="", StudyDate="", StudyTime=""))
     for header in copies:
         header.update(study)
+        if "ImageOrientationPatient" in header:
+            header.ImageOrientationPatient = copies[0].ImageOrientationPatient
         if header.SOPClassUID.is_retired or header.SOPClassUID.is_private:  # unknown to highdicom
             header.SOPClassUID = UltrasoundImageStorage
         if not images.planes[0].in_patient:
