@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import SimpleITK as sitk
 from distributed import LocalCluster
 from PIL import Image
 
@@ -36,6 +37,64 @@ def segmented(monkeypatch):
 
     monkeypatch.setattr(tasks, "segment", counting)
     return names
+
+
+def blank(*names):
+    for name in map(Path, names):
+        name.parent.mkdir(exist_ok=True)
+        Image.new("L", (32, 32)).save(name)
+
+
+def test_a_folder_that_gives_no_scan_fails_alone(trusseg, series):
+    blank("good/a.png", "gap/1.png", "gap/2.png", "gap/4.png")
+    Path("empty").mkdir()
+    path = series("good/s", np.zeros((3, 16, 16), np.uint8), (5, 1, 1)) / "IM1"
+    path.write_bytes(path.read_bytes().replace(b"20.25", b"20,25"))
+    trusseg("segment good gap empty --stack --out out", status=1)
+    statuses = {stem: row["status"] for stem, row in rows_of().items()}
+    assert statuses == {"a": "review", "s": "failed", "gap": "failed", "empty": "failed"}
+
+
+def test_the_reason_for_a_failure_is_whole_and_quotes_no_library(trusseg, series, monkeypatch):
+    series(".", np.zeros((3, 16, 16), np.uint8), (5, 1, 1), heights=[0, 1.5, 4.5])
+    trusseg("segment . --out out", status=1)
+    assert "from 1.5 to 3 mm." in Path("out/results.csv").read_text()
+    blank("a.png")
+    monkeypatch.setattr(tasks, "segment", lambda *_: int("Secret"))
+    printed = trusseg("segment a.png --out out", status=1)
+    assert "Secret" not in printed + Path("out/results.csv").read_text()
+
+
+def test_a_scan_keeps_its_stem_as_the_cohort_grows(trusseg):
+    blank("p1/us.png", "p2/us.png")
+    for inputs in "p1", "p1 p2", "p2":
+        trusseg(f"segment {inputs} --out out")
+    assert list(rows_of()) == ["us", "p2_us"]
+
+
+def test_a_folder_named_like_an_export_can_be_its_own_output(trusseg):
+    blank("us_images/a.png", "us_images/b_mask.png")
+    for _ in range(2):
+        assert "like exports: b_mask.png\n" in trusseg("segment us_images --out us_images")
+    assert list(rows_of("us_images")) == ["a"]
+
+
+def test_a_table_with_one_changed_cell_is_kept(trusseg):
+    blank("in/a.png", "in/space .png")
+    trusseg("segment in --out out")
+    assert "edited" not in trusseg("segment in --out out --format png")
+    assert list(rows_of()) == ["a", "space"]
+    table = Path("out/results.csv")
+    table.write_bytes(edited := table.read_bytes().replace(b"a.png,review", b"a.png,exclude"))
+    trusseg("segment in --out out")
+    assert Path("out/results-edited.csv").read_bytes() == edited
+
+
+def test_a_metaimage_with_new_pixels_under_the_same_header_is_another_scan(trusseg, segmented):
+    for value in 0, 0, 1:
+        sitk.WriteImage(sitk.Image(32, 32, sitk.sitkUInt8) + value, "a.mhd")
+        trusseg("segment a.mhd --out out")
+    assert len(segmented) == 2
 
 
 def test_a_run_that_was_killed_goes_on_where_it_stopped(trusseg, dataset, segmented):
@@ -119,9 +178,17 @@ def test_a_format_that_needs_the_sides_is_left_out_until_they_are_given(trusseg,
     )
 
 
-def test_a_psa_table_whose_points_may_mark_thousands_is_refused(trusseg, png):
-    Path("psa.csv").write_text("scan;psa\nother;6,5\nframe;1.200\n")
-    assert "may mark thousands" in trusseg("segment frame.png --out out --psa psa.csv", status=1)
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("scan;psa\nother;6,5\nframe;1.200\n", "may mark thousands"),
+        ("scan,psa\nframe,6,5\n", "Row 2 has more cells"),
+        ("scan,PSA,psa\nframe,6,9\n", "two columns named psa"),
+    ],
+)
+def test_an_ambiguous_psa_table_is_refused(trusseg, png, text, cause):
+    Path("psa.csv").write_text(text)
+    assert cause in trusseg("segment frame.png --out out --psa psa.csv", status=1)
 
 
 def test_a_full_disk_leaves_earlier_results_whole(trusseg, png, monkeypatch):

@@ -204,3 +204,8 @@ def test_a_cine_loop_gets_masks_and_no_volume(trusseg, phantom):
     )
     assert dice(ts.read_mask("out/loop_mask.nii.gz")[2], phantom.mask) > 0.94
     assert rows_of("out/results.csv")["loop.tif"]["volume_ml"] == ""
+
+
+def test_info_describes_a_calibrated_loop(trusseg, dicom, phantom):
+    dicom("loop", np.stack([phantom.scan.pixels] * 2), PixelSpacing=[0.3, 0.3])
+    assert "along axis 0, at the bottom" in trusseg("info loop")

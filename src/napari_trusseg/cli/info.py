@@ -40,7 +40,7 @@ def info(
 def _describe_scan(scan: "Scan") -> None:
     from napari_trusseg.probe.overview import BlankImageError
     from napari_trusseg.probe.split_screen import transverse_view
-    from napari_trusseg.probe.stack import find_stack
+    from napari_trusseg.probe.stack import find_stack, stack_along
     from napari_trusseg.probe.view import find_view
     from napari_trusseg.scan import shape_text
 
@@ -58,7 +58,7 @@ def _describe_scan(scan: "Scan") -> None:
         if scan.kind == "frame":
             say(f"Probe: {find_view(scan)}")
         else:
-            stack = find_stack(scan)
+            stack = stack_along(scan, 0) if scan.kind == "cine" else find_stack(scan)
             say(f"Probe: along axis {stack.view.probe.slice_axis}, {stack.view}")
             say(f"Slices that are not blank: {stack.first} to {stack.last}")
     except BlankImageError as error:

@@ -10,10 +10,11 @@ import typer
 
 from napari_trusseg.cli import options
 from napari_trusseg.cli.terminal import complain, run, say
-from napari_trusseg.errors import TrussegError
+from napari_trusseg.errors import TrussegError, naming
 from napari_trusseg.progress import Progress, Work
 
 if TYPE_CHECKING:
+    from napari_trusseg.cohort.record import Record
     from napari_trusseg.cohort.tasks import Outcome
     from napari_trusseg.io.sources import Source
 
@@ -87,11 +88,13 @@ def segment(
     details = Details(None, Margins.parse(margin or "0"), sides)
     loaded = Model.load(model) if model else built_in_model()
     loaded = loaded.with_settings(options.parse_settings(changes, base=loaded.settings))
-    sources = tasks.name_sources(_sources(inputs, out, stack or step is not None, series))
+    folder, recipe = Folder(out.absolute()), Recipe(loaded.fingerprint, method, given, wanted)
+    records = folder.sound_records()
+    found = _sources(inputs, out, stack or step is not None, series, records)
+    sources = tasks.keep_stems(tasks.name_sources(found), folder, records)
     values = _psa_values(psa, sources)
 
     require_writable(out)
-    folder, recipe = Folder(out.absolute()), Recipe(loaded.fingerprint, method, given, wanted)
     table.earlier_rows(folder.table)  # so that one that cannot be read stops the run at its start
     folder.keep_model(loaded)
     work = [
@@ -109,7 +112,9 @@ def segment(
         run(_collect(tasks.run_tasks(work, jobs, scheduler), len(work), outcomes))
     finally:
         rows = [outcomes[stem].row for stem in sources if stem in outcomes]
-        if rows and (kept := table.add_rows(folder.table, rows)):
+        done = {row["stem"] for row in rows if row["status"] != "failed"}
+        written = (record.row for record in records if record.stem in done)
+        if rows and (kept := table.add_rows(folder.table, rows, written)):
             say(f"The table had been edited, so it was kept as {kept}")
 
     for news, count in Counter(each.news for each in outcomes.values() if each.news).items():
@@ -124,18 +129,37 @@ def segment(
 
 
 def _sources(
-    inputs: Sequence[Path], out: Path, stack: bool, series: int | None
+    inputs: Sequence[Path], out: Path, stack: bool, series: int | None, records: "Sequence[Record]"
 ) -> "Iterator[Source]":
-    from napari_trusseg.io.exports import is_output
-    from napari_trusseg.io.sources import choose_source, find_sources
+    from napari_trusseg.io.sources import Source, choose_source, find_sources
 
     for given in inputs:
-        found = find_sources(given, stack, skip=out.resolve())
-        if given.resolve() == out.resolve():
-            found = [s for s in found if not any(map(is_output, (s.path, s.path.parent)))]
-        if series is not None and given.is_dir():
-            found = [s for s in found if s.series == series] or [choose_source(found, series)]
+        try:
+            found = find_sources(given, stack, skip=out.resolve())
+            if given.is_dir() and given.resolve() == out.resolve():
+                found = _without_exports(found, given, records)
+            if series is not None and given.is_dir():
+                with naming(given):
+                    found = [s for s in found if s.series == series] or [
+                        choose_source(found, series)
+                    ]
+        except TrussegError as error:
+            found = [Source.failed(given, str(error))]
         yield from found
+
+
+def _without_exports(
+    found: "Sequence[Source]", out: Path, records: "Sequence[Record]"
+) -> "list[Source]":
+    """Pick the scans in the output folder, and name any others that no run has written."""
+    from napari_trusseg.cohort.folder import REPLACED
+    from napari_trusseg.io.exports import is_output
+
+    tops = {source: source.files[0].relative_to(out).parts[0] for source in found}
+    exports = {name for name in tops.values() if name == REPLACED or is_output(out / name)}
+    if others := exports.difference([REPLACED], *(record.files for record in records)):
+        say(f"Left out, as they are named like exports: {', '.join(sorted(others))}")
+    return [source for source, name in tops.items() if name not in exports]
 
 
 def _psa_values(psa: str | None, sources: "dict[str, Source]") -> dict[str, float]:

@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import product
@@ -50,13 +51,16 @@ class Folder:
 
     def new_record(self, source: Source, stem: str, recipe: Recipe) -> Record:
         """Describe a scan that has no files yet."""
+        return Record(stem, source.name, self.paths_to(source), source.content(), recipe)
+
+    def paths_to(self, source: Source) -> tuple[str, ...]:
+        """Return the way from here to each file of a scan."""
         here, files = self.path.resolve(), [file.absolute() for file in source.files]
         paths = (
             os.path.relpath(f.parent.resolve() / f.name, here) if f.drive == here.drive else f
             for f in files
         )
-        sources = tuple(Path(path).as_posix() for path in paths)
-        return Record(stem, source.name, sources, digest(files), recipe)
+        return tuple(Path(path).as_posix() for path in paths)
 
     def record(self, stem: str) -> Record | None:
         """Read what an earlier run left under this stem."""
@@ -65,8 +69,15 @@ class Folder:
 
     def records(self) -> list[Record]:
         """Read every record, from the least confident result to the most."""
-        records = map(_read_record, sorted((self.path / ".trusseg").glob("[!.]*.json")))
-        return sorted(records, key=lambda record: record.confidence)
+        return sorted(map(_read_record, self._record_files()), key=lambda each: each.confidence)
+
+    def sound_records(self) -> list[Record]:
+        """Read every record but the damaged ones, each of which fails with its own scan."""
+        records = []
+        for path in self._record_files():
+            with suppress(TrussegError):
+                records.append(_read_record(path))
+        return records
 
     def formats_of(self, stem: str) -> set[str]:
         """Return the formats in which files of this stem exist."""
@@ -152,13 +163,14 @@ class Folder:
     def reopen(self, record: Record) -> tuple[Record, Findings]:
         """Segment a scan again, and bring back all that the user did to it, here or elsewhere."""
         files = tuple((self.path / source).resolve() for source in record.sources)
-        if not (files and all(map(Path.exists, files)) and digest(files) == record.content):
+        source = Source(files, record.name)
+        if not (files and all(map(Path.exists, files)) and source.content() == record.content):
             raise TrussegError(
                 f"{record.name}: The scan has moved or changed since it was segmented. Put it "
                 "back, or segment it into this folder again."
             )
         recipe = record.recipe
-        scan = read_source(Source(files, record.name), recipe.given)
+        scan = read_source(source, recipe.given)
         result = segment(scan, self.model(recipe.model), recipe.method)
         others: dict[str, Mask] = {}
         if (progress := self._own(record.stem, ".npz")).exists():
@@ -173,6 +185,9 @@ class Folder:
     def _write(self, record: Record) -> None:
         with naming(self.path), writing(self._own(record.stem, ".json")) as draft:
             draft.write_bytes(_as_bytes(record))
+
+    def _record_files(self) -> list[Path]:
+        return sorted((self.path / ".trusseg").glob("[!.]*.json"))
 
     def _own(self, name: str, suffix: str) -> Path:
         return self.path / ".trusseg" / f"{name}{suffix}"

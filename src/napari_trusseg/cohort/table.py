@@ -32,15 +32,18 @@ def earlier_rows(path: Path) -> dict[str, Row]:
     return {row.get("stem") or stem_of(Path(row["scan"])): row for row in rows if row["scan"]}
 
 
-def add_rows(path: Path, rows: Iterable[Row]) -> Path | None:
+def add_rows(path: Path, rows: Iterable[Row], written: Iterable[Row] = ()) -> Path | None:
     """Merge `rows` into ``results.csv``.
 
     If the user changed the table in a way that rewriting it would lose, their file is first
-    renamed, and its new path is returned.
+    renamed, and its new path is returned. A changed cell shows against the rows that were
+    `written` for these scans before.
     """
     merged, kept = earlier_rows(path), None
+    ours = {row.get("stem"): row for row in written}
     with naming(path), scratch_in(path.parent) as scratch:
-        write_table(scratch / path.name, merged.values())
+        unedited = ({**row, **ours.get(stem, {})} for stem, row in merged.items())
+        write_table(scratch / path.name, unedited)
         if path.exists() and (scratch / path.name).read_bytes() != path.read_bytes():
             kept = path.rename(unused(path.with_stem("results-edited")))
     for row in rows:

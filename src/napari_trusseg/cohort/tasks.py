@@ -14,7 +14,6 @@ from napari_trusseg.cohort.table import failed_row
 from napari_trusseg.errors import TrussegError, naming
 from napari_trusseg.findings import Findings
 from napari_trusseg.io.dataset import free_name
-from napari_trusseg.io.files import require_content
 from napari_trusseg.io.scans import read_source
 from napari_trusseg.io.sources import Source
 from napari_trusseg.io.table import Row
@@ -48,13 +47,14 @@ class Task:
             return self.failure(str(error))
         except OSError as error:
             return self.failure(f"{self.source.path}: {error.strerror or error}.")
-        except Exception as error:
-            return self.failure(f"{self.source.path}: A fault in napari-trusseg: {error!r}")
+        except Exception as error:  # whose words may quote a DICOM header
+            kind = type(error).__name__
+            return self.failure(f"{self.source.path}: A fault in napari-trusseg: {kind}.")
         return Outcome(record.row, tuple(f"{record.name}: {why}" for why in record.left_out), news)
 
     def failure(self, problem: str) -> Outcome:
         """Give the table the reason without any folder, as those are often named after patients."""
-        reason = problem.replace(str(self.source.path), self.source.name)
+        reason = problem.replace(f"{self.source.path}: ", f"{self.source.name}: ")
         reason = reason.replace(str(self.folder.path / "_")[:-1], "")
         return Outcome(
             failed_row(self.source.name, self.stem, reason, self.recipe.model), (problem,)
@@ -62,8 +62,7 @@ class Task:
 
     def _update(self) -> tuple[Record, str]:
         folder, old = self.folder, self.folder.record(self.stem)
-        with naming(self.source.path):
-            require_content(self.source.files[0])
+        self.source.require_readable()
         formats = tuple(sorted({*self.recipe.formats, *folder.formats_of(self.stem)}))
         record = folder.new_record(self.source, self.stem, replace(self.recipe, formats=formats))
         if old and old.content == record.content:
@@ -116,6 +115,26 @@ def name_sources(sources: Iterable[Source]) -> dict[str, Source]:
             stem = "_".join([*parts, source.stem if alone else source.name.replace(".", "_")])
             stems[free_name(stem[-80:], stems)] = source
     return stems
+
+
+def keep_stems(
+    sources: dict[str, Source], folder: Folder, records: Sequence[Record]
+) -> dict[str, Source]:
+    """Give each scan the stem that it has in `folder`, whatever other scans come with it now."""
+    earlier: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for record in records:
+        earlier[record.sources].append(record.stem)
+    kept = {
+        stem: stem if stem in own else own[0]
+        for stem, source in sources.items()
+        if (own := earlier.get(folder.paths_to(source)))
+    }
+    taken = {stem.casefold() for stem in kept.values()}
+    for stem in (stem for stem in sources if stem not in kept):
+        kept[stem] = (
+            free_name(stem, {*sources, *kept.values()}) if stem.casefold() in taken else stem
+        )
+    return {kept[stem]: source for stem, source in sources.items()}
 
 
 def run_tasks(tasks: Sequence[Task], jobs: int, scheduler: str | None) -> Iterator[Outcome]:

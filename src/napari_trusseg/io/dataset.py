@@ -163,7 +163,7 @@ def _is_case(path: Path) -> bool:
 
 def listed_key(cell: str) -> str:
     """Return what is equal for all the ways in which a table may name one scan."""
-    return _key(_listed_name(cell))
+    return _key(_listed_name(cell).strip())
 
 
 def _listed_name(cell: str) -> str:

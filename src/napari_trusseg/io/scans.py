@@ -45,15 +45,17 @@ class Given:
         step = self.step
         if scan.kind == "cine" and not self.cine and len(given) == 3:
             step, *given = given
-        own = None if self.force or scan.header.doubt else scan.spacing
-        if given and own is None:
+        own = None if self.force else scan.spacing
+        if given and (own is None or scan.header.doubt):
             if len(given) == 1 and scan.header.aspect != 1:
                 raise TrussegError(
                     f"The pixels are {scan.header.aspect:.3g} times as wide as they are high. "
                     "Give their height and their width as the spacing."
                 )
-            lead = [step] if step and scan.kind == "volume" and len(given) == 2 else []
-            scan = scan.with_spacing((*lead, *given))
+            lead = own[0] if own else step  # a doubt is about the pixels, never about the step
+            if lead and scan.kind == "volume" and len(given) < 3:
+                given = [lead, given[0], given[-1]]
+            scan = scan.with_spacing(tuple(given))
         has_own = scan.kind == "frame" or (scan.kind == "volume" and own is not None)
         return scan if step is None or has_own else scan.as_volume(step)
 
@@ -83,9 +85,9 @@ def source_at(path: Path, series: int | None = None) -> Source:
 
 def read_source(source: Source, given: Given) -> Scan:
     """Read the files of one scan."""
+    source.require_readable()
     first = source.files[0]
     with naming(source.path):
-        require_content(first)
         if is_dicom(first):
             return given.applied_to(read_dicom(source.files, source.name))
         pixels, grid = read_array(first) if len(source.files) == 1 else (_stack(source), None)

@@ -1,5 +1,6 @@
 """Finding the scans in a folder: single files, DICOM series and stacks of numbered pictures."""
 
+import hashlib
 import os
 import re
 from collections import defaultdict
@@ -14,7 +15,7 @@ from napari_trusseg.io import itk, picture
 from napari_trusseg.io.dicom.geometry import have_places
 from napari_trusseg.io.dicom.images import is_image
 from napari_trusseg.io.dicom.planes import Plane, decoding, is_dicom_file, read_header
-from napari_trusseg.io.files import stem_of, suffix_of, visible_in
+from napari_trusseg.io.files import digest, require_content, stem_of, suffix_of, visible_in
 
 SUFFIXES = picture.SUFFIXES + itk.SUFFIXES
 TYPES = "DICOM, PNG, JPEG, TIFF, NIfTI, NRRD or MetaImage"
@@ -24,18 +25,25 @@ TYPES = "DICOM, PNG, JPEG, TIFF, NIfTI, NRRD or MetaImage"
 class Source:
     """The `files` of one scan, under the `name` of its file or its folder.
 
-    `series` is its DICOM series number, and `about` helps the user to choose it.
+    `series` is its DICOM series number, and `about` helps the user to choose it. A folder that
+    gave no scans stands for them, with its `problem`.
     """
 
     files: tuple[Path, ...]
     name: str
     series: int | None = None
     about: str = ""
+    problem: str = ""
 
     @classmethod
     def of_file(cls, path: Path) -> "Source":
         """Take one file for one scan."""
         return cls((path,), path.name)
+
+    @classmethod
+    def failed(cls, folder: Path, problem: str) -> "Source":
+        """Stand for the scans of a folder, so that it fails alone."""
+        return cls((folder,), folder.resolve().name, problem=problem)
 
     @property
     def path(self) -> Path:
@@ -45,7 +53,23 @@ class Source:
     @property
     def stem(self) -> str:
         """What the names of its exports start with."""
-        return stem_of(Path(self.name)) if len(self.files) == 1 else self.name
+        stem = stem_of(Path(self.name)) if len(self.files) == 1 else self.name
+        return stem.strip()  # as a table's cells are
+
+    def require_readable(self) -> None:
+        """Refuse what can be seen to be no scan without reading it."""
+        if self.problem:
+            raise TrussegError(self.problem)
+        with naming(self.path):
+            require_content(self.files[0])
+
+    def content(self) -> str:
+        """Return a hash of the scan. An ``.mhd`` is a mere header, which many scans may share."""
+        if suffix_of(self.files[0]) != ".mhd":
+            return digest(self.files)
+        with naming(self.path):
+            pixels = itk.read_itk(self.path)[0]
+        return hashlib.sha256(digest(self.files).encode() + pixels.tobytes()).hexdigest()[:32]
 
 
 def find_sources(path: Path, stack: bool = False, skip: Path | None = None) -> list[Source]:
@@ -56,9 +80,8 @@ def find_sources(path: Path, stack: bool = False, skip: Path | None = None) -> l
     if not path.is_dir():
         return [Source.of_file(path)]
     with naming(path):
-        sources = group_files(visible_in(path), stack)
-    for folder in _subfolders(path, skip):
-        sources += _dicom_sources(visible_in(folder), stack)
+        files = _listed(path)
+        sources = [*group_files(files, stack), *_in_subfolders(files, stack, skip)]
     if not sources:
         raise TrussegError(f"{path}: The folder has no {TYPES} image.")
     return sources
@@ -102,7 +125,9 @@ def _dicom_sources(files: Sequence[Path], stack: bool) -> list[Source]:
                     unread.append(file)
                 elif is_image(header := read_header(file)):
                     alone = int(header.get("NumberOfFrames") or 1) > 1
-                    series[file if alone else header.get("SeriesInstanceUID")][file] = Plane(header)
+                    plane = Plane(header)
+                    _ = plane.place, _instance(plane)  # so that a bad one fails with its file
+                    series[file if alone else header.get("SeriesInstanceUID")][file] = plane
         except TrussegError:
             unread.append(file)
 
@@ -151,13 +176,30 @@ def _by_instance(planes: dict[Path, Plane]) -> tuple[Path, ...]:
 
     def key(file: Path) -> tuple[int, list[int]]:
         digits = [int(n) for n in re.findall(r"\d+", file.name)]
-        return int(planes[file].header.get("InstanceNumber") or 0), digits
+        return _instance(planes[file]), digits
 
     return tuple(sorted(planes, key=key))
 
 
-def _subfolders(top: Path, skip: Path | None) -> Iterator[Path]:
-    for path in visible_in(top):
+def _instance(plane: Plane) -> int:
+    return int(plane.header.get("InstanceNumber") or 0)
+
+
+def _in_subfolders(paths: Sequence[Path], stack: bool, skip: Path | None) -> Iterator[Source]:
+    for path in paths:
         if path.is_dir() and not path.is_symlink() and path.resolve() != skip:
-            yield path
-            yield from _subfolders(path, skip)
+            try:
+                with naming(path):
+                    files = _listed(path)
+                    yield from _dicom_sources(files, stack)
+            except TrussegError as error:
+                yield Source.failed(path, str(error))
+            else:
+                yield from _in_subfolders(files, stack, skip)
+
+
+def _listed(folder: Path) -> list[Path]:
+    try:
+        return visible_in(folder)
+    except OSError as error:
+        raise TrussegError(f"Cannot read the folder: {error.strerror}.") from error

@@ -45,6 +45,14 @@ def read_table(path: Path, required: Sequence[str]) -> list[dict[str, str]]:
         for number, line in enumerate(lines, 1):
             header = [cell.lower() for cell in line]
             if set(required) <= set(header):
+                for twice in (column for column in required if header.count(column) > 1):
+                    raise TrussegError(f"The table has two columns named {twice}. Rename one.")
+                for late, cells in enumerate(lines[number:], number + 1):
+                    if delimiter == "," and any(cells[len(header) :]):
+                        raise TrussegError(
+                            f"Row {late} has more cells than the header. Use decimal points, and "
+                            "put text that has a comma in quotes."
+                        )
                 return [
                     _row(header, cells) for cells in lines[number:] if any(cells) and cells != line
                 ]

@@ -7,6 +7,7 @@ from pydicom.uid import JPEGLosslessSV1, RLELossless
 
 import napari_trusseg as ts
 from napari_trusseg.io.dicom.identity import item
+from napari_trusseg.io.scans import Given
 from napari_trusseg.measure.agreement import dice
 
 STACK = np.random.default_rng(0).integers(0, 256, (6, 40, 56), dtype=np.uint8)
@@ -121,6 +122,14 @@ def test_a_cropped_picture_is_for_review_until_its_spacing_is_confirmed(dicom, p
     assert ts.segment(ts.read_scan(path, spacing=phantom.scan.spacing)).status == "ok"
 
 
+@pytest.mark.parametrize("spacing", [0.4, (0.4, 0.4)])
+def test_confirming_the_pixel_size_keeps_the_step_between_slices(series, spacing):
+    scan = ts.read_scan(series("s", STACK, (5, 0.4, 0.4), SequenceOfUltrasoundRegions=[region()]))
+    assert scan.header.doubt
+    confirmed = Given(spacing).applied_to(scan)
+    assert (confirmed.spacing, confirmed.header.doubt) == ((5, 0.4, 0.4), "")
+
+
 def test_oblong_pixels_need_two_lengths(dicom):
     path = dicom("a", GREY, PixelAspectRatio=[4, 3])
     assert ts.read_scan(path).aspect.tolist() == [1, 0.75]
@@ -143,6 +152,15 @@ def test_frames_are_a_loop_until_a_step_is_given(dicom):
     assert ts.read_scan(path).kind == "cine"
     for scan in ts.read_scan(path, step=5), ts.read_scan(path, spacing=(5, 0.3, 0.2)):
         assert (scan.kind, scan.spacing) == ("volume", pytest.approx((5, 0.3, 0.2)))
+
+
+@pytest.mark.parametrize(
+    ("step", "more", "spacing"),
+    [(5, {}, (5, 0.3, 0.2)), (1, {}, (0.3, 0.2)), (5, {"FrameTime": 33}, (0.3, 0.2))],
+)
+def test_frames_that_state_their_step_are_a_volume(dicom, step, more, spacing):
+    path = dicom("a", STACK, PixelSpacing=[0.3, 0.2], SpacingBetweenSlices=step, **more)
+    assert ts.read_scan(path).spacing == spacing
 
 
 def test_files_with_no_positions_stack_as_they_were_taken(dicom):

@@ -46,6 +46,8 @@ def read_dicom(files: Sequence[Path], name: str) -> Scan:
             grid = grid_of(planes, spacing)
         elif kind == "frame" and spacing:
             grid = grid_of(planes, spacing)
+        elif kind == "cine" and spacing and len(files) == 1 and (step := _stated_step(planes[0])):
+            spacing, kind = (step, *spacing), "volume"
         pixels = _pixels(planes, len(files) > 1)
     header = Header(tuple(files), found.doubt, found.aspect, found.views, tuple(planes))
     pixels = pixels[0] if kind == "frame" else pixels
@@ -63,6 +65,13 @@ def _echo_planes(file: Path, named: bool) -> list[Plane]:
         planes = planes_of(header)
     echo = [p for p in planes if p.get("ImageDataTypeSequence", "DataType") == "TISSUE_INTENSITY"]
     return echo or planes
+
+
+def _stated_step(plane: Plane) -> float:
+    """Return the mm between a file's images, or 0 if they are timed or 1, a converter's default."""
+    step = abs(float(plane.get("PixelMeasuresSequence", "SpacingBetweenSlices") or 0))
+    timed = "FrameTime" in plane.header or "FrameTimeVector" in plane.header
+    return 0 if timed or step == 1 else step
 
 
 def _shared_calibration(planes: Sequence[Plane]) -> Calibration:
