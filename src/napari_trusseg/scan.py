@@ -36,6 +36,8 @@ class Header:
         Where each lies, if the screen shows several side by side.
     planes : tuple of Plane
         The DICOM header of each image. They name the patient, so only DICOM exports use them.
+    step : float
+        The mm between DICOM slices, or 0. A series may know it without knowing its pixel size.
     """
 
     files: tuple[Path, ...] = field(default=(), repr=False)
@@ -43,6 +45,7 @@ class Header:
     aspect: float = 1.0
     views: tuple[Box, ...] = ()
     planes: "tuple[Plane, ...]" = field(default=(), repr=False)
+    step: float = 0.0
 
 
 @dataclass(frozen=True, eq=False, init=False)

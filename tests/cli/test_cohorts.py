@@ -191,6 +191,28 @@ def test_an_ambiguous_psa_table_is_refused(trusseg, png, text, cause):
     assert cause in trusseg("segment frame.png --out out --psa psa.csv", status=1)
 
 
+def test_a_psa_stays_with_the_folder_that_the_table_names(trusseg, png):
+    for folder in "p1", "p2", "p3":
+        Path(folder).mkdir()
+        Path(folder, "us.png").write_bytes(Path("frame.png").read_bytes() + folder.encode())
+    Path("psa.csv").write_text("scan,psa\np2/us.png,4\nC:\\scans\\P3\\us.png,7\n")
+    assert "no PSA for" in trusseg("segment p1 p2 p3 --out out --psa psa.csv")
+    records = sorted(Folder(Path("out")).records(), key=lambda record: record.stem)
+    assert [record.recipe.details.psa for record in records] == [None, 4, 7]
+
+
+def test_a_series_with_no_pixel_size_takes_a_typed_one_and_keeps_its_step(trusseg, series, volume):
+    folder = series("p1", volume.scan.pixels, volume.scan.spacing, PixelSpacing=None)
+    assert ts.read_scan(folder).spacing is None
+    scan = ts.read_scan(folder, spacing=1)
+    assert scan.spacing == (1.4, 1, 1)
+    np.testing.assert_array_equal(scan.pixels, volume.scan.pixels)
+    trusseg(
+        "segment p1 --out out --spacing 1 --format rtstruct --patient-left right --base-end last"
+    )
+    assert Path("out/p1_rtstruct.dcm").exists()
+
+
 def test_a_full_disk_leaves_earlier_results_whole(trusseg, png, monkeypatch):
     trusseg("segment frame.png --out out --format mask,html")
     before = contents("out")

@@ -165,7 +165,6 @@ def _without_exports(
 def _psa_values(psa: str | None, sources: "dict[str, Source]") -> dict[str, float]:
     """Read ``--psa`` into a value for each stem that has one."""
     from napari_trusseg.cohort.table import read_psa
-    from napari_trusseg.io.dataset import listed_key
     from napari_trusseg.measure.size import parse_psa
 
     if psa is None:
@@ -174,8 +173,7 @@ def _psa_values(psa: str | None, sources: "dict[str, Source]") -> dict[str, floa
         if len(sources) > 1:
             raise TrussegError("For several scans, give --psa a CSV with the columns scan and psa.")
         return dict.fromkeys(sources, parse_psa(psa))
-    listed = read_psa(Path(psa))
-    values = {stem: listed[key] for stem in sources if (key := listed_key(stem)) in listed}
+    values = read_psa(Path(psa), sources)
     if missing := [stem for stem in sources if stem not in values]:
         say(f"{psa} has no PSA for: {', '.join(missing)}")
     return values

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable
 from dataclasses import asdict
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from napari_trusseg import __version__
 from napari_trusseg.errors import TrussegError, naming
 from napari_trusseg.io.dataset import listed_key
 from napari_trusseg.io.files import scratch_in, stem_of, unused
+from napari_trusseg.io.sources import Source
 from napari_trusseg.io.table import Row, read_table, write_table
 from napari_trusseg.measure.size import Measures, parse_psa
 
@@ -55,9 +56,19 @@ def add_rows(path: Path, rows: Iterable[Row], written: Iterable[Row] = ()) -> Pa
     return kept
 
 
-def read_psa(path: Path) -> dict[str, float]:
-    """Read the columns ``scan`` and ``psa``, by `listed_key`. A cell may be empty."""
-    values: dict[str, float] = {}
+def read_psa(path: Path, sources: dict[str, Source]) -> dict[str, float]:
+    """Return the PSA of each stem that has one. A row with a folder fits only scans in that."""
+    listed, values = _listed_psa(path), {}
+    for stem, source in sources.items():
+        folder = source.path.absolute().parent.name.casefold()
+        if psa := listed.get((folder, listed_key(source.stem)), listed.get(("", listed_key(stem)))):
+            values[stem] = psa
+    return values
+
+
+def _listed_psa(path: Path) -> dict[tuple[str, str], float]:
+    """Read the columns ``scan`` and ``psa``, by folder and `listed_key`. A cell may be empty."""
+    values: dict[tuple[str, str], float] = {}
     with naming(path):
         rows = read_table(path, ("scan", "psa"))
         commas = any("," in row["psa"] for row in rows)
@@ -69,6 +80,7 @@ def read_psa(path: Path) -> dict[str, float]:
                     )
                 if row["scan"] and row["psa"]:
                     psa = parse_psa(row["psa"])
-                    if values.setdefault(listed_key(row["scan"]), psa) != psa:
+                    folder = PureWindowsPath(row["scan"]).parent.name.casefold()
+                    if values.setdefault((folder, listed_key(row["scan"])), psa) != psa:
                         raise TrussegError("This scan is listed with two values.")
     return values

@@ -52,7 +52,7 @@ class Given:
                     f"The pixels are {scan.header.aspect:.3g} times as wide as they are high. "
                     "Give their height and their width as the spacing."
                 )
-            lead = own[0] if own else step  # a doubt is about the pixels, never about the step
+            lead = own[0] if own else step or scan.header.step  # no doubt is about the step
             if lead and scan.kind == "volume" and len(given) < 3:
                 given = [lead, given[0], given[-1]]
             scan = scan.with_spacing(tuple(given))

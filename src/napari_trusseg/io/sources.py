@@ -14,7 +14,7 @@ from napari_trusseg.errors import TrussegError, naming
 from napari_trusseg.io import itk, picture
 from napari_trusseg.io.dicom.geometry import have_places
 from napari_trusseg.io.dicom.images import is_image
-from napari_trusseg.io.dicom.planes import Plane, decoding, is_dicom_file, read_header
+from napari_trusseg.io.dicom.planes import Plane, decoding, frames_in, is_dicom_file, read_header
 from napari_trusseg.io.files import digest, require_content, stem_of, suffix_of, visible_in
 
 SUFFIXES = picture.SUFFIXES + itk.SUFFIXES
@@ -124,7 +124,7 @@ def _dicom_sources(files: Sequence[Path], stack: bool) -> list[Source]:
                 if not is_dicom_file(file):
                     unread.append(file)
                 elif is_image(header := read_header(file)):
-                    alone = int(header.get("NumberOfFrames") or 1) > 1
+                    alone = frames_in(header) > 1
                     plane = Plane(header)
                     _ = plane.place, _instance(plane)  # so that a bad one fails with its file
                     series[file if alone else header.get("SeriesInstanceUID")][file] = plane

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from pydicom import Dataset
 
-from napari_trusseg.io.dicom.planes import Plane
+from napari_trusseg.io.dicom.planes import Plane, frames_in
 from napari_trusseg.scan import Box, shape_text
 
 _2D, _CM = 1, 3  # a region's spatial format and its units (PS3.3 C.8.5.5)
@@ -98,7 +98,7 @@ def _artemis_voxel(header: Dataset) -> float | None:
     creators = [c for c in _ARTEMIS_CREATORS if c in header.private_creators(0x1129)]
     made_by = f"{header.get('Manufacturer')} {header.get('ManufacturerModelName')}".lower()
     is_artemis = creators or "eigen" in made_by or "artemis" in made_by
-    if not is_artemis or int(header.get("NumberOfFrames") or 1) < 2:
+    if not is_artemis or frames_in(header) < 2:
         return None
     sizes = [size / 1000 for size in set(header.get("PixelAspectRatio") or ())]
     sizes = sizes if len(sizes) == 1 else []

@@ -32,24 +32,23 @@ def read_dicom(files: Sequence[Path], name: str) -> Scan:
             raise TrussegError("The images differ in size, so they are no stack.")
         check_size((len(planes), *shapes.pop()))
         found = _shared_calibration(planes)
-        spacing, grid = found.spacing, None
+        spacing, grid, doubt, step = found.spacing, None, found.doubt, 0.0
         kind: Kind = (
             "frame" if len(planes) == 1 else "volume" if len(spacing or ()) == 3 else "cine"
         )
         if have_places(planes):
             (planes, step), kind = in_order(planes), "volume"
             if spacing is None:
-                raise TrussegError(
-                    "The slices have positions but no pixel size. Export them again."
-                )
-            spacing = (step, *spacing[-2:])
-            grid = grid_of(planes, spacing)
+                doubt = f"The slices lie {step:g} mm apart, but have no pixel size."
+            else:
+                spacing = (step, *spacing[-2:])
+                grid = grid_of(planes, spacing)
         elif kind == "frame" and spacing:
             grid = grid_of(planes, spacing)
         elif kind == "cine" and spacing and len(files) == 1 and (step := _stated_step(planes[0])):
             spacing, kind = (step, *spacing), "volume"
         pixels = _pixels(planes, len(files) > 1)
-    header = Header(tuple(files), found.doubt, found.aspect, found.views, tuple(planes))
+    header = Header(tuple(files), doubt, found.aspect, found.views, tuple(planes), step)
     pixels = pixels[0] if kind == "frame" else pixels
     return Scan(
         pixels, spacing, kind, spacing_source=found.source, grid=grid, name=name, header=header

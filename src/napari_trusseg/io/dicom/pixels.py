@@ -12,6 +12,7 @@ from pydicom.pixels import apply_color_lut, apply_modality_lut, iter_pixels
 
 from napari_trusseg.arrays import Array
 from napari_trusseg.errors import TrussegError
+from napari_trusseg.io.dicom.planes import frames_in
 from napari_trusseg.io.picture import LUMA
 
 # pydicom would use GDCM where that is installed, and it ends the whole process on a damaged file.
@@ -26,7 +27,7 @@ _OTHER_JPEG = (uid.JPEGLossless, uid.JPEGLosslessSV1, uid.JPEGExtended12Bit)
 
 def stored_images(header: Dataset) -> Iterator[Array]:
     """Decode each image of the file that has this `header`. YBR comes as RGB, or as its Y."""
-    syntax, count = header.file_meta.TransferSyntaxUID, int(header.get("NumberOfFrames") or 1)
+    syntax, count = header.file_meta.TransferSyntaxUID, frames_in(header)
     if syntax not in (*_PLUGINS, *_OTHER_JPEG):
         name = syntax.name if syntax.is_transfer_syntax else "a private encoding"
         raise TrussegError(f"The pixels are in {name}, which is not read. Export them raw.")

@@ -93,9 +93,14 @@ def read_header(path: Path) -> Dataset:
     return header
 
 
+def frames_in(header: Dataset) -> int:
+    """Count the images of a file."""
+    return int(header.get("NumberOfFrames") or 1)
+
+
 def planes_of(header: Dataset) -> list[Plane]:
     """List the images of a file, and refuse one that is past the limits."""
-    count = int(header.get("NumberOfFrames") or 1)
+    count = frames_in(header)
     check_size((count, header.Rows, header.Columns))
     return [Plane(header, number) for number in range(count)]
 

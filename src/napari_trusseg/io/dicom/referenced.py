@@ -13,7 +13,7 @@ from napari_trusseg.arrays import Array
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.findings import NOTICE, Findings
 from napari_trusseg.io.dicom.identity import decimals, item, new_instance, study_of, uid_of
-from napari_trusseg.io.dicom.planes import Plane
+from napari_trusseg.io.dicom.planes import Plane, frames_in
 from napari_trusseg.scan import Scan
 
 
@@ -65,7 +65,7 @@ def reference_to(plane: Plane) -> Dataset:
     reference = item(
         ReferencedSOPClassUID=header.SOPClassUID, ReferencedSOPInstanceUID=header.SOPInstanceUID
     )
-    if int(header.get("NumberOfFrames") or 1) > 1:
+    if frames_in(header) > 1:
         reference.ReferencedFrameNumber = plane.number + 1
     return reference
 

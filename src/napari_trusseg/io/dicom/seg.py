@@ -10,6 +10,7 @@ from pydicom.uid import UltrasoundImageStorage, generate_uid
 from napari_trusseg import __version__
 from napari_trusseg.findings import GLAND, NOTICE, Findings
 from napari_trusseg.io.dicom.identity import MAKER, item, study_of
+from napari_trusseg.io.dicom.planes import frames_in
 from napari_trusseg.io.dicom.referenced import Referenced
 
 _ANATOMY = "91723000", "SCT", "Anatomical Structure"
@@ -45,7 +46,7 @@ def write_seg(path: Path, findings: Findings, images: Referenced) -> None:
     masks = np.stack([images.arrange(mask) for mask in structures.values()], axis=-1)
     sources = _sources(findings, images)
     if len(sources) == 1:  # highdicom takes the images of one file in that file's order
-        ordered = np.zeros((int(sources[0].get("NumberOfFrames") or 1), *masks.shape[1:]), bool)
+        ordered = np.zeros((frames_in(sources[0]), *masks.shape[1:]), bool)
         ordered[[plane.number for plane in images.planes]] = masks
         masks = ordered
     segmentation = hd.seg.Segmentation(
