@@ -202,3 +202,12 @@ def test_a_typed_pixel_size_reaches_the_masks_own_writer(window, tmp_path):
     window.docks["Segment"].calibration.pixel_size.setValue(0.3)
     window.layer("mask").save(str(tmp_path / "m.nrrd"), plugin="napari-trusseg")
     assert ts.read_scan(tmp_path / "m.nrrd").spacing == (0.3, 0.3)
+
+
+def test_the_selected_scan_is_the_one_that_shows(window, phantom):
+    first, layers = window.viewer.layers[0], window.viewer.layers
+    window.press("Training", "Polygon")
+    polygon, second = layers[-1], window.viewer.add_image(phantom.scan.pixels[::-1])
+    window.qtbot.waitUntil(lambda: not (first.visible or polygon.visible))
+    layers.selection.active = first
+    window.qtbot.waitUntil(lambda: first.visible and polygon.visible and not second.visible)

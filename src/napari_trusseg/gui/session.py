@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
 from napari.components import Dims, LayerList
@@ -57,6 +57,9 @@ class Session(QObject):
         self._details: dict[Board, Details] = {}
         self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MS)
         self._pause.timeout.connect(self.touched)
+        self._alone: Image | None = None
+        self._hidden: WeakSet[Layer] = WeakSet()
+        self._pause.timeout.connect(self._show_alone)
         self.changed.connect(self._pause.start)
         self.corrected.connect(lambda *_: self._pause.start())
         start_warming()
@@ -224,6 +227,22 @@ class Session(QObject):
         if role in (MASK, CONTOUR) or role.startswith(STRUCTURE):
             self._pause.start()
 
+    def _show_alone(self) -> None:
+        """Hide the other scans and their layers, or the user would outline the one on top."""
+        if (image := self.image) is self._alone:
+            return
+        self._alone = image
+        if image is None:
+            return
+        for layer in self.layers:
+            if layer is image or image_id(layer) == str(image.unique_id):
+                if layer in self._hidden:
+                    self._hidden.remove(layer)
+                    layer.visible = True
+            elif layer.visible and (image_id(layer) or _is_opaque(layer)):
+                self._hidden.add(layer)
+                layer.visible = False
+
     def _follow_layers(self, _: object = None) -> None:
         for image in [image for image in self._boards if image not in self.layers]:
             board = self._boards.pop(image)
@@ -231,3 +250,7 @@ class Session(QObject):
                 held.pop(board, None)
         self._last = self.image
         self.changed.emit()
+
+
+def _is_opaque(layer: Layer) -> bool:
+    return isinstance(layer, Image) and layer.opacity == 1 and layer.blending != "additive"
