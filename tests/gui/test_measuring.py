@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
-from qtpy.QtWidgets import QInputDialog
+from qtpy.QtCore import QPoint, QPointF, Qt
+from qtpy.QtGui import QWheelEvent
+from qtpy.QtWidgets import QApplication, QInputDialog
 
 import napari_trusseg as ts
 from napari_trusseg.gui.images import scan_of
@@ -29,6 +31,14 @@ def test_measures_follow_painting_and_pins(window, phantom):
     window.press("Segment", "Pin")
     window.layer("pins").add(pinned.edits.pins)
     shows(window, f"Width: {pinned.measures.width_mm:.1f} mm")
+
+    left = window.show("Measure").details.choices["left"]
+    keys = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier, Qt.ScrollPhase.NoScrollPhase
+    turn = QWheelEvent(QPointF(), QPointF(), QPoint(), QPoint(0, -120), *keys, False)
+    QApplication.sendEvent(left, turn)
+    assert left.currentData() is None
+    left.setCurrentIndex(left.findData(result.view.probe.side))
+    shows(window, "left cannot be")
 
 
 def test_a_dicom_folder_goes_to_an_rtstruct_with_a_margin_and_a_urethra(

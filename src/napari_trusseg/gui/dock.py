@@ -4,8 +4,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, ClassVar
 
-from qtpy.QtCore import QSize, Qt
+from qtpy.QtCore import QEvent, QObject, QSize, Qt
 from qtpy.QtWidgets import (
+    QAbstractSpinBox,
     QComboBox,
     QFormLayout,
     QHBoxLayout,
@@ -25,6 +26,15 @@ from napari_trusseg.gui.session import Session
 from napari_trusseg.result import Result
 
 
+class _WheelGuard(QObject):
+    """Leaves the wheel to scroll the dock. It would change each field that passes under it."""
+
+    def eventFilter(self, field: Any, event: QEvent) -> bool:  # noqa: N802
+        if is_wheel := event.type() == QEvent.Type.Wheel:
+            event.ignore()
+        return is_wheel
+
+
 class Dock(QWidget):
     """A scrolling `body` between a header and a job bar, so that any screen holds it."""
 
@@ -37,7 +47,7 @@ class Dock(QWidget):
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__()
         self.session = Session.of(napari_viewer)
-        self.job = JobBar()
+        self.job, self._wheel_guard = JobBar(), _WheelGuard(self)
         self._scan_name, self._model_name = plain_label(), plain_label()
         self.calibration = Calibration(self.session)
         header = self._header = QFormLayout()
@@ -73,9 +83,12 @@ class Dock(QWidget):
         return QSize(350, 2000)
 
     def showEvent(self, event: Any) -> None:  # noqa: N802
-        """Let the session see the window close. Installing it again changes nothing."""
+        """Let the session see the window close, and guard the fields. Again changes nothing."""
         holder = self.parentWidget()
         ((holder and holder.parentWidget()) or self).window().installEventFilter(self.session)
+        for field in (*self.findChildren(QComboBox), *self.findChildren(QAbstractSpinBox)):
+            field.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+            field.installEventFilter(self._wheel_guard)
 
     def buttons(self, *actions: tuple[str, str, Callable[[], object]]) -> QHBoxLayout:
         """Make a row of buttons from (label, tooltip, action). They rest while a job runs."""
@@ -124,5 +137,6 @@ def folded(title: str, content: QWidget) -> QCollapsible:
 
 
 def _rest(button: QPushButton, tooltip: str, busy: bool) -> None:
+    button.clearFocus()  # or Qt hands it on, and scrolls the dock to where it went
     button.setDisabled(busy)
     button.setToolTip("Wait for the work below to end, or cancel it." if busy else tooltip)

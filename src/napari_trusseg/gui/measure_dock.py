@@ -78,6 +78,7 @@ class MeasureDock(Dock):
         try:
             findings = final_findings(self.session)
             words = findings.in_words()
+            drawings = {drawing.role: drawing for drawing in draw_findings(findings)}
         except TrussegError as error:
             self.table.setText(str(error))
             self._shown = None
@@ -88,7 +89,6 @@ class MeasureDock(Dock):
         old, self._shown, board = self._shown, findings, self.session.board()
         if old and old.result is findings.result and old.details == findings.details:
             return
-        drawings = {drawing.role: drawing for drawing in draw_findings(findings)}
         for role in (CALIPERS, SIDES, MARGIN):
             board.show(drawings[role]) if role in drawings else board.clear(role)
 
