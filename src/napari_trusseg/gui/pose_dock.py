@@ -84,7 +84,10 @@ class PoseDock(Dock):
                 f"From slice {along.min():.0f} to {along.max():.0f} of axis {axis}",
             ]
         self.parameters.setText("\n".join(lines))
-        self.job.say("To correct the probe or the initial contour, select its layer and drag it.")
+        self.job.say(
+            "To correct the probe or the initial contour, select its layer, and drag it with "
+            "napari's select or transform tool."
+        )
 
     def _show_probes_slice(self, run: Run, axis: int) -> None:
         dims, probe = self.session.dims, run.board.layer(PROBE)

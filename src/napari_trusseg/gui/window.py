@@ -6,7 +6,7 @@ from pathlib import Path
 import napari
 from napari.layers import Layer
 from qtpy.QtCore import Qt, QTimer
-from qtpy.QtWidgets import QTabWidget
+from qtpy.QtWidgets import QMainWindow, QTabWidget
 
 from napari_trusseg.gui.images import layer_data
 from napari_trusseg.scan import Scan
@@ -20,14 +20,14 @@ def set_up(
     scans: Sequence[Scan],
     segment: bool = False,
     review: Path | None = None,
-) -> None:
+) -> QMainWindow:
     """Add the docks as tabs and `scans` as layers. Then perhaps `segment`, or `review` a folder."""
     for scan in scans:
         viewer.add_layer(Layer.create(*layer_data(scan)))
     docks = [viewer.window.add_plugin_dock_widget(PLUGIN, name, tabify=True) for name in DOCKS]
     for name, (dock, _) in zip(DOCKS, docks, strict=True):
         dock.setWindowTitle(name)  # for its tab
-    window = docks[0][0].parent()
+    window: QMainWindow = docks[0][0].parent()
     window.setTabPosition(Qt.DockWidgetArea.RightDockWidgetArea, QTabWidget.TabPosition.East)
     first, widget = docks[DOCKS.index("Review" if review else "Segment")]
     QTimer.singleShot(0, first.raise_)  # tabs exist only once the event loop has run
@@ -35,9 +35,11 @@ def set_up(
         widget.attempt(lambda: widget.open(review))
     elif segment:
         widget.attempt(widget.segment)
+    return window
 
 
 def run_window(scans: Sequence[Scan], segment: bool = False, review: Path | None = None) -> None:
     """Show a viewer until the user closes it."""
-    set_up(napari.Viewer(title="napari-trusseg"), scans, segment, review)
+    window = set_up(napari.Viewer(title="napari-trusseg"), scans, segment, review)
+    window.showMaximized()  # at napari's own size, a laptop's docks leave little of the canvas
     napari.run()
