@@ -14,6 +14,8 @@ from napari_trusseg.scan import Scan
 PLUGIN = "napari-trusseg"
 DOCKS = ("Segment", "Measure", "Training", "Review", "Pose", "Deformation")
 
+_SETTLE_MS = 300  # for the desktop to resize the window, before the scan is fitted to it
+
 
 def set_up(
     viewer: "napari.Viewer",
@@ -40,6 +42,8 @@ def set_up(
 
 def run_window(scans: Sequence[Scan], segment: bool = False, review: Path | None = None) -> None:
     """Show a viewer until the user closes it."""
-    window = set_up(napari.Viewer(title="napari-trusseg"), scans, segment, review)
+    viewer = napari.Viewer(title="napari-trusseg")
+    window = set_up(viewer, scans, segment, review)
     window.showMaximized()  # at napari's own size, a laptop's docks leave little of the canvas
+    QTimer.singleShot(0, lambda: QTimer.singleShot(_SETTLE_MS, viewer.reset_view))
     napari.run()
