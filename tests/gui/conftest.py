@@ -24,7 +24,7 @@ class Window:
                 self.show(dock)
                 self.qtbot.wait(50)
                 panel.expand(animate=False)
-                self.qtbot.wait(50)
+                self.qtbot.waitUntil(lambda: button.height() > 10)
         self.qtbot.mouseClick(button, Qt.MouseButton.LeftButton)
         if wait:
             self.qtbot.waitUntil(lambda: not widget.job.busy, timeout=120_000)

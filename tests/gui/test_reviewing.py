@@ -36,7 +36,10 @@ def test_a_fix_is_saved_at_once_exported_on_accepting_and_trained_on(window, out
     window.qtbot.waitUntil(lambda: folder.record(stem).review == "corrected")
     np.testing.assert_array_equal(folder.reopen(folder.record(stem))[1].result.mask, fixed)
 
+    table = out / "results.csv"
+    table.write_bytes(typed := table.read_bytes().replace(b"file header", b"my note"))
     window.press("Review", "Accept")
+    assert (out / "results-edited.csv").read_bytes() == typed
     assert window.session.image.name != stem
     np.testing.assert_array_equal(ts.read_mask(out / f"{stem}_mask.nrrd"), fixed)
     (row,) = (row for row in rows_of(out) if row["review"])

@@ -119,7 +119,7 @@ def segment(
 
     for news, count in Counter(each.news for each in outcomes.values() if each.news).items():
         say(f"{count} of {len(rows)} were {news}.")
-    counts = Counter(row["status"] for row in rows)
+    counts = Counter("ok" if row.get("review") == "accepted" else row["status"] for row in rows)
     say(
         f"{counts['ok']} ok, {counts['review']} to review, {counts['failed']} failed. "
         f"See {out / folder.table.name}"

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, ClassVar
 
 from qtpy.QtCore import QEvent, QObject, QSize, Qt
+from qtpy.QtGui import QColor, QPalette
 from qtpy.QtWidgets import (
     QAbstractSpinBox,
     QComboBox,
@@ -97,6 +98,7 @@ class Dock(QWidget):
             button = QPushButton(label, toolTip=tooltip)
             if key := self.KEYS.get(label):
                 button.setShortcut(key)
+                button.pressed.connect(self._come_forward)
                 button.setToolTip(f"{tooltip} Key: {key}")
             button.clicked.connect(lambda _=False, action=action: self.attempt(action))
             self.job.busy_changed.connect(partial(_rest, button, button.toolTip()))
@@ -115,6 +117,11 @@ class Dock(QWidget):
         if result:
             self.job.say(f"Result: {result}", error=result.status != "ok")
 
+    def _come_forward(self) -> None:
+        """Raise this dock's tab. Its keys work from others, where its messages do not show."""
+        if holder := self.parentWidget():
+            holder.raise_()
+
     def _show_header(self) -> None:
         image = self.session.image
         source = "" if image is None else f"\nspacing: {layer_geometry(image).source}"
@@ -130,6 +137,9 @@ class Dock(QWidget):
 def folded(title: str, content: QWidget) -> QCollapsible:
     """Fold what the main path does not need under a title."""
     panel = QCollapsible(title)
+    panel.toggleButton().setPalette(QPalette(QColor("grey"), *[QColor("grey")] * 8))
+    panel.setCollapsedIcon("▶")  # drawn in that colour, which shows in either theme
+    panel.setExpandedIcon("▼")
     panel.toggleButton().setToolTip(f"Show or hide: {title.lower()}.")
     panel.layout().setContentsMargins(0, 0, 0, 0)
     panel.addWidget(content)

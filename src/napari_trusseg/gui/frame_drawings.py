@@ -17,6 +17,7 @@ from napari_trusseg.gui.drawings import (
 from napari_trusseg.probe.frame import GRID_MM, ProbeAxes, sample_mm
 from napari_trusseg.sampling import grid_points
 from napari_trusseg.scan import Scan
+from napari_trusseg.shapes.outline import UNIT
 from napari_trusseg.stages import (
     BoundaryStep,
     IterationStep,
@@ -42,8 +43,8 @@ def draw_step(step: Step, scan: Scan) -> Iterator[Drawing]:
     match step:
         case ProbeStep(view=view):
             yield polygons("field of view", [view.fan], colours.GUIDES, scan, stage=step.name)
-            corners = view.probe.radius / scan.aspect * [[-1, -1], [-1, 1], [1, 1], [1, -1]]
-            yield polygons(PROBE, [corners + view.probe.centre], colours.PROBE, scan, "ellipse")
+            rim = view.probe.radius / scan.aspect * UNIT[2]  # a resized ellipse compiles for 20 s
+            yield polygons(PROBE, [rim + view.probe.centre], colours.PROBE, scan)
         case StripsStep(frame=frame, strips=strips):
             shown = frame.to_scan(strips.rectangles()[strips.degrees % _STRIPS_SHOWN == 0])
             yield polygons("strips", shown, colours.GUIDES, scan, stage=step.name)

@@ -1,6 +1,7 @@
 """Scans as image layers and back, and points between layers."""
 
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -77,17 +78,21 @@ def geometry_of(metadata: dict[str, Any], scale: Any, units: Any) -> Geometry:
     A scale with no unit of length is no calibration: other readers leave it at 1.
     """
     recorded: Geometry = metadata.get(_KEY, Geometry())
-    if recorded.source.endswith("given") or not all(
-        unit.is_compatible_with("mm") for unit in units
-    ):
+    if recorded.source.endswith("given") or not all(map(_mm_in, units)):
         return recorded
     steps = zip(np.abs(scale).tolist(), units, strict=True)
-    spacing = tuple(float((step * unit).m_as("mm")) for step, unit in steps)
+    spacing = tuple(step * _mm_in(unit) for step, unit in steps)
     if np.shape(recorded.spacing or ()) == np.shape(spacing) and np.allclose(
         spacing, [mm or 1 for mm in recorded.spacing or ()]
     ):
         return recorded
     return replace(recorded, spacing=spacing, source="layer scale")
+
+
+@cache
+def _mm_in(unit: Any) -> float:
+    """Return the mm in a unit, or 0 if it is no length. pint is slow, and every dock asks often."""
+    return float((1 * unit).m_as("mm")) if unit.is_compatible_with("mm") else 0.0
 
 
 def layer_geometry(layer: Layer) -> Geometry:

@@ -58,8 +58,9 @@ def export(dock: Dock) -> None:
 
 def save_case(folder: Folder, record: Record, findings: Findings, keep: bool = True) -> Record:
     """Write a scan's files and its row."""
+    written = [old.row] if (old := folder.record(record.stem)) else []
     record = folder.save(record, findings, keep=keep)
-    add_rows(folder.table, [record.row])
+    add_rows(folder.table, [record.row], written)
     return record
 
 
