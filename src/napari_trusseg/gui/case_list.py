@@ -14,7 +14,8 @@ from qtpy.QtWidgets import (
 from napari_trusseg.cases import Case, by_patient
 from napari_trusseg.gui.calibration import LengthBox
 from napari_trusseg.gui.dialogs import ask_for_folder
-from napari_trusseg.gui.dock import Dock, folded
+from napari_trusseg.gui.dock import Dock
+from napari_trusseg.gui.fold import Fold
 from napari_trusseg.gui.job import plain_label
 from napari_trusseg.io.dataset import free_name, holds_dataset, reading_cases, writing_cases
 from napari_trusseg.io.masks import parse_label
@@ -49,7 +50,7 @@ class CaseList(QWidget):
                 ("Save...", "Save the list as a dataset.", self._save),
             )
         )
-        layout.addWidget(folded("When opening a dataset", options))
+        layout.addWidget(Fold("When opening a dataset", options))
         self._session.cases_changed.connect(self._refresh)
         self._refresh()
 

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any, ClassVar
 
 from qtpy.QtCore import QEvent, QObject, QSize, Qt
-from qtpy.QtGui import QColor, QPalette
 from qtpy.QtWidgets import (
     QAbstractSpinBox,
     QComboBox,
@@ -17,7 +16,6 @@ from qtpy.QtWidgets import (
     QVBoxLayout,
     QWidget,
 )
-from superqt import QCollapsible
 
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.gui.calibration import Calibration
@@ -50,6 +48,7 @@ class Dock(QWidget):
         self.session = Session.of(napari_viewer)
         self.job, self._wheel_guard = JobBar(), _WheelGuard(self)
         self._scan_name, self._model_name = plain_label(), plain_label()
+        self._scan_name.setMinimumHeight(2 * self.fontMetrics().lineSpacing())
         self.calibration = Calibration(self.session)
         header = self._header = QFormLayout()
         header.addRow("Scan", self._scan_name)
@@ -132,18 +131,6 @@ class Dock(QWidget):
         self.method.setCurrentText(self.session.method or "")
         for widget in (self.calibration.stack, self._header.labelForField(self.calibration.stack)):
             widget.setVisible(image is not None and image.ndim == 3)
-
-
-def folded(title: str, content: QWidget) -> QCollapsible:
-    """Fold what the main path does not need under a title."""
-    panel = QCollapsible(title)
-    panel.toggleButton().setPalette(QPalette(QColor("grey"), *[QColor("grey")] * 8))
-    panel.setCollapsedIcon("▶")  # drawn in that colour, which shows in either theme
-    panel.setExpandedIcon("▼")
-    panel.toggleButton().setToolTip(f"Show or hide: {title.lower()}.")
-    panel.layout().setContentsMargins(0, 0, 0, 0)
-    panel.addWidget(content)
-    return panel
 
 
 def _rest(button: QPushButton, tooltip: str, busy: bool) -> None:

@@ -11,8 +11,9 @@ from napari_trusseg.errors import TrussegError
 from napari_trusseg.findings import Findings
 from napari_trusseg.gui import memory
 from napari_trusseg.gui.details_form import DetailsForm
-from napari_trusseg.gui.dock import Dock, folded
+from napari_trusseg.gui.dock import Dock
 from napari_trusseg.gui.final import final_findings
+from napari_trusseg.gui.fold import Fold
 from napari_trusseg.gui.images import scan_of
 from napari_trusseg.gui.job import plain_label
 from napari_trusseg.gui.measure_drawings import CALIPERS, MARGIN, SIDES, draw_findings
@@ -58,10 +59,10 @@ class MeasureDock(Dock):
             )
         )
         self.body.addLayout(self._format_boxes())
-        self.body.addWidget(folded("Patient's sides", self.details.sides))
-        self.body.addWidget(folded("Margins", self.details.margins))
-        self.body.addWidget(folded("Other structures", self._structures_page()))
-        self.body.addWidget(folded("Your own calipers", self._calipers_page()))
+        self.body.addWidget(Fold("Patient's sides", self.details.sides))
+        self.body.addWidget(Fold("Margins", self.details.margins))
+        self.body.addWidget(Fold("Other structures", self._structures_page()))
+        self.body.addWidget(Fold("Your own calipers", self._calipers_page()))
         self.session.changed.connect(self.details.load)
         self.session.touched.connect(self._outdate)
 

@@ -6,20 +6,19 @@ from typing import Any
 from magicgui.widgets import Container, create_widget
 from pydantic.fields import FieldInfo
 from qtpy.QtWidgets import QHBoxLayout, QPushButton, QWidget
-from superqt import QCollapsible
 
+from napari_trusseg.gui.fold import Fold
 from napari_trusseg.gui.session import Session
 from napari_trusseg.settings import PUBLISHED, Settings
 
 
-class SettingsPanel(QCollapsible):
+class SettingsPanel(Fold):
     """Shows and edits the `group` of the session's settings, perhaps only for some `methods`."""
 
     def __init__(
         self, session: Session, group: str, title: str = "Settings", methods: tuple[str, ...] = ()
     ) -> None:
         super().__init__(title)
-        self.toggleButton().setToolTip(f"Show or hide: {title.lower()}.")
         self._session, self._group, self._methods = session, group, methods
         fields = type(getattr(session.settings, group)).__pydantic_fields__
         self.fields = Container(widgets=[_widget(name, field) for name, field in fields.items()])
@@ -34,7 +33,6 @@ class SettingsPanel(QCollapsible):
             button = QPushButton(label, toolTip=f"Set this panel to: {label.lower()}.")
             button.clicked.connect(lambda _=False, preset=preset: self._use(preset))
             presets.addWidget(button)
-        self.layout().setContentsMargins(0, 0, 0, 0)
         self.addWidget(self.fields.native)
         self.addWidget(row)
         session.changed.connect(self._load)
