@@ -80,10 +80,11 @@ def search_pose(
         off_centre = places[:, 0] / (_OFF_CENTRE * first[0])
         scores -= (settings.prior_weight * off_centre**2 / 2).astype(np.float32)
 
-    likely = np.flatnonzero(scores > scores.max() - _NEGLIGIBLE)
+    highest = scores.max()
+    likely = np.flatnonzero(scores > highest - _NEGLIGIBLE)
     if settings.estimate == "best":
         likely = np.array([scores.argmax()])
-    chances = np.exp(scores.ravel()[likely] - scores.max())
+    chances = np.exp(scores.ravel()[likely] - highest)
     form, place = (
         np.average(values[which], axis=0, weights=chances)
         for values, which in zip(

@@ -33,15 +33,18 @@ def detect_probe(overview: Overview) -> tuple[Probe, float]:
     pixels = overview.pixels
     gradient = np.stack([ndimage.gaussian_filter(pixels, 1, order) for order in ((1, 0), (0, 1))])
     centres, radii = _candidate_circles(pixels, gradient)
-    circles = _Circles(centres.repeat(len(AXES), axis=0), radii.repeat(len(AXES)))
-    scores = _rim_score(circles, pixels, gradient) * _surroundings_score(circles, pixels)
+    sides = np.tile(np.arange(len(AXES)), len(radii))
+    circles = _Circles(centres.repeat(len(AXES), axis=0), radii.repeat(len(AXES)), sides)
+    surroundings = _surroundings_score(circles, pixels)
+    likely = np.argsort(-surroundings, kind="stable")[:_CANDIDATES]
+    circles = _Circles(circles.centres[likely], circles.radii[likely], sides[likely])
+    scores = _rim_score(circles, pixels, gradient) * surroundings[likely]
 
     best = int(np.argmax(scores))
-    centre, radius = _fit_rim(
-        pixels, circles.centres[best], circles.radii[best], _AXES[best % len(AXES)]
-    )
+    side = circles.sides[best]
+    centre, radius = _fit_rim(pixels, circles.centres[best], circles.radii[best], _AXES[side])
     row, column = overview.to_scan(centre).tolist()
-    probe = Probe((row, column), float(radius * overview.step[0]), list(AXES)[best % len(AXES)])
+    probe = Probe((row, column), float(radius * overview.step[0]), list(AXES)[side])
     return probe, float(scores[best])
 
 
@@ -53,10 +56,11 @@ def side_facing_echo(pixels: Array, centre: Array) -> Side:
 
 @dataclass(frozen=True, eq=False)
 class _Circles:
-    """Each candidate circle four times, facing each of `AXES`."""
+    """Candidate circles, each facing the one of `AXES` that its entry in `sides` numbers."""
 
     centres: Array
     radii: Array
+    sides: Array
 
     def rays(self, image: Array, degrees: Array, distances: Array) -> Array:
         """Sample `image` at `distances` (circle, n) from each centre, as (n, circle, angle)."""
@@ -65,7 +69,7 @@ class _Circles:
 
     def directions(self, degrees: Array) -> Array:
         """Return the direction (circle, angle, 2) of each ray."""
-        return np.tile(ray_directions(_AXES, degrees), (len(self.radii) // len(_AXES), 1, 1))
+        return ray_directions(_AXES, degrees)[self.sides]
 
 
 @kernel
@@ -99,7 +103,9 @@ def _is_peak(votes: Array, least: float) -> Array:
     for k in range(count):
         for i in range(rows):
             for j in range(columns):
-                if votes[k, i, j] > least:
+                if votes[k, i, j] > least and votes[k, i, j] >= max(
+                    votes[k, i, max(j - 1, 0)], votes[k, i, min(j + 1, columns - 1)]
+                ):
                     highest = True
                     for y in range(max(i - 2, 0), min(i + 3, rows)):
                         for x in range(max(j - 2, 0), min(j + 3, columns)):
@@ -182,11 +188,23 @@ def _fit_rim(pixels: Array, centre: Array, radius: float, axis: Array) -> tuple[
         strength = rise.max(axis=1).clip(0)
         trust = np.minimum(strength / (percentile_of(np.sort(strength), 70) + 1e-6), 1) ** 2
         for _ in range(5):
-            offsets = rim - circle[:2]
-            reach = np.hypot(*offsets.T) + 1e-9
-            miss = reach - circle[2]
-            jacobian = np.column_stack([offsets / reach[:, None], np.ones(len(rim))])
-            weighted = jacobian.T * (trust / (1 + (miss / 0.7) ** 2))
-            pull = weighted @ miss + stiffness @ (start - circle)
-            circle = circle + np.linalg.solve(weighted @ jacobian + stiffness, pull)
+            curvature, pull = _normal_equations(rim, trust, circle)
+            pull += stiffness @ (start - circle)
+            circle = circle + np.linalg.solve(curvature + stiffness, pull)
     return circle[:2], float(max(circle[2], 1.0))
+
+
+@kernel
+def _normal_equations(rim: Array, trust: Array, circle: Array) -> tuple[Array, Array]:
+    """Set up one Gauss-Newton step of a `circle` towards the points of a `rim`."""
+    curvature, pull = np.zeros((3, 3)), np.zeros(3)
+    for n in range(len(rim)):
+        dy, dx = rim[n, 0] - circle[0], rim[n, 1] - circle[1]
+        reach = np.sqrt(dy * dy + dx * dx) + 1e-9
+        miss, slopes = reach - circle[2], (dy / reach, dx / reach, 1.0)
+        weight = trust[n] / (1 + (miss / 0.7) ** 2)
+        for i in range(3):
+            pull[i] += weight * slopes[i] * miss
+            for j in range(3):
+                curvature[i, j] += weight * slopes[i] * slopes[j]
+    return curvature, pull

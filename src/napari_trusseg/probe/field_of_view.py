@@ -43,7 +43,17 @@ def _largest_echo(pixels: Array, centre: Array, radius: float, axis: Array) -> M
     rays = ray_directions(axis, np.linspace(-40, 40, 9))[:, None]
     background = np.median(sample(pixels, centre + rays * (radius - _INSIDE_RIM)))
     threshold = min(float(background), 0.15) + _FAINTEST_ECHO
-    echo = ndimage.grey_opening(pixels, _THICKEST_TEXT) > threshold
+    echo = ~_eroded(~_eroded(pixels > threshold))  # an opening, which removes the text
     if not echo.any():
         raise BlankImageError("The image shows no area of echo.")
     return largest_region(echo)
+
+
+def _eroded(mask: Mask) -> Mask:
+    """Erode by a square as wide as the thickest text, several times faster than SciPy does."""
+    for _ in range(_THICKEST_TEXT - 1):  # by one pixel each time, along each axis in turn
+        before, mask = mask, mask.copy("K")
+        mask[1:] &= before[:-1]
+        mask[:-1] &= before[1:]
+        mask = mask.T
+    return mask

@@ -69,10 +69,12 @@ def _inside_borders(pixels: Array) -> tuple[int, int]:
 
     Those are rows mostly of one light grey that stop all at once, as no fan does.
     """
-    grey, tolerance = percentile_of(np.sort(pixels), 50)[:, None], 0.01 * np.ptp(pixels)
-    light = grey[:, 0] > pixels.min() + 10 * tolerance
-    flat = light & ((np.abs(pixels - grey) <= tolerance).mean(axis=1) > 0.6)
-    rows, outer = len(pixels), len(pixels) // 4
+    rows, outer, tolerance = len(pixels), len(pixels) // 4, 0.01 * np.ptp(pixels)
+    light = (pixels > pixels.min() + 10 * tolerance).mean(axis=1) > 0.5
+    light[outer : rows - outer] = False
+    grey, flat = np.zeros((rows, 1), np.float32), np.zeros(rows, bool)
+    grey[light, 0] = percentile_of(np.sort(pixels[light]), 50)
+    flat[light] = (np.abs(pixels[light] - grey[light]) <= tolerance).mean(axis=1) > 0.6
 
     def ends_at(row: int, inwards: int) -> bool:
         same = np.abs(pixels[row + 2 * inwards] - grey[row]) <= tolerance
