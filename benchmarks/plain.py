@@ -133,7 +133,7 @@ def _ncc(strips: Array, patterns: Array) -> Array:
 def _inner_products(evidence: Array, lines: Array, starts: Array, sums: Array) -> None:
     shifts = lines[:, None] + np.arange(sums.shape[2])
     for outline, total in zip(starts, sums, strict=True):
-        total[:] = evidence[outline[:, None, None] + shifts].sum(axis=0)
+        total += evidence[outline[:, None, None] + shifts].sum(axis=0)
 
 
 @in_place_of(band._project_on_edges)

@@ -13,7 +13,7 @@ from napari_trusseg.shapes.sectors import sector_of_vertices
 
 _STRIDE = 2
 _PIXEL_MM = _STRIDE * PIXEL_MM  # about the thesis's one eighth of full size
-_POINTS = GRID_MM[::_STRIDE, ::_STRIDE]
+_POINTS = GRID_MM[::_STRIDE, ::_STRIDE].copy()
 _BLUR_MM = 1.0  # a posed mean shape passes this near to a boundary that it fits
 
 
@@ -49,13 +49,17 @@ def _patch_norms(strips: Array, length: int, floor: float) -> Array:
     size = strips.shape[1] * length
     norms = np.empty((len(strips), strips.shape[2] - length + 1), np.float32)
     for s in range(len(strips)):
+        columns = np.zeros((2, strips.shape[2]))  # their sums, and those of their squares
+        for i in range(strips.shape[1]):
+            for n in range(strips.shape[2]):
+                value = np.float64(strips[s, i, n])
+                columns[0, n] += value
+                columns[1, n] += value * value
         for n in range(norms.shape[1]):
             total = squares = 0.0
-            for i in range(strips.shape[1]):
-                for j in range(length):
-                    value = float(strips[s, i, n + j])
-                    total += value
-                    squares += value * value
+            for j in range(np.uint64(n), np.uint64(n + length)):
+                total += columns[0, j]
+                squares += columns[1, j]
             energy = squares - total * total / size + size * floor * floor
             norms[s, n] = np.sqrt(energy) if energy > 1e-6 * squares else np.inf
     return norms
@@ -78,8 +82,10 @@ def graded_map(
 ) -> BoundaryMap:
     """Keep each pattern's whole response apart, as log-odds. A threshold throws evidence away."""
     log_odds = patterns.gains[:, None, None] * response - patterns.offsets[:, None, None]
-    planes = strips.put_back(log_odds - UNSEEN, _POINTS) * frame.in_view[::_STRIDE, ::_STRIDE]
-    blurred = blur(planes, _BLUR_MM / _PIXEL_MM)
+    seen = np.flatnonzero(frame.in_view[::_STRIDE, ::_STRIDE])
+    planes = np.zeros((len(response), _POINTS[..., 0].size), np.float32)
+    planes[:, seen] = strips.put_back(log_odds - UNSEEN, _POINTS.reshape(-1, 2).take(seen, 0))
+    blurred = blur(planes.reshape(-1, *_POINTS.shape[:2]), _BLUR_MM / _PIXEL_MM)
     return _on_grid(blurred + UNSEEN)
 
 

@@ -70,26 +70,22 @@ def search_pose(
     shifts = (*evidence.planes.shape[1:-2], *(spans.astype(int) + 1))
     places = first + evidence.step * grid_points(shifts).reshape(-1, ndim)
 
-    scores = _inner_products(evidence, outlines + first[:, None], shifts)
     sizes = np.exp(forms[:, :-1].mean(axis=1) * (0 if settings.normalise else ndim - 1))
     weights = _INDEPENDENT_VERTICES[ndim] / outlines.shape[2] * sizes / sizes.mean()
-    scores *= weights[:, None].astype(np.float32)
-    scores -= _surprise(prior, forms, places[:, -2:], settings.prior_weight)
+    of_forms, of_places = _surprise(prior, forms, places, settings.prior_weight)
 
-    if ndim == 3:
-        off_centre = places[:, 0] / (_OFF_CENTRE * first[0])
-        scores -= (settings.prior_weight * off_centre**2 / 2).astype(np.float32)
-
-    highest = scores.max()
-    likely = np.flatnonzero(scores > highest - _NEGLIGIBLE)
+    # There are a million poses, so their scores are written once, and the weights applied last.
+    sums = (of_forms / -weights[:, None]).astype(np.float32) @ of_places.T.astype(np.float32)
+    _add_inner_products(evidence, outlines + first[:, None], shifts, sums)
+    highest = (sums.max(axis=1) * weights).max()
+    least = ((highest - _NEGLIGIBLE) / weights).astype(np.float32)
+    likely = np.unravel_index(np.flatnonzero(sums > least[:, None]), sums.shape)
+    chances = np.exp(sums[likely] * weights[likely[0]] - highest)
     if settings.estimate == "best":
-        likely = np.array([scores.argmax()])
-    chances = np.exp(scores.ravel()[likely] - highest)
+        chances = np.arange(len(chances)) == chances.argmax()
     form, place = (
         np.average(values[which], axis=0, weights=chances)
-        for values, which in zip(
-            (forms, places), np.unravel_index(likely, scores.shape), strict=True
-        )
+        for values, which in zip((forms, places), likely, strict=True)
     )
     return Pose(np.exp(form[:-1]), plane_rotation(form[-1], ndim), place)
 
@@ -107,18 +103,22 @@ def _forms(prior: PosePrior, settings: PoseSettings, ndim: int) -> Array:
     return np.stack(np.meshgrid(*scales, tilts), axis=-1).reshape(-1, ndim + 1)
 
 
-def _surprise(prior: PosePrior, forms: Array, places: Array, weight: float) -> Array:
-    """Return minus the log prior (form, place), times `weight`, up to a constant."""
+def _surprise(prior: PosePrior, forms: Array, places: Array, weight: float) -> tuple[Array, Array]:
+    """Return the two factors of minus the log prior (form, place), times `weight`."""
     whitening = np.linalg.cholesky(np.linalg.inv(prior.covariance)) * np.sqrt(weight / 2)
-    a, b = (forms - prior.mean[:-2]) @ whitening[:-2], (places - prior.mean[-2:]) @ whitening[-2:]
-    # One product gives |a + b|^2 for every pair.
+    a = (forms - prior.mean[:-2]) @ whitening[:-2]
+    b = (places[:, -2:] - prior.mean[-2:]) @ whitening[-2:]
+    off_centre = places[:, :-2] / (_OFF_CENTRE * places[0, :-2])
+    alone = (b**2).sum(axis=1) + weight / 2 * (off_centre**2).sum(axis=1)
+    # Their product gives |a + b|^2 for every pair.
     left = np.column_stack([2 * a, (a**2).sum(axis=1), np.ones(len(a))])
-    right = np.column_stack([b, np.ones(len(b)), (b**2).sum(axis=1)])
-    return left.astype(np.float32) @ right.T.astype(np.float32)
+    return left, np.column_stack([b, np.ones(len(b)), alone])
 
 
-def _inner_products(evidence: BoundaryMap, outlines: Array, shifts: tuple[int, ...]) -> Array:
-    """Sum the evidence under `outlines` (n, ndim, vertex), at each of `shifts` whole pixels on."""
+def _add_inner_products(
+    evidence: BoundaryMap, outlines: Array, shifts: tuple[int, ...], sums: Array
+) -> None:
+    """Add the evidence under `outlines` (n, ndim, vertex), at each of `shifts` whole pixels on."""
     corners = np.rint((outlines - evidence.corner[:, None]) / evidence.step).astype(np.int64)
     before = np.maximum(-corners.min(axis=0).min(axis=1), 0)
     after = np.maximum(corners.max(axis=0).max(axis=1) + shifts - evidence.planes.shape[1:], 0)
@@ -128,10 +128,9 @@ def _inner_products(evidence: BoundaryMap, outlines: Array, shifts: tuple[int, .
     starts += evidence.sector_of[: outlines.shape[2]] * strides[0]
     lines = grid_points(shifts[:-1]).astype(np.int64) @ strides[1:-1]
     flat = as_input(planes.ravel(), np.float32)
-    sums = np.zeros((len(starts), lines.size, shifts[-1]), np.float32)
+    sums = sums.reshape(len(starts), lines.size, shifts[-1])
     parts = list(zip(*(np.array_split(a, _PARTS) for a in (starts, sums)), strict=True))
     in_parallel(lambda part: _sliding_sums(flat, lines.ravel(), *part), parts)
-    return sums.reshape(len(outlines), -1)
 
 
 @kernel
