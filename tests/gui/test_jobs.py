@@ -1,4 +1,5 @@
 import threading
+import time
 
 import pytest
 from qtpy.QtCore import QThreadPool
@@ -87,3 +88,20 @@ def test_a_runtime_error_in_a_worker_is_not_swallowed(qtbot):
         qtbot.waitUntil(lambda: not bar.busy, timeout=60_000)
     assert "out of luck" in bar.status.text()
     assert len(raised) == 1
+
+
+def test_a_job_ends_when_its_bar_is_deleted(qtbot):
+    ended = threading.Event()
+
+    def endless():
+        try:
+            while True:
+                yield time.sleep(0.01)
+        finally:
+            ended.set()
+
+    seen, bar = [], JobBar()
+    bar.start(endless(), done=pytest.fail, show=seen.append)
+    qtbot.waitUntil(lambda: bool(seen), timeout=60_000)
+    bar.deleteLater()
+    qtbot.waitUntil(ended.is_set)

@@ -48,7 +48,6 @@ class Dock(QWidget):
         self.session = Session.of(napari_viewer)
         self.job, self._wheel_guard = JobBar(), _WheelGuard(self)
         self._scan_name, self._model_name = plain_label(), plain_label()
-        self._scan_name.setMinimumHeight(2 * self.fontMetrics().lineSpacing())
         self.calibration = Calibration(self.session)
         header = self._header = QFormLayout()
         header.addRow("Scan", self._scan_name)
@@ -125,6 +124,7 @@ class Dock(QWidget):
         image = self.session.image
         source = "" if image is None else f"\nspacing: {layer_geometry(image).source}"
         self._scan_name.setText("none is open" if image is None else image.name + source)
+        self._scan_name.setMinimumHeight(2 * self._scan_name.fontMetrics().lineSpacing())
         self._model_name.setText(self.session.model_name)
         self.method.clear()
         self.method.addItems(self.session.methods)

@@ -68,7 +68,7 @@ class JobBar(QWidget):
         """Run `job`, pass what it yields to `show`, and what it returns to `done`."""
         self._stop.set()
         self._items, self._stop, self._done, self._show = deque(), Event(), done, show
-        self.destroyed.connect(lambda _=None, stop=self._stop: stop.set())
+        self.destroyed.connect(self._stop.set)  # a lambda could be collected before it is called
         self._set_busy(True)
         self.say("Starting. The first run after installing compiles for some seconds.")
         create_worker(_drain, job, self._items, self._stop).start()
