@@ -124,7 +124,7 @@ class Dock(QWidget):
         image = self.session.image
         source = "" if image is None else f"\nspacing: {layer_geometry(image).source}"
         self._scan_name.setText("none is open" if image is None else image.name + source)
-        self._scan_name.setMinimumHeight(2 * self._scan_name.fontMetrics().lineSpacing())
+        self._scan_name.setMinimumHeight(self._scan_name.heightForWidth(10_000))  # unwrapped
         self._model_name.setText(self.session.model_name)
         self.method.clear()
         self.method.addItems(self.session.methods)
