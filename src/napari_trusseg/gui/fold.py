@@ -11,7 +11,8 @@ class Fold(QCollapsible):
     def __init__(self, title: str, *contents: QWidget) -> None:
         super().__init__(title)
         self.toggleButton().setToolTip(f"Show or hide: {title.lower()}.")
-        self.toggleButton().setPalette(QPalette(*[QColor("darkgrey")] * 9))
+        (palette := QPalette()).setColor(QPalette.ColorRole.WindowText, QColor("darkgrey"))
+        self.toggleButton().setPalette(palette)
         self.setCollapsedIcon("▶")  # drawn in that colour, which shows in either theme
         self.setExpandedIcon("▼")
         self.layout().setContentsMargins(0, 0, 0, 0)
