@@ -118,4 +118,4 @@ def test_a_frame_runs_again_while_the_viewer_is_in_3d(window, volume):
     window.press("Pose", "Run")
     window.press("Deformation", "Run")
     assert window.layer("contour").nshapes == 1
-    assert window.layer("probe").nshapes == 1
+    assert window.layer("probe").shape_type == ["polygon"]

@@ -79,7 +79,7 @@ class MeasureDock(Dock):
         try:
             findings = final_findings(self.session)
             words = findings.in_words()
-            drawings = {drawing.role: drawing for drawing in draw_findings(findings)}
+            self._draw_findings(findings)
         except TrussegError as error:
             self.table.setText(str(error))
             self._shown = None
@@ -87,9 +87,12 @@ class MeasureDock(Dock):
                 self.session.board().clear(MARGIN)
             return
         self.table.setText("\n".join([_listed(words), findings.message]).strip())
+
+    def _draw_findings(self, findings: Findings) -> None:
         old, self._shown, board = self._shown, findings, self.session.board()
         if old and old.result is findings.result and old.details == findings.details:
             return
+        drawings = {drawing.role: drawing for drawing in draw_findings(findings)}
         for role in (CALIPERS, SIDES, MARGIN):
             board.show(drawings[role]) if role in drawings else board.clear(role)
 

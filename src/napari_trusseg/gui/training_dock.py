@@ -62,7 +62,6 @@ class TrainingDock(Dock):
         cases.addWidget(self.settings)
         cases.addWidget(self.texture_settings)
         cases.addStretch()
-        cases.addStretch()
 
         model = QVBoxLayout(model_page := QWidget())
         model.addLayout(
