@@ -173,7 +173,7 @@ def test_a_start_outside_the_view_is_refused(phantom):
 
 def test_a_spacing_in_the_wrong_unit_is_refused(phantom):
     with pytest.raises(ts.TrussegError, match="Check the spacing"):
-        ts.segment(phantom.scan.with_spacing(phantom.scan.spacing[0] / 10))
+        ts.segment(ts.Scan(phantom.scan.pixels, phantom.scan.spacing[0] / 10))
 
 
 def test_the_public_names_import_neither_napari_nor_qt():

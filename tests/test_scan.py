@@ -46,6 +46,26 @@ def test_the_patient_is_read_from_the_name(name, patient):
     assert patient_of(name) == patient
 
 
+@pytest.mark.parametrize("file", ["p01_1.png", "p01_2.nii.gz", "p01-3.DCM"])
+def test_the_patient_is_read_from_a_files_name_without_its_extension(file):
+    assert ts.Case(ts.Scan(np.zeros((20, 20)), name=file), np.ones((20, 20))).patient == "p01"
+
+
+def test_a_scan_a_result_and_a_model_cannot_be_written_to(phantom):
+    own = phantom.scan.pixels.copy()
+    result = ts.segment(ts.Scan(own))
+    weights = ts.built_in_model().learned_frames.network.weights
+    for array in result.scan.pixels, result.mask, result.outline.vertices, weights:
+        with pytest.raises(ValueError, match="read-only"):
+            array[0] = 0
+    assert own.flags.writeable
+
+
+def test_a_bare_array_is_refused_with_what_to_do(phantom):
+    with pytest.raises(ts.TrussegError, match=r"Scan\(pixels, spacing\)"):
+        ts.segment(phantom.scan.pixels)
+
+
 def test_cases_without_names_are_a_patient_each():
     cases = [ts.Case(ts.Scan(np.zeros((20, 20))), np.ones((20, 20))) for _ in range(3)]
     assert len(by_patient(cases)) == 3

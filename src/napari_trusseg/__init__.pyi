@@ -2,6 +2,7 @@ from .cases import Case as Case
 from .edits import Edits as Edits
 from .edits import FixedSlice as FixedSlice
 from .errors import TrussegError as TrussegError
+from .errors import TrussegWarning as TrussegWarning
 from .findings import Details as Details
 from .findings import Findings as Findings
 from .io.dataset import read_cases as read_cases

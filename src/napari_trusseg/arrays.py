@@ -9,3 +9,10 @@ Array = NDArray[Any]
 """Numbers of any type. The docstring of each function gives the shape."""
 
 Mask = NDArray[np.bool_]
+
+
+def read_only(array: Array) -> Array:
+    """Return a view of `array` that cannot be written to. The array itself stays as it is."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -7,9 +7,10 @@ from functools import cached_property
 
 import numpy as np
 
-from napari_trusseg.arrays import Mask
+from napari_trusseg.arrays import Mask, read_only
 from napari_trusseg.errors import TrussegError
-from napari_trusseg.scan import Scan, shape_text
+from napari_trusseg.geometry import shape_text
+from napari_trusseg.scan import Scan
 from napari_trusseg.shapes.slices import fill_between_slices
 
 
@@ -36,12 +37,25 @@ class Case:
             )
         if not mask.any():
             raise TrussegError("The mask is empty. Outline the gland, or leave this case out.")
-        vars(self).update(mask=mask, name=name, patient=self.patient or patient_of(name))
+        vars(self).update(
+            mask=read_only(mask),
+            name=name,
+            patient=self.patient or patient_of(_without_extension(name)),
+        )
+
+    @property
+    def filled_slices(self) -> bool:
+        """Whether `whole_mask` has slices that were not drawn."""
+        return self.whole_mask is not self.mask
 
     @cached_property
     def whole_mask(self) -> Mask:
         """The mask, with the slices between drawn ones filled in if the scan is a volume."""
         return fill_between_slices(self.mask) if self.scan.kind == "volume" else self.mask
+
+
+def _without_extension(name: str) -> str:
+    return re.sub(r"(\.(seq|igs))?\.(nii\.gz|[a-z][a-z0-9]{1,4})$", "", name, flags=re.IGNORECASE)
 
 
 def patient_of(name: str) -> str:

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from napari_trusseg.arrays import Array, Mask
 from napari_trusseg.errors import TrussegError
-from napari_trusseg.scan import Scan, shape_text
+from napari_trusseg.geometry import shape_text
+from napari_trusseg.scan import Scan
 
 MOST_PINS, MOST_SLICES = 64, 64
 

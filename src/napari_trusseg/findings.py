@@ -9,7 +9,7 @@ import numpy as np
 from napari_trusseg import __version__
 from napari_trusseg.arrays import Mask
 from napari_trusseg.errors import TrussegError
-from napari_trusseg.measure.margins import Margins, expand
+from napari_trusseg.measure.margins import Margins, expand, shortfalls
 from napari_trusseg.measure.size import Measures, measure
 from napari_trusseg.result import Result
 from napari_trusseg.sides import Anatomy, Sides
@@ -25,11 +25,6 @@ class Details:
     psa: float | None = None
     margins: Margins = field(default_factory=Margins)
     sides: Sides = field(default_factory=Sides)
-
-    def updated(self, newer: "Details") -> "Details":
-        """Return these details with whatever `newer` says."""
-        sides = Sides(newer.sides.left or self.sides.left, newer.sides.base or self.sides.base)
-        return Details(newer.psa or self.psa, newer.margins or self.margins, sides)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,21 +74,24 @@ class Findings:
 
     @property
     def message(self) -> str:
-        """The result's message, and whether the scan is too small for the margins."""
-        expanded = self.expanded
-        cut = expanded is not None and any(
-            expanded.take([0, -1], axis).any() for axis in range(expanded.ndim)
-        )
-        return f"{self.result.message}{' The margin ends at the edge of the scan.' * cut}".strip()
+        """The result's message, and where the scan could not hold the margins."""
+        result = self.result
+        notes = []
+        if self.expanded is not None and result.scan.spacing:
+            margins = self.details.margins
+            notes = shortfalls(
+                result.mask, self.expanded, result.scan.spacing, margins, self.anatomy
+            )
+        return " ".join([result.message, *notes]).strip()
 
     @property
     def provenance(self) -> str:
         """What an export says of how it was made."""
         result = self.result
         return (
-            f"{NOTICE}. Made by napari-trusseg {__version__} with model {result.model}, and "
-            f"{'edited' if result.edits.are_made else 'not edited'}. Status: {result.status}. "
-            f"Spacing: {result.scan.spacing_source}."
+            f"{NOTICE}. Made by napari-trusseg {__version__} with method {result.method} "
+            f"and model {result.model}, and {'edited' if result.edits.are_made else 'not edited'}. "
+            f"Status: {result.status}. Spacing: {result.scan.spacing_source}."
         )
 
     def made_by(self, structure: str) -> str:
@@ -105,7 +103,11 @@ class Findings:
     def in_words(self) -> dict[str, str]:
         """Return each measure that applies, with its unit, under its title."""
         grown = self.with_margins.in_words().items()
-        return self.measures.in_words() | {f"{title} with margin": text for title, text in grown}
+        words = self.measures.in_words() | {f"{title} with margin": text for title, text in grown}
+        for name, mask in self.others.items():
+            size = measure(np.asarray(mask, bool), self.result.scan, {}).in_words()
+            words |= {f"{title} of {name}": text for title, text in size.items()}
+        return words
 
     def row(self) -> dict[str, str | int | float | None]:
         """Return the cells of ``results.csv``."""
@@ -119,6 +121,7 @@ class Findings:
             "with_margin_mm2": grown.area_mm2,
             "with_margin_ml": grown.volume_ml,
             "spacing_source": result.scan.spacing_source,
+            "method": result.method,
             "model": result.model,
             "version": __version__,
             "edited": "yes" if result.edits.are_made else "no",

@@ -6,11 +6,12 @@ from os import PathLike
 from pathlib import Path
 
 from napari_trusseg.errors import TrussegError, naming
+from napari_trusseg.geometry import Kind, shape_text
 from napari_trusseg.io.archive import fingerprint, read_archive, write_archive
 from napari_trusseg.methods.learned import LearnedModel
 from napari_trusseg.methods.mrf import MrfModel
 from napari_trusseg.methods.texture import TextureModel
-from napari_trusseg.scan import Kind, Scan, shape_text
+from napari_trusseg.scan import Scan
 from napari_trusseg.settings import Settings
 
 METHODS = {"learned": ("frame", "cine", "volume"), "mrf": ("frame", "cine"), "texture": ("volume",)}

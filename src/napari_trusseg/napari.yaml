@@ -68,8 +68,8 @@ contributions:
     - command: napari-trusseg.read
       accepts_directories: true
       filename_patterns:
-        ["*.png", "*.jpg", "*.jpeg", "*.tif", "*.tiff", "*.nii", "*.nii.gz", "*.nrrd", "*.mha", "*.mhd",
-         "*.dcm", "*.dicom", "*.ima",
+        ["*.png", "*.jpg", "*.jpeg", "*.bmp", "*.tif", "*.tiff", "*.nii", "*.nii.gz", "*.nrrd", "*.nhdr",
+         "*.mha", "*.mhd", "*.dcm", "*.dicom", "*.ima", "*.zip",
          "*[0-9]", "*[!.][!.][!.][!.][!.]"] # the last two match DICOM files with no extension
   writers:
     - command: napari-trusseg.write_mask

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from napari_trusseg.arrays import Array
 from napari_trusseg.deform.learned.tissue import TissueMap
 from napari_trusseg.edits import Edits, as_pins, as_points
-from napari_trusseg.errors import naming
+from napari_trusseg.errors import TrussegError, naming
 from napari_trusseg.methods.base import Fit, Request
 from napari_trusseg.methods.cine import follow
 from napari_trusseg.model import Model, built_in_model
@@ -89,6 +89,11 @@ def _steps(
     pins: ArrayLike | None,
     start: ArrayLike | None,
 ) -> Iterator[Step]:
+    if not isinstance(scan, Scan):
+        raise TrussegError(
+            f"This takes a Scan, and not a {type(scan).__name__}. Make one with read_scan(path) "
+            "or Scan(pixels, spacing)."
+        )
     refit: Callable[[Edits], Result]
 
     def segment_frame(frame: Scan, probe: Probe, start: Array | None) -> Result:
@@ -96,6 +101,7 @@ def _steps(
 
     with naming(scan.name):
         learned = model.method_for(scan, method)
+        name = method or next(iter(model.methods_for(scan.kind)))
         edits = Edits(as_pins([] if pins is None else pins, scan)).checked(scan)
         ndim = 3 if scan.kind == "volume" else 2
         initial = None if start is None else as_points(start, "initial outline", ndim, 3, 100_000)
@@ -108,7 +114,7 @@ def _steps(
                 refit = Refitter(scan, learned, fit, _tissue_of(fit, scan, model))
         except BlankImageError as error:
             refit = partial(_blank, scan, f"No prostate was found. {error}")
-        result = replace(refit(edits), model=model.fingerprint)
+        result = replace(refit(edits), model=model.fingerprint, method=name)
     yield ResultStep(result)
 
 

@@ -102,4 +102,4 @@ class Refitter:
             slices, stack = np.moveaxis(mask, frame.slice_axis, 0), frame.stack
             edges = slices[[stack.first, stack.last]], slices[:, [0, -1]], slices[:, :, [0, -1]]
             cut_off = any(edge.any() for edge in edges)
-        return judge(self.scan, self.fit.view, frame, self.tissue, vertices, doubt, cut_off)
+        return judge(self.fit.view, frame, self.tissue, vertices, doubt, cut_off)

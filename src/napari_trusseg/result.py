@@ -8,12 +8,13 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from napari_trusseg.arrays import Array, Mask
+from napari_trusseg.arrays import Array, Mask, read_only
 from napari_trusseg.edits import Edits, as_pins
+from napari_trusseg.geometry import Kind
 from napari_trusseg.measure.calipers import place_calipers
 from napari_trusseg.measure.size import Measures, measure
 from napari_trusseg.probe.view import View
-from napari_trusseg.scan import Kind, Scan
+from napari_trusseg.scan import Scan
 from napari_trusseg.shapes.contour import Contour, Contours
 from napari_trusseg.shapes.surface import Surface
 from napari_trusseg.verdict import Verdict
@@ -24,6 +25,9 @@ OUTLINES: dict[Kind, type[Contour | Contours | Surface]] = {
     "volume": Surface,
 }
 
+_UNCONFIRMED = 0.45  # the most confidence in a scan whose geometry is in doubt
+_SPLIT_SCREEN = "The screen shows several views, and the most transverse one was outlined."
+
 
 @dataclass(frozen=True, eq=False)
 class Result:
@@ -32,7 +36,7 @@ class Result:
     Attributes
     ----------
     mask : bool array
-        Has the shape of ``scan.pixels``. It is empty if the image showed nothing.
+        Has the shape of ``scan.pixels``. It is read-only, and empty if the image showed nothing.
     history : tuple of (n, ndim) arrays
         The vertices of the initial outline, then those after each iteration or level.
     view : View or None
@@ -45,6 +49,8 @@ class Result:
         The corrections that this result has.
     model : str
         The fingerprint of the model that made it.
+    method : str
+        The name of the method that made it.
     """
 
     scan: Scan
@@ -57,6 +63,15 @@ class Result:
     edits: Edits
     _refit: Callable[[Edits], "Result"] = field(repr=False)
     model: str = ""
+    method: str = ""
+
+    def __post_init__(self) -> None:
+        vars(self).update(
+            mask=read_only(self.mask),
+            history=tuple(map(read_only, self.history)),
+            uncertainty=read_only(self.uncertainty),
+            seen=read_only(self.seen),
+        )
 
     @property
     def outline(self) -> Contour | Contours | Surface:
@@ -71,19 +86,22 @@ class Result:
     @property
     def confidence(self) -> float:
         """From 0 to 1."""
+        if self.scan.doubts:
+            return min(self.verdict.confidence, _UNCONFIRMED)
         return self.verdict.confidence
 
     @property
     def status(self) -> Literal["ok", "review"]:
         """Whether the outline needs a look before it is used."""
-        return "review" if self.verdict.doubts else "ok"
+        return "review" if self.verdict.doubts or self.scan.doubts else "ok"
 
     @property
     def message(self) -> str:
         """The reasons for a review, and anything else to know."""
-        split = "The screen shows several views, and the most transverse one was outlined."
-        notes = [*self.verdict.notes, *[split] * bool(self.scan.header.views)]
-        return " ".join([*self.verdict.doubts, *notes])
+        sentences = [*self.verdict.doubts, *self.scan.doubts, *self.verdict.notes, *self.scan.notes]
+        if self.scan.header.views:
+            sentences.append(_SPLIT_SCREEN)
+        return " ".join(sentences)
 
     @cached_property
     def calipers(self) -> dict[str, Array]:
@@ -113,7 +131,10 @@ class Result:
 
     def edited(self, edits: Edits) -> "Result":
         """Return the automatic result with `edits`, in place of any that this one has."""
-        return replace(self._refit(edits), model=self.model)
+        result = self._refit(edits)
+        return replace(
+            result, model=result.model or self.model, method=result.method or self.method
+        )
 
     def with_mask(self, mask: Mask) -> "Result":
         """Return the result with whatever painting turns its mask into `mask`."""

@@ -2,21 +2,21 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from napari_trusseg.arrays import Array
+from napari_trusseg.arrays import Array, read_only
 from napari_trusseg.errors import TrussegError
+from napari_trusseg.geometry import Geometry, Kind, Spacing
 
 if TYPE_CHECKING:
     from napari_trusseg.io.dicom.planes import Plane
 
-Kind = Literal["frame", "cine", "volume"]
-
 SMALLEST_SIDE = 16
 """Fewest rows or columns in which a probe and a gland could both be seen."""
 
+NEEDS_LENGTHS = "This needs lengths in mm. Give the spacing, and a stack's step."
 
 Box = tuple[int, int, int, int]
 """A first row, the row after the last, and the same for columns."""
@@ -24,28 +24,77 @@ Box = tuple[int, int, int, int]
 
 @dataclass(frozen=True, eq=False)
 class Header:
-    """What a scan's `files` say besides its pixels, spacing and grid.
+    """What a scan's files say besides its pixels, geometry and grid.
 
     Attributes
     ----------
-    doubt : str
-        Why the user must confirm or give the spacing.
-    aspect : float
-        A pixel's width over its height, which a file may know without knowing either.
+    files : tuple of Path
+    members : tuple of str
+        Its files within a zip, if the one file is that.
     views : tuple of Box
         Where each lies, if the screen shows several side by side.
     planes : tuple of Plane
         The DICOM header of each image. They name the patient, so only DICOM exports use them.
-    step : float
-        The mm between DICOM slices, or 0. A series may know it without knowing its pixel size.
+    is_resampled : bool
+        Whether the slices were put on an even grid, so that they are not those of `planes`.
+    gaps : str
+        Why slices may be missing. A volume with gaps is for review.
+    notes : tuple of str
+        What reading the files put right.
     """
 
     files: tuple[Path, ...] = field(default=(), repr=False)
-    doubt: str = ""
-    aspect: float = 1.0
+    members: tuple[str, ...] = field(default=(), repr=False)
     views: tuple[Box, ...] = ()
     planes: "tuple[Plane, ...]" = field(default=(), repr=False)
-    step: float = 0.0
+    is_resampled: bool = False
+    gaps: str = ""
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Where a file puts its pixels, in ITK's terms: (x, y, z) order and LPS coordinates.
+
+    A frame stored as a volume of one slice keeps its third axis here. A loop has its frames on
+    the third axis, though its file may have `time_as_fourth` axis.
+    """
+
+    size: tuple[int, ...]
+    spacing: tuple[float, ...]
+    origin: tuple[float, ...]
+    direction: tuple[float, ...]
+    time_as_fourth: bool = False
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The sizes as (slice, row, column), with 1 for a frame's missing axis."""
+        return (*self.size, 1)[2::-1]
+
+    @property
+    def array_spacing(self) -> tuple[float, ...]:
+        """The spacing of the axes that are longer than 1, in array order."""
+        return tuple(mm for mm, size in zip(self.spacing, self.size, strict=True) if size > 1)[::-1]
+
+    def matrix(self, spacing: tuple[float, ...] | None = None) -> Array:
+        """Return the matrix (4, 4) from an index into `shape`, and a 1, to LPS mm.
+
+        A `spacing`, for the axes that are longer than 1 and in array order, replaces the grid's.
+        """
+        ndim = len(self.size)
+        steps = np.array((*self.spacing, 1.0)[2::-1])
+        if spacing:
+            steps[np.greater(self.shape, 1)] = spacing
+        directions = np.eye(3)
+        directions[:ndim, :ndim] = np.reshape(self.direction, (ndim, ndim))
+        matrix = np.eye(4)
+        matrix[:3, :3] = directions[:, ::-1] * steps
+        matrix[:ndim, 3] = self.origin
+        return matrix
+
+    def affine(self, spacing: tuple[float, ...] | None = None) -> Array:
+        """Return the part (3, ndim + 1) of `matrix` for an array with no axis of length 1."""
+        return self.matrix(spacing)[:3, np.greater((*self.shape, 2), 1)]
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -55,14 +104,15 @@ class Scan:
     Parameters
     ----------
     pixels : (row, column) or (slice, row, column) array
-        Grey values, brighter for a stronger echo.
+        Grey values, brighter for a stronger echo. The scan holds a read-only view of them.
     spacing : float or tuple of float, optional
-        Size of a pixel in mm, in array order. A cine loop has two values. None means unknown,
-        and is never taken for 1 mm.
+        Size of a pixel in mm, in array order. A cine loop has two values and a volume three. One
+        value on a volume means cubic voxels, but its results are for review, since that step was
+        not stated. None means unknown, and is never taken for 1 mm.
     kind : {"frame", "cine", "volume"}, optional
         By default a 2D array is a frame and a 3D array is a volume.
-    spacing_source : str, optional
-        Where the spacing came from, for display.
+    geometry : Geometry, optional
+        In place of `spacing` and `kind`, with the source of each length.
     grid : Grid, optional
         The header of the source file, so that a mask can be written on the same grid.
     name : str, optional
@@ -72,53 +122,92 @@ class Scan:
     """
 
     pixels: Array
-    spacing: tuple[float, ...] | None
-    kind: Kind
-    spacing_source: str
-    grid: "Grid | None"
+    geometry: Geometry
+    grid: Grid | None
     name: str
     header: Header
 
     def __init__(
         self,
         pixels: Array,
-        spacing: float | tuple[float, ...] | None = None,
+        spacing: Spacing = None,
         kind: Kind | None = None,
         *,
-        spacing_source: str = "given",
-        grid: "Grid | None" = None,
+        geometry: Geometry | None = None,
+        grid: Grid | None = None,
         name: str = "",
         header: Header | None = None,
     ) -> None:
         pixels = _checked_pixels(np.asarray(pixels))
-        kind = kind or ("frame" if pixels.ndim == 2 else "volume")
-        if kind not in (("frame",) if pixels.ndim == 2 else ("cine", "volume")):
+        fitting: tuple[Kind, ...] = ("frame",) if pixels.ndim == 2 else ("volume", "cine")
+        kind = kind or (geometry.kind if geometry else fitting[0])
+        if kind not in fitting:
             raise TrussegError(f"An array of shape {pixels.shape} cannot be a {kind}.")
-        axes = 3 if kind == "volume" else 2
+        if geometry is None or spacing is not None or kind != geometry.kind:
+            geometry = Geometry.of_array(pixels.shape, kind, spacing)
+        if kind != geometry.kind:
+            raise TrussegError("The spacing has 3 values, but a cine loop needs 1 or 2.")
         vars(self).update(
-            pixels=pixels,
-            spacing=None if spacing is None else _checked_spacing(spacing, axes),
-            kind=kind,
-            spacing_source="unknown" if spacing is None else spacing_source,
+            pixels=read_only(pixels),
+            geometry=geometry,
             grid=grid,
             name=name,
             header=header or Header(),
         )
 
-    def with_spacing(self, spacing: float | tuple[float, ...]) -> "Scan":
-        """Return the same scan with a spacing that the user gave."""
-        header = replace(self.header, doubt="")
-        return replace(self, spacing=spacing, spacing_source="given", header=header)  # type: ignore[arg-type]
+    @property
+    def kind(self) -> Kind:
+        """Whether it is a frame, a cine loop or a volume."""
+        return self.geometry.kind
 
-    def as_volume(self, step: float) -> "Scan":
-        """Return the same stack of images, as parallel slices `step` mm apart."""
-        if self.kind == "frame":
-            raise TrussegError("This is a single frame, so it has no step between slices.")
+    @property
+    def spacing(self) -> tuple[float, ...] | None:
+        """The mm along each array axis but time, or None if any is unknown."""
+        return self.geometry.spacing
+
+    @property
+    def spacing_source(self) -> str:
+        """Where the spacing came from, in words."""
+        return self.geometry.source
+
+    @property
+    def calibration(self) -> str:
+        """The spacing and where it came from, in words."""
+        return str(self.geometry)
+
+    @property
+    def doubts(self) -> tuple[str, ...]:
+        """Why its measures in mm cannot be trusted until the user has looked."""
         if self.spacing is None:
-            raise TrussegError("A step between slices needs the pixel size too. Give the spacing.")
-        source = self.spacing_source + ", step given" * (self.spacing_source != "given")
-        spacing = (step, *self.spacing[-2:])
-        return replace(self, kind="volume", spacing=spacing, spacing_source=source)
+            return ()
+        if self.kind == "volume" and self.header.gaps:
+            return (*self.geometry.doubts, self.header.gaps)
+        return self.geometry.doubts
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What else to know of its geometry and its files."""
+        reasons = self.geometry.doubts if self.spacing is None else ()
+        return (*self.geometry.notes, *reasons, *self.header.notes)
+
+    @property
+    def aspect(self) -> Array:
+        """Height and width of a pixel, in pixel heights. Square, unless the file says not."""
+        return np.array([1.0, self.geometry.across(0).aspect])
+
+    @property
+    def affine(self) -> Array:
+        """The matrix (3, ndim + 1) from an array index, and a 1, to the file's LPS mm."""
+        return self.affine_at(self.spacing)
+
+    def affine_at(self, spacing: tuple[float, ...] | None) -> Array:
+        """Return what `affine` would be at another spacing."""
+        if spacing is None or self.kind == "cine":
+            raise TrussegError(NEEDS_LENGTHS)
+        if self.grid:
+            return self.grid.affine(spacing)
+        directions = np.eye(3)[:, : self.pixels.ndim]
+        return np.column_stack([directions[:, ::-1] * spacing, np.zeros(3)])
 
     def only(self, view: Box) -> "Scan":
         """Return the same scan, black but for one of its views."""
@@ -126,56 +215,6 @@ class Scan:
         pixels = np.full_like(self.pixels, self.pixels.min())
         pixels[..., top:bottom, left:right] = self.pixels[..., top:bottom, left:right]
         return replace(self, pixels=pixels, header=replace(self.header, views=()))
-
-    def as_cine(self) -> "Scan":
-        """Return the same stack of images, as frames in time."""
-        if self.kind == "frame":
-            raise TrussegError("This is a single frame, and no cine loop.")
-        return replace(self, kind="cine", spacing=self.spacing and self.spacing[-2:])
-
-    @property
-    def calibration(self) -> str:
-        """The spacing and where it came from, in words."""
-        return (
-            f"{shape_text(self.spacing)} mm ({self.spacing_source})" if self.spacing else "unknown"
-        )
-
-    @property
-    def aspect(self) -> Array:
-        """Height and width of a pixel, in pixel heights. Square, unless the file says not."""
-        height, width = self.spacing[-2:] if self.spacing else (1.0, self.header.aspect)
-        return np.array([1.0, width / height])
-
-    @property
-    def affine(self) -> Array:
-        """The matrix (3, ndim + 1) from an array index, and a 1, to the file's LPS mm."""
-        if self.spacing is None or self.kind == "cine":
-            raise TrussegError("This needs lengths in mm. Give the spacing, and a stack's step.")
-        ndim = self.pixels.ndim
-        directions, origin = np.eye(3)[:, :ndim], np.zeros(3)
-        if grid := self.grid:
-            directions = np.reshape(grid.direction, (len(grid.size), -1))
-            directions = np.pad(directions[:, np.greater(grid.size, 1)], [(0, 1), (0, 0)])[:3]
-            origin = np.array([*grid.origin, 0][:3])
-        return np.column_stack([directions[:, ::-1] * self.spacing, origin])
-
-
-@dataclass(frozen=True)
-class Grid:
-    """Where a file puts its pixels, in ITK's terms: (x, y, z) order and LPS coordinates.
-
-    A frame stored as a volume of one slice keeps its third axis here.
-    """
-
-    size: tuple[int, ...]
-    spacing: tuple[float, ...]
-    origin: tuple[float, ...]
-    direction: tuple[float, ...]
-
-
-def shape_text(sizes: tuple[float, ...]) -> str:
-    """Write a shape or a spacing as people do."""
-    return " x ".join(f"{size:g}" for size in sizes)
 
 
 def _checked_pixels(pixels: Array) -> Array:
@@ -197,12 +236,3 @@ def _checked_pixels(pixels: Array) -> Array:
         # Scan converters write NaN outside the fan, where there is no echo.
         return np.where(finite, pixels, pixels[finite].min() if finite.any() else 0)
     return pixels
-
-
-def _checked_spacing(spacing: float | tuple[float, ...], axes: int) -> tuple[float, ...]:
-    values = np.ravel(np.asarray(spacing, dtype=float))
-    if len(values) not in (1, axes):
-        raise TrussegError(f"The spacing has {len(values)} values, but needs 1 or {axes}.")
-    if not np.all(np.isfinite(values) & (values > 0)):
-        raise TrussegError(f"The spacing must be above 0 mm, but is {values.tolist()}.")
-    return tuple(np.broadcast_to(values, axes).tolist())

@@ -9,11 +9,16 @@ from napari_trusseg.arrays import Array
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.probe.geometry import AXES, Side, across
 from napari_trusseg.result import Result
+from napari_trusseg.scan import Scan
 
 End = Literal["first", "last"]
 Unknown = Literal["left", "base"]
 
 _ALIGNED = 0.8  # cosine between an array axis and the anatomical one that it stands for
+_PATIENT_LETTERS = {
+    "L": (1, 0, 0), "P": (0, 1, 0), "H": (0, 0, 1),
+    "R": (-1, 0, 0), "A": (0, -1, 0), "F": (0, 0, -1),
+}  # fmt: skip
 _QUESTIONS = {
     "left": "on which side of the image the patient's left is (--patient-left)",
     "base": "whether the base is towards the first slice or the last (--base-end)",
@@ -57,8 +62,8 @@ class Anatomy:
             guesses["base"] = np.eye(3)[probe.slice_axis]
         known: dict[Unknown, tuple[float, str]] = {}
 
-        if scan.header.planes and scan.header.planes[0].in_patient and scan.spacing and scan.grid:
-            left, back, head = scan.affine[:, :-1] / scan.spacing
+        if (axes := _patient_axes(scan)) is not None:
+            left, back, head = axes
             for name, guess in guesses.items():
                 cosine = (left if name == "left" else head) @ guess
                 if back @ posterior > _ALIGNED and abs(cosine) > _ALIGNED:
@@ -88,9 +93,22 @@ class Anatomy:
             )
         return self.directions[name]
 
-    def as_axial(self, array: Array) -> Array:
-        """View an array with slices towards the base, rows backwards and columns to the left."""
-        ways = [self.direction("base")] if array.ndim == 3 else []
-        turn = np.array([*ways, self.posterior, self.direction("left")])
-        turned = array.transpose(np.abs(turn).argmax(axis=1))
-        return np.flip(turned, tuple(np.flatnonzero(turn.sum(axis=1) < 0)))
+    def axial_directions(self) -> Array:
+        """Return the ways to the base, if there are slices, to the back and to the left."""
+        towards_base = [self.direction("base")] if len(self.posterior) == 3 else []
+        return np.array([*towards_base, self.posterior, self.direction("left")])
+
+
+def _patient_axes(scan: Scan) -> Array | None:
+    """Return how far each array axis (3, ndim) runs to the left, back and head, if DICOM says."""
+    if not scan.header.planes:
+        return None
+    first = scan.header.planes[0]
+    if first.in_patient and scan.grid and scan.kind != "cine":
+        return scan.grid.affine((1.0,) * scan.pixels.ndim)[:, :-1]
+    letters = [str(way)[:1] for way in first.header.get("PatientOrientation") or []]
+    if len(letters) != 2 or not set(letters) <= _PATIENT_LETTERS.keys():
+        return None
+    along_row, down = (_PATIENT_LETTERS[letter] for letter in letters)
+    unknown_order = [(0, 0, 0)] * (scan.pixels.ndim - 2)  # of slices that have no positions
+    return np.transpose([*unknown_order, down, along_row])

@@ -6,13 +6,13 @@ from typing import Any
 
 from napari_trusseg.cases import Case, by_patient
 from napari_trusseg.errors import TrussegError
+from napari_trusseg.geometry import Kind
 from napari_trusseg.methods.examples import prepare
 from napari_trusseg.methods.learned import LearnedModel
 from napari_trusseg.methods.mrf import MrfModel
 from napari_trusseg.methods.texture import TextureModel
 from napari_trusseg.model import Card, Model, built_in_model
 from napari_trusseg.progress import Work, as_part, finish
-from napari_trusseg.scan import Kind
 from napari_trusseg.settings import Settings
 
 _KINDS: tuple[Kind, ...] = ("frame", "volume")

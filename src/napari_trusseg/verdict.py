@@ -10,14 +10,12 @@ from napari_trusseg.deform.learned.tissue import TissueMap
 from napari_trusseg.probe.frame import ProbeFrame, sample_mm
 from napari_trusseg.probe.view import View
 from napari_trusseg.probe.volume import ProbeStack
-from napari_trusseg.scan import Scan
 
 FAINTEST_PROBE = 0.2  # score of a detection
 _LEAST_TISSUE = 0.5  # mean probability of prostate, well inside the outline
 _MOST_DOUBT_MM, _MOST_DOUBT_RADII = 2.8, 0.135  # mean uncertainty, and the same for a small gland
 _MOST_GLARE = 0.1  # share of the outline with only white inside it
 _WHITE, _GLARE_MM = 0.9, 3.0
-_UNCONFIRMED = 0.45  # the most confidence in a scan whose spacing is in doubt
 _SOFTNESS = 0.08  # of each limit
 _CUT_OFF = 0.1  # share of the outline that is out of view
 
@@ -32,7 +30,6 @@ class Verdict:
 
 
 def judge(
-    scan: Scan,
     view: View,
     frame: ProbeFrame | ProbeStack,
     tissue: TissueMap,
@@ -65,18 +62,10 @@ def judge(
         "and scan with less gain.": expit((1 - glare) / _SOFTNESS),
     }
     notes = []
-    if scan.header.doubt and scan.spacing:
-        trust[scan.header.doubt] = _UNCONFIRMED
     if cut_off:
         notes.append("The gland reaches the edge of the scan, so its volume is a lower bound.")
     elif frame.seen(vertices).mean() < 1 - _CUT_OFF:
         notes.append("Part of the outline is outside the field of view.")
-    if scan.spacing is None and scan.kind == "volume":
-        notes.append("The scan is not calibrated, so its slice step was guessed. Give its spacing.")
-    elif scan.spacing is None:
-        notes.append("The scan is not calibrated, so sizes are in pixels only.")
-    if scan.header.doubt and not scan.spacing:
-        notes.append(scan.header.doubt)
     doubts = tuple(reason for reason, value in trust.items() if value < 0.5)
     return Verdict(float(min(trust.values())), doubts, tuple(notes))
 

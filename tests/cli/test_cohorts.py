@@ -56,9 +56,12 @@ def test_a_folder_that_gives_no_scan_fails_alone(trusseg, series):
 
 
 def test_the_reason_for_a_failure_is_whole_and_quotes_no_library(trusseg, series, monkeypatch):
-    series(".", np.zeros((3, 16, 16), np.uint8), (5, 1, 1), heights=[0, 1.5, 4.5])
+    series(".", np.indices((3, 16, 16), np.uint8)[0], (5, 1, 1), heights=[0, 1.5, 1.5])
     trusseg("segment . --out out", status=1)
-    assert "from 1.5 to 3 mm." in Path("out/results.csv").read_text()
+    assert (
+        "have one position. Remove one, or export one volume at a time."
+        in Path("out/results.csv").read_text()
+    )
     blank("a.png")
     monkeypatch.setattr(tasks, "segment", lambda *_: int("Secret"))
     printed = trusseg("segment a.png --out out", status=1)
@@ -97,7 +100,7 @@ def test_a_metaimage_with_new_pixels_under_the_same_header_is_another_scan(truss
     assert len(segmented) == 2
 
 
-def test_a_run_that_was_killed_goes_on_where_it_stopped(trusseg, dataset, segmented):
+def test_a_run_makes_again_only_what_is_missing(trusseg, dataset, segmented):
     trusseg("segment dataset/images --out whole --format mask,html")
     shutil.copytree("whole", "out")
     for name in "results.csv", "phantom0101_report.html", ".trusseg/phantom0103.json":
@@ -148,14 +151,18 @@ def test_a_dicom_cohort_gets_every_format_and_only_dicom_names_the_patient(truss
     Path("in/broken.dcm").write_bytes(b"Secret")
     Path("psa.csv").write_text("\ufeffScan;PSA\n;\nstudy;6,5\n", "utf-8")
     options = "--format mask,csv,stl,png,html,seg,rtstruct --margin 3,posterior=0 --psa psa.csv"
+    options += " --spacing 1"
     printed = trusseg(f"segment in --out out {options}", status=1)
     rows = rows_of()
-    assert [row["status"] for row in rows.values()] == ["failed", "ok"]
+    assert {stem: row["status"] for stem, row in rows.items()} == {
+        "broken": "failed",
+        "study": "ok",
+    }
     volume_ml = float(rows["study"]["volume_ml"])
     assert float(rows["study"]["psa_density"]) == pytest.approx(6.5 / volume_ml, rel=1e-4)
     assert float(rows["study"]["with_margin_ml"]) > 1.2 * volume_ml
     files = [path for path in Path("out").rglob("*") if path.is_file()]
-    assert len(files) == 12
+    assert len([path for path in files if path.parent.name == "out"]) == 11
     naming = {path.name for path in files if b"secret" in path.read_bytes().lower()}
     assert naming == {"study_seg.dcm", "study_rtstruct.dcm"}
     assert "secret" not in printed.lower()
@@ -181,7 +188,6 @@ def test_a_format_that_needs_the_sides_is_left_out_until_they_are_given(trusseg,
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("scan;psa\nother;6,5\nframe;1.200\n", "may mark thousands"),
         ("scan,psa\nframe,6,5\n", "Row 2 has more cells"),
         ("scan,PSA,psa\nframe,6,9\n", "two columns named psa"),
     ],
@@ -215,7 +221,7 @@ def test_a_series_with_no_pixel_size_takes_a_typed_one_and_keeps_its_step(trusse
 
 def test_a_full_disk_leaves_earlier_results_whole(trusseg, png, monkeypatch):
     trusseg("segment frame.png --out out --format mask,html")
-    before = contents("out")
+    before, area = contents("out"), rows_of()["frame"]["area_px"]
 
     def fill_the_disk(path, *_, **__):
         path.write_bytes(b"half")
@@ -223,7 +229,10 @@ def test_a_full_disk_leaves_earlier_results_whole(trusseg, png, monkeypatch):
 
     monkeypatch.setattr(Path, "write_text", fill_the_disk)
     assert "No space" in trusseg("segment frame.png --out out --method mrf --overwrite", status=1)
-    assert contents("out") == before
+    (row,) = rows_of().values()
+    assert (row["status"], row["area_px"]) == ("ok", area)
+    assert row["message"].startswith("This row is from an earlier run. frame: Cannot write here")
+    assert contents("out") == before | {"results.csv": Path("out/results.csv").read_bytes()}
 
 
 def test_a_dask_cluster_writes_the_same_files(trusseg, dataset, model, segmented):

@@ -1,4 +1,7 @@
 import csv
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -80,10 +83,12 @@ def test_an_area_in_mm_needs_a_spacing(trusseg, png, phantom):
     )
 
 
-def test_a_files_own_spacing_is_replaced_only_by_force(trusseg, dataset):
-    assert "(file header)" in trusseg("info dataset/images/phantom0100.nrrd --spacing 0.7")
-    forced = trusseg("info dataset/images/phantom0100.nrrd --spacing 0.7 --force-spacing")
-    assert "0.7 x 0.7 mm (given)" in forced
+def test_a_given_spacing_replaces_a_files_own_unless_it_is_only_to_fill_in(trusseg, dataset):
+    line = "info dataset/images/phantom0100.nrrd --spacing 0.7"
+    assert "(file header)" in trusseg(f"{line} --fill-spacing")
+    forced = trusseg(line)
+    assert forced == trusseg(f"{line} --force-spacing")
+    assert "0.7 x 0.7 mm (given)\nYour pixel size of 0.7 x 0.7 mm was used" in forced
     assert "Probe: at the" in forced
 
 
@@ -156,12 +161,9 @@ def test_a_mistake_gets_a_message_that_names_its_cause(trusseg, png, dataset, li
 
 def test_a_scans_files_and_its_row_always_belong_together(trusseg, png, phantom):
     trusseg("segment frame.png --out out")
-    row = rows_of("out/results.csv")
     Image.fromarray(phantom.scan.pixels[::-1]).save("frame.png")
-    trusseg("segment frame.png --out out --format png", status=1)
-    assert rows_of("out/results.csv") == row
-    assert not Path("out/frame_overlay.png").exists()
-    trusseg("segment frame.png --out out --format png --overwrite")
+    assert "the scan had changed" in trusseg("segment frame.png --out out --format png")
+    assert dice(ts.read_mask("out/replaced/frame_mask.png"), phantom.mask) > 0.9
     assert dice(ts.read_mask("out/frame_mask.png"), phantom.mask[::-1]) > 0.9
 
 
@@ -209,3 +211,35 @@ def test_a_cine_loop_gets_masks_and_no_volume(trusseg, phantom):
 def test_info_describes_a_calibrated_loop(trusseg, dicom, phantom):
     dicom("loop", np.stack([phantom.scan.pixels] * 2), PixelSpacing=[0.3, 0.3])
     assert "along axis 0, at the bottom" in trusseg("info loop")
+
+
+def test_a_mask_agrees_with_itself_and_slices_are_filled_only_on_request(trusseg, volume):
+    speckled = volume.mask.copy()
+    speckled[-1, 40:44, 40:44] = True
+    ts.write_mask("speckled.nii.gz", speckled, volume.scan)
+    trusseg("evaluate speckled.nii.gz speckled.nii.gz --fill --out same.csv")
+    assert rows_of("same.csv")["speckled"]["dice"] == "1"
+
+    ts.write_mask("whole.nrrd", volume.mask, volume.scan)
+    ts.write_mask("sparse.nrrd", volume.mask & (np.arange(60) % 3 == 0)[:, None, None], volume.scan)
+    assert "See --fill" in trusseg("evaluate whole.nrrd sparse.nrrd --out as-is.csv")
+    trusseg("evaluate whole.nrrd sparse.nrrd --fill --out filled.csv")
+    assert (
+        float(rows_of("as-is.csv")["whole"]["dice"])
+        < 0.6
+        < 0.96
+        < float(rows_of("filled.csv")["whole"]["dice"])
+    )
+
+
+def test_a_score_from_a_users_base_is_not_recorded(trusseg, dataset, model):
+    model.save("site.trusseg")
+    assert "not recorded" in trusseg("train dataset --base site.trusseg --score --out m.trusseg")
+    assert ts.Model.load("m.trusseg").card.dice is None
+
+
+def test_output_survives_a_console_that_lacks_its_letters(png, tmp_path):
+    command = [sys.executable, "-m", "napari_trusseg", "segment", "frame.png", "--out", "Łódź"]
+    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
+    done = subprocess.run(command, cwd=tmp_path, env=ascii_only, capture_output=True, check=True)
+    assert rb"\u0141" in done.stdout

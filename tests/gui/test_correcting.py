@@ -79,15 +79,15 @@ def test_a_refit_keeps_the_painting_and_one_press_makes_it_a_case(window, result
     np.testing.assert_array_equal(window.session.cases[0].mask, mask.data == 1)
     assert window.docks["Training"].cases.items.count() == 1
 
+    corrected = mask.data.copy()
     window.press("Segment", "Segment")
-    assert mask.name.endswith("(edited)")
-    assert not window.layer("mask").data[20, 20]
+    np.testing.assert_array_equal(window.layer("mask").data, corrected)
 
 
-def test_other_labels_outlast_a_new_run(window, result):
+def test_other_labels_outlast_a_reset(window, result):
     (mask := window.layer("mask")).paint((20, 200), 2)
     mouse(window, result.outline.vertices[10] + [0, -12])
-    window.press("Segment", "Segment")
+    window.press("Deformation", "Reset")
     assert mask.name.endswith("(edited)")
     assert mask.data[20, 200] == 2
 

@@ -4,6 +4,7 @@ import time
 import pytest
 from qtpy.QtCore import QThreadPool
 
+import napari_trusseg as ts
 from napari_trusseg import refit
 from napari_trusseg.gui.job import JobBar
 from napari_trusseg.gui.window import PLUGIN
@@ -86,8 +87,24 @@ def test_a_runtime_error_in_a_worker_is_not_swallowed(qtbot):
     with qtbot.captureExceptions() as raised:
         bar.start(failing(), done=pytest.fail)
         qtbot.waitUntil(lambda: not bar.busy, timeout=60_000)
-    assert "out of luck" in bar.status.text()
-    assert len(raised) == 1
+    assert bar.status.text() == "A fault in napari-trusseg: RuntimeError."
+    ((_, error, _),) = raised
+    assert "out of luck" not in str(error)
+
+
+def test_a_running_job_is_not_displaced_and_a_save_is_not_cancelled(qtbot):
+    release, ended = threading.Event(), []
+
+    def saving():
+        yield release.wait(60)
+
+    qtbot.addWidget(bar := JobBar())
+    bar.start(saving(), done=ended.append, may_cancel=False)
+    bar.cancel()
+    with pytest.raises(ts.TrussegError, match="Wait for the work"):
+        bar.when_ready(pytest.fail)
+    release.set()
+    qtbot.waitUntil(lambda: ended == [None], timeout=60_000)
 
 
 def test_a_job_ends_when_its_bar_is_deleted(qtbot):

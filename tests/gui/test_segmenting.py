@@ -114,8 +114,9 @@ def test_a_painted_mask_is_saved_as_painted_and_never_overwritten(window, tmp_pa
 
     window.press("Segment", "Segment")
     window.press("Deformation", "Reset")
-    assert window.names() == ["phantom0000", "phantom0000 mask (edited)"]
-    np.testing.assert_array_equal(painted.data, expected)
+    assert window.names() == ["phantom0000"]
+    window.press("Deformation", "Run")
+    np.testing.assert_array_equal(window.layer("mask").data, expected)
 
 
 def test_a_dragged_contour_is_what_gets_saved(window, tmp_path):

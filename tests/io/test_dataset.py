@@ -80,13 +80,13 @@ def test_a_bad_mask_is_named(tmp_path, mask, cause):
 
 @pytest.mark.parametrize(
     ("setter", "value", "cause"),
-    [("SetDirection", (1, 0, 0, -1), "orients"), ("SetSpacing", (0.9, 0.9), "spaces")],
+    [("SetDirection", (1, 0, 0, -1), "outside"), ("SetSpacing", (0.9, 0.9), "spacing of")],
 )
 def test_a_mask_on_another_grid_is_refused(dataset, setter, value, cause):
     mask = sitk.ReadImage(path := dataset / "labels" / "phantom0100.nrrd")
     getattr(mask, setter)(value)
     sitk.WriteImage(mask, path)
-    with pytest.raises(ts.TrussegError, match=rf"phantom0100\.nrrd: The header {cause}"):
+    with pytest.raises(ts.TrussegError, match=rf"phantom0100\.nrrd: .*{cause}"):
         ts.read_cases(dataset)
 
 

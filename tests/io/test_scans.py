@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 import tifffile
-from PIL import Image
+from PIL import Image, ImageOps
 
 import napari_trusseg as ts
 
@@ -23,8 +23,9 @@ def write_itk(path, pixels=GREY, spacing=(0.3, 0.2)):
 
 
 @pytest.mark.parametrize("mode", ["L", "RGB", "RGBA", "LA", "P"])
-@pytest.mark.parametrize("name", ["a.png", "a.TIF", "zażółć [1].png"])
+@pytest.mark.parametrize("name", ["a.png", "a.TIF", "a.Bmp", "zażółć [1].png"])
 def test_a_picture_reads_the_same_however_it_was_saved(tmp_path, mode, name):
+    mode = "L" if (mode, name) == ("LA", "a.Bmp") else mode  # which BMP does not have
     Image.fromarray(GREY).convert(mode).save(tmp_path / name, dpi=(300, 300))
     scan = ts.read_scan(tmp_path / name)
     np.testing.assert_array_equal(scan.pixels, GREY)
@@ -42,10 +43,12 @@ def test_a_jpeg_is_read(tmp_path):
     np.testing.assert_allclose(ts.read_scan(tmp_path / "a.JPG").pixels, GREY.astype(int), atol=3)
 
 
-def test_a_photograph_is_turned_as_its_exif_tag_says(tmp_path):
-    (exif := Image.Exif())[0x0112] = 6
-    Image.fromarray(GREY).save(tmp_path / "a.png", exif=exif)
-    np.testing.assert_array_equal(ts.read_scan(tmp_path / "a.png").pixels, np.rot90(GREY, -1))
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_photograph_is_turned_as_its_exif_tag_says(tmp_path, orientation):
+    (exif := Image.Exif())[0x0112] = orientation
+    Image.fromarray(GREY).save(path := tmp_path / "a.png", exif=exif)
+    with Image.open(path) as picture:
+        np.testing.assert_array_equal(ts.read_scan(path).pixels, ImageOps.exif_transpose(picture))
 
 
 def test_the_pages_of_a_tiff_are_a_volume(tmp_path):
@@ -55,7 +58,7 @@ def test_the_pages_of_a_tiff_are_a_volume(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["a.nii", "a.nii.gz", "a.nrrd"])
-@pytest.mark.parametrize("rename", [str, str.upper])
+@pytest.mark.parametrize("rename", [str, str.upper, str.title])
 def test_spacing_comes_in_array_order_unless_overridden(tmp_path, name, rename):
     path = write_itk(tmp_path / name).rename(tmp_path / rename(name))
     scan = ts.read_scan(path)
@@ -223,7 +226,7 @@ def test_a_packed_nifti_is_not_read_from_an_unpacked_one_beside_it(tmp_path):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
 def test_a_name_that_is_not_utf_8_is_refused_and_ends_no_process(tmp_path):
-    path = write_itk(tmp_path / "a.nrrd").rename(tmp_path / "\udce9.nrrd")
+    path = write_itk(tmp_path / "a.mha").rename(tmp_path / "\udce9.mha")
     with pytest.raises(ts.TrussegError, match="not UTF-8"):
         ts.read_scan(path)
     with pytest.raises(ts.TrussegError, match="not UTF-8"):

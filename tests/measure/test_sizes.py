@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -99,3 +101,31 @@ def test_a_dicom_header_gives_the_sides_if_it_agrees_with_the_probe(
     anatomy = ts.Findings(ts.segment(scan)).anatomy
     known = {name: anatomy.directions[name].tolist() for name in anatomy.sources}
     assert known == ({"left": [0, 0, left], "base": [base, 0, 0]} if left else {})
+
+
+def ellipsoid_findings(step, shift, margins, volume):
+    """An ellipsoid of 44 x 32 x 48 mm, in pixels of 0.5 mm."""
+    count = round(80 / step)
+    places = np.meshgrid(
+        (np.arange(count) - count / 2 + shift) * step,
+        *[np.arange(-36, 36, 0.5)] * 2,
+        indexing="ij",
+        sparse=True,
+    )
+    mask = sum((mm / radius) ** 2 for mm, radius in zip(places, (22, 16, 24), strict=True)) < 1
+    view = ts.segment(volume.scan).view
+    blank = ts.segment(ts.Scan(np.zeros(mask.shape, np.uint8), (step, 0.5, 0.5)))
+    details = ts.Details(margins=ts.Margins.parse(margins), sides=ts.Sides("right", "last"))
+    return ts.Findings(replace(blank.with_mask(mask), view=view), details)
+
+
+@pytest.mark.parametrize("margins", ["2", "4", "3,posterior=0,base=6"])
+@pytest.mark.parametrize(("step", "shift"), [(2.5, 0), (5, 0), (5, 0.3), (5, 0.5)])
+def test_a_margin_has_the_same_volume_at_any_step(volume, step, shift, margins):
+    fine, coarse = (ellipsoid_findings(mm, shift, margins, volume) for mm in (0.5, step))
+    assert coarse.with_margins.volume_ml == pytest.approx(fine.with_margins.volume_ml, rel=0.02)
+
+
+def test_a_margin_that_reaches_no_further_slice_says_so(volume):
+    assert "margin of 1 mm does not reach" in ellipsoid_findings(5, 0, "1", volume).message
+    assert "does not reach" not in ellipsoid_findings(5, 0, "4", volume).message

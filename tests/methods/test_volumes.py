@@ -111,7 +111,7 @@ def test_a_frame_given_to_a_volume_model_is_refused(volume_model, phantom):
 
 def test_a_slice_step_in_the_wrong_unit_is_refused(volume):
     with pytest.raises(ts.TrussegError, match="Check the spacing"):
-        ts.segment(volume.scan.with_spacing((14, 1, 1)))
+        ts.segment(ts.Scan(volume.scan.pixels, (14, 1, 1)))
 
 
 def test_text_on_blank_slices_and_a_dropped_slice_are_not_tissue(volume, volume_result, method):

@@ -82,3 +82,9 @@ print(zlib.crc32(model.learned_volumes.network.weights), vertices.sum().round(6)
         for n in "13"
     )
     assert one == three
+
+
+@pytest.mark.parametrize("shape", [(1, 64, 64, 8), (1, 48, 48, 4)])
+def test_images_that_would_overrun_the_kernels_are_refused(shape):
+    with pytest.raises(ValueError, match="overrun"):
+        Network.random().predict(np.zeros(shape, np.float32))

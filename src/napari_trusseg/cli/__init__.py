@@ -1,5 +1,8 @@
 """The ``trusseg`` command. Each module imports the core only when it runs, to keep --help quick."""
 
+import signal
+import sys
+
 import typer
 
 from napari_trusseg.cli.cross_validate import cross_validate
@@ -9,7 +12,7 @@ from napari_trusseg.cli.gui import gui
 from napari_trusseg.cli.info import info
 from napari_trusseg.cli.segment import segment
 from napari_trusseg.cli.simulate import simulate
-from napari_trusseg.cli.terminal import complain
+from napari_trusseg.cli.terminal import complain, speaking
 from napari_trusseg.cli.train import train
 from napari_trusseg.errors import TrussegError
 
@@ -25,8 +28,11 @@ for command in (demo, gui, segment, train, cross_validate, evaluate, info, simul
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command, and exit with 1 and a message if the user must put something right."""
+    if arguments is None:  # a program that is asked to end then removes its unfinished files
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        app(arguments, prog_name="trusseg")
+        with speaking():
+            app(arguments, prog_name="trusseg")
     except TrussegError as error:
         complain(str(error))
         raise SystemExit(1) from None

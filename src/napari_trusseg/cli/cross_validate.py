@@ -24,7 +24,7 @@ def cross_validate(
     base: options.Base = None,
     spacing: options.Spacing = None,
     step: options.Step = None,
-    force_spacing: options.ForceSpacing = False,
+    force_spacing: options.ForceSpacing = True,
     label: options.Label = None,
     published: options.Published = False,
     changes: options.Changes = None,
@@ -38,7 +38,12 @@ def cross_validate(
 ) -> None:
     """Score the method on patients that it was not trained on, and write a table and overlays."""
     from napari_trusseg.io.files import unused
-    from napari_trusseg.measure.cross_validation import cross_validation, describe_reviews
+    from napari_trusseg.measure.cross_validation import (
+        SEEN_PATIENTS,
+        cross_validation,
+        describe_reviews,
+        may_have_seen_patients,
+    )
 
     out = out or unused(Path("cross-validation"))
     options.refuse_existing(out, overwrite)
@@ -59,6 +64,8 @@ def cross_validate(
     show_table(("", "Mean Dice", "Deviation", "Worst"), rows)
     show_thirds([(score.agreement, score.thirds) for score in scores if score.thirds])
     worst = sorted(scores, key=lambda score: score.agreement.dice)[:5]
+    if may_have_seen_patients(adapted):
+        say(SEEN_PATIENTS)
     say(describe_reviews(scores))
     say("Worst cases: " + ", ".join(f"{s.case.name} {s.agreement.dice:.3f}" for s in worst))
     run(_write(scores, out))

@@ -8,13 +8,11 @@ import typer
 
 from napari_trusseg.cli import options
 from napari_trusseg.cli.terminal import complain, say, show_table
-from napari_trusseg.errors import TrussegError, naming
+from napari_trusseg.errors import TrussegError
 
 if TYPE_CHECKING:
-    from napari_trusseg.io.scans import Given
     from napari_trusseg.measure.agreement import Agreement
-
-    Comparison = tuple[Agreement, dict[str, Agreement]]
+    from napari_trusseg.measure.evaluation import Comparison
 
 _TITLES = {
     "dice": "Dice",
@@ -35,20 +33,26 @@ def evaluate(
     predictions: Annotated[Path, typer.Argument(help="A mask, or a folder of masks.")],
     labels: Annotated[Path, typer.Argument(help="The true mask, or a folder of them.")],
     spacing: options.Spacing = None,
-    force_spacing: options.ForceSpacing = False,
+    step: options.Step = None,
+    force_spacing: options.ForceSpacing = True,
     label: options.Label = None,
     axis: Annotated[
         int | None, typer.Option(min=0, max=2, help="The array axis along the probe, for thirds.")
     ] = None,
+    fill: Annotated[
+        bool, typer.Option("--fill", help="Fill in the slices between a true mask's drawn ones.")
+    ] = False,
     out: Annotated[Path | None, typer.Option(help="Also write the table to this CSV file.")] = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Measure how well predicted masks agree with true ones."""
     from napari_trusseg.io.dataset import case_name, files_by_case
+    from napari_trusseg.io.masks import parse_label
     from napari_trusseg.io.table import write_table
     from napari_trusseg.measure.agreement import as_columns
+    from napari_trusseg.measure.evaluation import compare_files
 
-    given = options.parse_given(spacing, force_spacing)
+    given = options.parse_given(spacing, force_spacing, step)
     if out:
         options.refuse_existing(out, overwrite)
     pairs: list[tuple[Path, Path | None]] = [(predictions, labels)]
@@ -67,7 +71,8 @@ def evaluate(
         try:
             if truth is None:
                 raise TrussegError(f"{predicted}: No file in {labels} has a matching name.")
-            scored[case_name(predicted)] = _compare(predicted, truth, given, label, axis)
+            comparison = compare_files(predicted, truth, given, parse_label(label), axis, fill)
+            scored[case_name(predicted)] = comparison
         except TrussegError as error:
             complain(str(error))
     if scored:
@@ -98,40 +103,6 @@ def show_thirds(volumes: "list[Comparison]") -> None:
         for part, own in ({"whole gland": [whole for whole, _ in volumes]} | parts).items()
     )
     show_table(("", "Dice", "Surface distance", "Overlap error", "Volume error", "Unit"), rows)
-
-
-def _compare(
-    predicted: Path,
-    truth: Path,
-    given: "Given",
-    label: str | None,
-    axis: int | None,
-) -> "Comparison":
-    from napari_trusseg.io.masks import needs_scan, parse_label, read_mask, require_same_grid
-    from napari_trusseg.io.scans import read_source, source_at
-    from napari_trusseg.measure.agreement import compare, compare_thirds
-    from napari_trusseg.probe.stack import likely_slice_axis
-    from napari_trusseg.shapes.slices import fill_between_slices
-
-    ours = read_source(source_at(predicted), given)
-    on_ours = truth.is_file() and needs_scan(truth)
-    theirs = ours if on_ours else read_source(source_at(truth), given)
-    binary = len(set(ours.pixels[ours.pixels != 0].tolist())) <= 1
-    masks = (
-        read_mask(predicted, None if binary else parse_label(label)),
-        read_mask(truth, parse_label(label), ours if on_ours else None),
-    )
-    with naming(predicted):
-        if not given.force:
-            require_same_grid(ours.grid, theirs.grid)
-        spacing = theirs.spacing or ours.spacing
-        if theirs.kind == "frame":
-            return compare(*masks, spacing), {}
-        masks = masks[0], fill_between_slices(masks[1])
-        whole = compare(*masks, spacing)
-        return whole, compare_thirds(
-            *masks, spacing, likely_slice_axis(masks[1].shape, spacing) if axis is None else axis
-        )
 
 
 def _show(scored: "dict[str, Agreement]") -> None:

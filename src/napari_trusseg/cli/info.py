@@ -16,21 +16,22 @@ if TYPE_CHECKING:
 
 def info(
     file: Annotated[
-        Path, typer.Argument(help="A scan, a folder of slices, DICOM outlines or a model.")
+        Path, typer.Argument(help="A scan, a folder of slices, a segmentation or a model.")
     ],
     spacing: options.Spacing = None,
     step: options.Step = None,
-    force_spacing: options.ForceSpacing = False,
+    force_spacing: options.ForceSpacing = True,
     series: options.Series = None,
 ) -> None:
     """Say what was read from a scan, or show a model's card."""
     from napari_trusseg.io.archive import SUFFIX
-    from napari_trusseg.io.dicom.outlines import list_structures
-    from napari_trusseg.io.scans import is_dicom, read_source, source_at
+    from napari_trusseg.io.finding import holds_scans
+    from napari_trusseg.io.masks import list_structures
+    from napari_trusseg.io.scans import read_source, source_at
 
-    if file.suffix.lower() == SUFFIX or zipfile.is_zipfile(file):
+    if file.suffix.lower() == SUFFIX or (zipfile.is_zipfile(file) and not holds_scans(file)):
         _describe_model(file)
-    elif file.is_file() and is_dicom(file) and (structures := list_structures(file)):
+    elif structures := list_structures(file):
         show_table(("Label", "Structure"), structures.items())
     else:
         given = options.parse_given(spacing, force_spacing, step)
@@ -38,17 +39,17 @@ def info(
 
 
 def _describe_scan(scan: "Scan") -> None:
+    from napari_trusseg.geometry import shape_text
     from napari_trusseg.probe.overview import BlankImageError
     from napari_trusseg.probe.split_screen import transverse_view
     from napari_trusseg.probe.stack import find_stack, stack_along
     from napari_trusseg.probe.view import find_view
-    from napari_trusseg.scan import shape_text
 
     say(f"Kind: {scan.kind}")
     say(f"Shape: {shape_text(scan.pixels.shape)}, {scan.pixels.dtype}")
     say(f"Spacing: {scan.calibration}")
-    if scan.header.doubt:
-        say(scan.header.doubt)
+    for remark in (*scan.doubts, *scan.notes):
+        say(remark)
     if scan.kind == "cine":
         say("The file gives no step between its images. If they are a stepper's, pass --step.")
     if scan.header.views:

@@ -10,14 +10,17 @@ from napari_trusseg.errors import TrussegError
 
 if TYPE_CHECKING:
     from napari_trusseg.cases import Case
-    from napari_trusseg.io.scans import Given
+    from napari_trusseg.geometry import Given
     from napari_trusseg.model import Model
     from napari_trusseg.settings import Settings
 
 Dataset = Annotated[Path, typer.Argument(help="A folder with images/ and labels/.")]
 Spacing = Annotated[
     str | None,
-    typer.Option(metavar="MM[,MM...]", help="Pixel size in array order, for files that have none."),
+    typer.Option(
+        metavar="MM[,MM...]",
+        help="The pixel size, as one value or two. Three have the step too, in array order.",
+    ),
 ]
 Step = Annotated[
     float | None,
@@ -27,7 +30,11 @@ Series = Annotated[
     int | None, typer.Option(help="The DICOM series number, in a folder of several.")
 ]
 ForceSpacing = Annotated[
-    bool, typer.Option("--force-spacing", help="Use --spacing in place of a file's own.")
+    bool,
+    typer.Option(
+        "--force-spacing/--fill-spacing",
+        help="Use --spacing and --step for every file, or only where its own are not sure.",
+    ),
 ]
 Cine = Annotated[
     bool, typer.Option("--cine", help="A stack of images is frames in time, not a volume.")
@@ -55,10 +62,8 @@ def parse_given(
     spacing: str | None, force: bool, step: float | None = None, cine: bool = False
 ) -> "Given":
     """Read the options that say what a scan's geometry is."""
-    from napari_trusseg.io.scans import Given
+    from napari_trusseg.geometry import Given
 
-    if force and spacing is None and step is None:
-        raise TrussegError("--force-spacing needs --spacing.")
     if step is not None and (cine or not 0 < step < float("inf")):
         raise TrussegError("--step takes mm above 0, and does not go with --cine.")
     return Given(parse_spacing(spacing), step, force, cine)
@@ -72,7 +77,7 @@ def parse_spacing(text: str | None) -> tuple[float, ...] | None:
         spacing = tuple(float(part) for part in text.split(","))
     except ValueError:
         spacing = ()
-    if not spacing or not all(0 < step < float("inf") for step in spacing):
+    if not 1 <= len(spacing) <= 3 or not all(0 < step < float("inf") for step in spacing):
         raise TrussegError(f"--spacing {text}: Give mm above 0, such as 0.2 or 0.2,0.15.")
     return spacing
 
@@ -105,6 +110,10 @@ def load_cases(dataset: Path, given: "Given", label: str | None) -> "list[Case]"
     patients = by_patient(cases)
     listed = ", ".join(f"{patient} ({len(own)})" for patient, own in patients.items())
     say(f"{len(cases)} cases of {len(patients)} patients: {listed}")
+    if filled := [case.name for case in cases if case.filled_slices]:
+        say(f"The slices between drawn ones were filled in for: {', '.join(filled)}")
+    for remark in dict.fromkeys(text for case in cases for text in case.scan.doubts):
+        say(f"For {sum(remark in case.scan.doubts for case in cases)} of them: {remark}")
     return cases
 
 

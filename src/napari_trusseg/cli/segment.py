@@ -1,22 +1,13 @@
 """``trusseg segment``."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from napari_trusseg.cli import options
 from napari_trusseg.cli.terminal import complain, run, say
-from napari_trusseg.errors import TrussegError, naming
-from napari_trusseg.progress import Progress, Work
-
-if TYPE_CHECKING:
-    from napari_trusseg.cohort.record import Record
-    from napari_trusseg.cohort.tasks import Outcome
-    from napari_trusseg.io.sources import Source
 
 
 def _option(panel: str, text: str, *names: str, **more: Any) -> Any:
@@ -30,7 +21,7 @@ def segment(
     method: options.Method = None,
     spacing: options.Spacing = None,
     step: options.Step = None,
-    force_spacing: options.ForceSpacing = False,
+    force_spacing: options.ForceSpacing = True,
     cine: options.Cine = False,
     stack: Annotated[
         bool, typer.Option("--stack", help="A folder's pictures are the slices of one scan.")
@@ -46,7 +37,7 @@ def segment(
         ),
     ] = "mask",
     psa: Annotated[
-        str | None, _option("Export", "In ng/mL, or a CSV with the columns scan and psa.")
+        str | None, _option("Export", "In ng/mL, or a table with the columns scan and psa.")
     ] = None,
     margin: Annotated[
         str | None, _option("Export", "Such as 3 or 3,posterior=0.", metavar="MM[,SIDE=MM...]")
@@ -71,120 +62,50 @@ def segment(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Outline the prostate in each scan. One that fails does not stop the others."""
-    from napari_trusseg.cohort import table, tasks
     from napari_trusseg.cohort.folder import Folder
-    from napari_trusseg.cohort.record import Recipe
-    from napari_trusseg.findings import Details
+    from napari_trusseg.cohort.run import Run
+    from napari_trusseg.cohort.tasks import Order
     from napari_trusseg.io.exports import check_formats
-    from napari_trusseg.io.files import require_writable
     from napari_trusseg.measure.margins import Margins
     from napari_trusseg.model import Model, built_in_model, check_method
     from napari_trusseg.sides import Sides
 
-    check_formats(wanted := tuple(name.strip().lower() for name in formats.split(",")))
+    wanted = tuple(name.strip().lower() for name in formats.split(","))
+    check_formats(wanted)
     check_method(method)
-    given = options.parse_given(spacing, force_spacing, step, cine)
-    sides = Sides(patient_left, base_end)  # type: ignore[arg-type]
-    details = Details(None, Margins.parse(margin or "0"), sides)
     loaded = Model.load(model) if model else built_in_model()
     loaded = loaded.with_settings(options.parse_settings(changes, base=loaded.settings))
-    folder, recipe = Folder(out.absolute()), Recipe(loaded.fingerprint, method, given, wanted)
-    records = folder.sound_records()
-    found = _sources(inputs, out, stack or step is not None, series, records)
-    sources = tasks.keep_stems(tasks.name_sources(found), folder, records)
-    values = _psa_values(psa, sources)
+    order = Order(
+        model=loaded.fingerprint,
+        method=method,
+        given=options.parse_given(spacing, force_spacing, step, cine),
+        formats=wanted,
+        margins=Margins.parse(margin) if margin else None,
+        sides=Sides(patient_left, base_end),  # type: ignore[arg-type]
+        overwrite=overwrite,
+    )
+    folder = Folder(out.absolute())
+    cohort = Run(
+        folder, loaded, order, _parse_psa(psa), stack, series, jobs, scheduler, say, complain
+    )
+    outcomes = run(cohort.over(inputs))
 
-    require_writable(out)
-    table.earlier_rows(folder.table)  # so that one that cannot be read stops the run at its start
-    folder.keep_model(loaded)
-    work = [
-        tasks.Task(
-            folder,
-            source,
-            stem,
-            replace(recipe, details=replace(details, psa=values.get(stem))),
-            overwrite,
-        )
-        for stem, source in sources.items()
-    ]
-    outcomes: dict[object, Outcome] = {}
-    try:
-        run(_collect(tasks.run_tasks(work, jobs, scheduler), len(work), outcomes))
-    finally:
-        rows = [outcomes[stem].row for stem in sources if stem in outcomes]
-        done = {row["stem"] for row in rows if row["status"] != "failed"}
-        written = (record.row for record in records if record.stem in done)
-        if rows and (kept := table.add_rows(folder.table, rows, written)):
-            say(f"The table had been edited, so it was kept as {kept}")
-
-    for news, count in Counter(each.news for each in outcomes.values() if each.news).items():
-        say(f"{count} of {len(rows)} were {news}.")
-    counts = Counter("ok" if row.get("review") == "accepted" else row["status"] for row in rows)
+    counts: Counter[object] = Counter()
+    for outcome in outcomes:
+        status = "ok" if outcome.row["review"] == "accepted" else outcome.row["status"]
+        counts["failed" if outcome.has_failed else status] += 1
     say(
         f"{counts['ok']} ok, {counts['review']} to review, {counts['failed']} failed. "
         f"See {out / folder.table.name}"
     )
-    if any(outcome.problems for outcome in outcomes.values()):
+    if any(outcome.problems for outcome in outcomes):
         raise typer.Exit(1)
 
 
-def _sources(
-    inputs: Sequence[Path], out: Path, stack: bool, series: int | None, records: "Sequence[Record]"
-) -> "Iterator[Source]":
-    from napari_trusseg.io.sources import Source, choose_source, find_sources
-
-    for given in inputs:
-        try:
-            found = find_sources(given, stack, skip=out.resolve())
-            if given.is_dir() and given.resolve() == out.resolve():
-                found = _without_exports(found, given, records)
-            if series is not None and given.is_dir():
-                with naming(given):
-                    found = [s for s in found if s.series == series] or [
-                        choose_source(found, series)
-                    ]
-        except TrussegError as error:
-            found = [Source.failed(given, str(error))]
-        yield from found
-
-
-def _without_exports(
-    found: "Sequence[Source]", out: Path, records: "Sequence[Record]"
-) -> "list[Source]":
-    """Pick the scans in the output folder, and name any others that no run has written."""
-    from napari_trusseg.cohort.folder import REPLACED
-    from napari_trusseg.io.exports import is_output
-
-    tops = {source: source.files[0].relative_to(out).parts[0] for source in found}
-    exports = {name for name in tops.values() if name == REPLACED or is_output(out / name)}
-    if others := exports.difference([REPLACED], *(record.files for record in records)):
-        say(f"Left out, as they are named like exports: {', '.join(sorted(others))}")
-    return [source for source, name in tops.items() if name not in exports]
-
-
-def _psa_values(psa: str | None, sources: "dict[str, Source]") -> dict[str, float]:
-    """Read ``--psa`` into a value for each stem that has one."""
-    from napari_trusseg.cohort.table import read_psa
+def _parse_psa(text: str | None) -> float | Path | None:
+    """Read ``--psa`` as a number, or as the name of a table."""
     from napari_trusseg.measure.size import parse_psa
 
-    if psa is None:
-        return {}
-    if not Path(psa).suffix[1:].isalpha():
-        if len(sources) > 1:
-            raise TrussegError("For several scans, give --psa a CSV with the columns scan and psa.")
-        return dict.fromkeys(sources, parse_psa(psa))
-    values = read_psa(Path(psa), sources)
-    if missing := [stem for stem in sources if stem not in values]:
-        say(f"{psa} has no PSA for: {', '.join(missing)}")
-    return values
-
-
-def _collect(
-    coming: "Iterator[Outcome]", count: int, outcomes: "dict[object, Outcome]"
-) -> Work[None]:
-    """Add to `outcomes` as they come, so that an interrupt loses none."""
-    for outcome in coming:
-        outcomes[outcome.row["stem"]] = outcome
-        for problem in outcome.problems:
-            complain(problem)
-        yield Progress(f"{len(outcomes)} of {count}: {outcome.row['scan']}", len(outcomes) / count)
+    if text is None:
+        return None
+    return Path(text) if Path(text).suffix[1:].isalpha() else parse_psa(text)

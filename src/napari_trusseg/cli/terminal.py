@@ -1,12 +1,17 @@
 """Messages, tables and progress bars. Users' text is never read as markup."""
 
-from collections.abc import Iterable, Sequence
-from typing import TypeVar
+import io
+import sys
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
 
 import rich.progress
 from rich.console import Console
 from rich.table import Table
 
+from napari_trusseg.errors import TrussegWarning
 from napari_trusseg.progress import Work, finish
 
 T = TypeVar("T")
@@ -14,12 +19,12 @@ T = TypeVar("T")
 
 def say(text: str) -> None:
     """Print one line."""
-    _console().print(_printable(text), soft_wrap=True)
+    _console().print(text, soft_wrap=True)
 
 
 def complain(text: str) -> None:
     """Print an error."""
-    _console(stderr=True).print(_printable(f"Error: {text}"), style="red", soft_wrap=True)
+    _console(stderr=True).print(f"Error: {text}", style="red", soft_wrap=True)
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -49,9 +54,25 @@ def run(work: Work[T]) -> T:
         )
 
 
-def _printable(text: str) -> str:
-    """Replace the undecodable bytes that a file name or a table can hold."""
-    return text.encode(errors="replace").decode()
+@contextmanager
+def speaking() -> Iterator[None]:
+    """Print our warnings as plain lines, and spell out what the console's encoding lacks."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    show_others = warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *where: Any) -> None:
+        if issubclass(category, TrussegWarning):
+            say(str(message))
+        else:
+            show_others(message, category, *where)
+
+    warnings.showwarning = show  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        warnings.showwarning = show_others
 
 
 def _console(stderr: bool = False) -> Console:

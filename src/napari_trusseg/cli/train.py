@@ -17,7 +17,7 @@ def train(
     base: options.Base = None,
     spacing: options.Spacing = None,
     step: options.Step = None,
-    force_spacing: options.ForceSpacing = False,
+    force_spacing: options.ForceSpacing = True,
     label: options.Label = None,
     published: options.Published = False,
     changes: options.Changes = None,
@@ -27,7 +27,12 @@ def train(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Train a model on outlined frames, volumes or both, or adapt one to them."""
-    from napari_trusseg.measure.cross_validation import FOLDS, cross_validation
+    from napari_trusseg.measure.cross_validation import (
+        FOLDS,
+        SEEN_PATIENTS,
+        cross_validation,
+        may_have_seen_patients,
+    )
     from napari_trusseg.training import training
 
     options.refuse_existing(out, overwrite)
@@ -38,6 +43,10 @@ def train(
         scores = run(cross_validation(cases, FOLDS, None, settings, adapted)) if score else []
         model = run(training(cases, settings, adapted))
     if scores:
-        model = model.with_score(fmean(each.agreement.dice for each in scores))
+        dice = fmean(each.agreement.dice for each in scores)
+        if may_have_seen_patients(adapted):
+            say(f"Dice {dice:.3f}, which is not recorded in the model. {SEEN_PATIENTS}")
+        else:
+            model = model.with_score(dice)
     model.save(out)
     say(f"Trained on {model.card}. Saved {out}")

@@ -1,18 +1,20 @@
 """An output folder: the exported files, and beside them what it takes to resume and to review."""
 
-import json
 import os
-from contextlib import suppress
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import product
 from pathlib import Path
 
-from pydantic import TypeAdapter
+import numpy as np
+from filelock import FileLock
 
 from napari_trusseg.arrays import Mask
-from napari_trusseg.cohort.progress import read_progress, write_progress
-from napari_trusseg.cohort.record import FORMAT, Recipe, Record
+from napari_trusseg.cohort.progress import read_progress, restored, saved_mask, write_progress
+from napari_trusseg.cohort.record import Recipe, Record
 from napari_trusseg.errors import TrussegError, naming
 from napari_trusseg.findings import Findings
 from napari_trusseg.io import exports
@@ -30,10 +32,13 @@ from napari_trusseg.io.scans import read_source
 from napari_trusseg.io.sources import Source
 from napari_trusseg.model import Model, built_in_model
 from napari_trusseg.pipeline import segment
+from napari_trusseg.probe.geometry import Probe
+from napari_trusseg.result import Result
+from napari_trusseg.scan import Scan
 
 REPLACED = "replaced"
+HIDDEN = ".trusseg"
 
-_RECORD = TypeAdapter(Record)
 _SUFFIXES = (".png", ".nii", ".nii.gz", ".nrrd", ".csv", ".stl", ".html", ".dcm")
 _load_model = lru_cache(maxsize=2)(Model.load)  # a file's name is its fingerprint
 
@@ -49,9 +54,22 @@ class Folder:
         """Where ``results.csv`` lies."""
         return self.path / "results.csv"
 
+    def hidden(self, name: str) -> Path:
+        """Return the path of one of the folder's own files."""
+        return self.path / HIDDEN / name
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other threads and programs from changing the folder meanwhile."""
+        self.hidden("").mkdir(parents=True, exist_ok=True)
+        with FileLock(self.hidden(".lock")):
+            yield
+
     def new_record(self, source: Source, stem: str, recipe: Recipe) -> Record:
         """Describe a scan that has no files yet."""
-        return Record(stem, source.name, self.paths_to(source), source.content(), recipe)
+        content = source.content() if source.files else ""
+        paths = self.paths_to(source)
+        return Record(stem, source.name, paths, content, recipe, members=source.members)
 
     def paths_to(self, source: Source) -> tuple[str, ...]:
         """Return the way from here to each file of a scan."""
@@ -62,21 +80,27 @@ class Folder:
         )
         return tuple(Path(path).as_posix() for path in paths)
 
+    def source_of(self, record: Record) -> Source:
+        """Return the files of a record's scan, where they were."""
+        here = self.path.resolve()
+        files = tuple(Path(os.path.normpath(here / path)) for path in record.sources)
+        return Source(files, record.name, members=record.members)
+
     def record(self, stem: str) -> Record | None:
         """Read what an earlier run left under this stem."""
-        path = self._own(stem, ".json")
-        return _read_record(path) if path.exists() else None
+        path = self.hidden(f"{stem}.json")
+        return Record.read(path) if path.exists() else None
 
     def records(self) -> list[Record]:
         """Read every record, from the least confident result to the most."""
-        return sorted(map(_read_record, self._record_files()), key=lambda each: each.confidence)
+        return sorted(map(Record.read, self._record_files()), key=lambda each: each.confidence)
 
     def sound_records(self) -> list[Record]:
         """Read every record but the damaged ones, each of which fails with its own scan."""
         records = []
         for path in self._record_files():
             with suppress(TrussegError):
-                records.append(_read_record(path))
+                records.append(Record.read(path))
         return records
 
     def formats_of(self, stem: str) -> set[str]:
@@ -92,125 +116,177 @@ class Folder:
         paths = ((self.path / name, written) for name, written in record.files.items())
         return {path.name for path, written in paths if path.exists() and digest([path]) == written}
 
+    def is_intact(self, record: Record) -> bool:
+        """Tell whether all of a record's files are still as they were written."""
+        return self.untouched(record) == record.files.keys()
+
+    def has_outline(self, stem: str, mask: Mask) -> bool:
+        """Tell whether `mask` is the one that is saved under this stem."""
+        progress = self.hidden(f"{stem}.npz")
+        return progress.exists() and np.array_equal(saved_mask(progress), mask)
+
     def keep_model(self, model: Model) -> None:
         """Copy a model in, for the workers of a cluster and for a later review."""
-        path = self._own(model.fingerprint, SUFFIX)
-        if model.fingerprint != built_in_model().fingerprint and not path.exists():
-            model.save(path)
+        if not self.has_model(model.fingerprint):
+            model.save(self.hidden(model.fingerprint + SUFFIX))
+
+    def has_model(self, fingerprint: str) -> bool:
+        """Tell whether a model was kept, or is the built-in one."""
+        is_kept = self.hidden(fingerprint + SUFFIX).exists()
+        return is_kept or fingerprint == built_in_model().fingerprint
 
     def model(self, fingerprint: str) -> Model:
         """Return a model that was kept, or else the built-in one."""
-        path = self._own(fingerprint, SUFFIX)
+        path = self.hidden(fingerprint + SUFFIX)
         return _load_model(path) if path.exists() else built_in_model()
 
     def save(
         self, record: Record, findings: Findings, overwrite: bool = False, keep: bool = True
     ) -> Record:
-        """Write a scan's files, which always belong to one result. Return their record.
+        """Write a scan's files, which always belong to one result.
 
-        Untouched files of the same scan give way, and with `keep` move to a subfolder. Any others
-        need `overwrite`. Nothing moves until all is written, and a kill loses nothing.
+        Nothing moves until all is written, and a kill loses nothing.
+
+        Parameters
+        ----------
+        record : Record
+        findings : Findings
+        overwrite : bool
+            Whether to replace a reviewed case by one that is not, files that the user changed,
+            and those of another scan. Without it, these are errors.
+        keep : bool
+            Whether the files of an earlier result move to a subfolder, or are deleted.
+
+        Returns
+        -------
+        Record
+            With the files that were written, and the scan's row.
         """
-        old, left_out = self.record(record.stem), []
-        ours = self.untouched(old) if old and old.content == record.content else set()
-        with naming(record.stem), scratch_in(self.path) as drafts:
-            for kind in record.recipe.formats:
-                try:
-                    exports.write_format(kind, findings, drafts, record.stem)
-                except exports.UnsuitableError as error:
-                    left_out.append(str(error))
-            files = {draft.name: digest([draft]) for draft in sorted(drafts.iterdir())}
-            earlier = [self.path / name for name in {**(old.files if old else {}), **files}]
-            earlier = [p for p in earlier if p.exists() and digest([p]) != files.get(p.name)]
-            for path in [] if overwrite else (p for p in earlier if p.name not in ours):
-                with naming(path.name):
-                    refuse_to_replace(path, drafts / path.name)
-
-            row = findings.row() | {
-                "scan": record.name,
-                "review": record.review,
-                "stem": record.stem,
-            }
-            row["message"] = " ".join([findings.message, *left_out]).strip()
-            record = replace(record, files=files, row=row, left_out=tuple(left_out))
-            (draft := drafts / "record").write_bytes(_as_bytes(record))
-            aside = self.path / REPLACED if keep and not overwrite else drafts / REPLACED
-            self._own(record.stem, "").parent.mkdir(exist_ok=True)
-            if record.review:
-                write_progress(drafts / "progress.npz", findings)
-            if (progress := self._own(record.stem, ".npz")).exists() and (
-                keep or not record.review
-            ):
-                earlier.append(progress)
-            for path in earlier:
-                aside.mkdir(exist_ok=True)
-                path.rename(unused(aside / path.name))
-            if record.review:
-                (drafts / "progress.npz").replace(progress)
-            draft.replace(self._own(record.stem, ".json"))
-            for name in files:
-                put_in_place(drafts / name, self.path)
+        with naming(record.stem), scratch_in(self.path) as scratch:
+            drafts = scratch / "files"
+            record = _draft(record, findings, drafts)
+            write_progress(scratch / "progress.npz", findings)
+            (scratch / "record.json").write_bytes(record.to_bytes())
+            with self.locked():
+                aside = self.path / REPLACED if keep and not overwrite else scratch / REPLACED
+                old = self.record(record.stem)
+                earlier = self._earlier_files(old, record, overwrite)
+                if old and (earlier or old.review):
+                    self._copy_progress(old, aside)
+                for path in earlier:
+                    aside.mkdir(exist_ok=True)
+                    path.rename(unused(aside / path.name))
+                (scratch / "progress.npz").replace(self.hidden(f"{record.stem}.npz"))
+                (scratch / "record.json").replace(self.hidden(f"{record.stem}.json"))
+                for name in record.files:
+                    put_in_place(drafts / name, self.path)
         return record
 
-    def note(self, record: Record, findings: Findings) -> Record:
-        """Save the user's work on a scan, which is quick, and leave its files for later."""
-        recipe = replace(record.recipe, details=findings.details)
-        record = replace(record, recipe=recipe, review="corrected")
-        write_progress(self._own(record.stem, ".npz"), findings)
-        self._write(record)
-        return record
+    def note(self, stem: str, findings: Findings, recipe: Recipe | None = None) -> Record:
+        """Save the user's work on a scan, which is quick, and leave its files for later.
+
+        A `recipe` says that the scan was segmented anew. Earlier work is then kept in a subfolder.
+        """
+        with self.locked():
+            if (record := self.record(stem)) is None:
+                raise TrussegError(f"{self.path}: The record of {stem} is gone. Export it again.")
+            if recipe and record.review:
+                self._copy_progress(record, self.path / REPLACED)
+            recipe = replace(recipe or record.recipe, details=findings.details)
+            return self._note(replace(record, recipe=recipe), findings)
 
     def reopen(self, record: Record) -> tuple[Record, Findings]:
-        """Segment a scan again, and bring back all that the user did to it, here or elsewhere."""
-        files = tuple((self.path / source).resolve() for source in record.sources)
-        source = Source(files, record.name)
-        if not (files and all(map(Path.exists, files)) and source.content() == record.content):
+        """Bring back a scan's result, and all that the user did to it.
+
+        Changes that they made to its mask file in another program are saved as painting.
+        """
+        scan = self._read_scan(record)
+        result, others = self._saved_result(record, scan)
+        details = record.recipe.details
+        file = self.path / f"{record.stem}_mask{mask_suffix(scan)}"
+        if file.name in record.files and file.exists() and file.name not in self.untouched(record):
+            result = result.with_mask(read_mask(file, scan=scan))
+            record = replace(record, files=record.files | {file.name: digest([file])})
+            with self.locked():
+                record = self._note(record, Findings(result, details, others))
+        return record, Findings(result, details, others)
+
+    def _read_scan(self, record: Record) -> Scan:
+        source = self.source_of(record)
+        is_there = source.files and all(map(Path.exists, source.files))
+        if not (is_there and source.content() == record.content):
             raise TrussegError(
                 f"{record.name}: The scan has moved or changed since it was segmented. Put it "
                 "back, or segment it into this folder again."
             )
-        recipe = record.recipe
-        scan = read_source(source, recipe.given)
-        result = segment(scan, self.model(recipe.model), recipe.method)
-        others: dict[str, Mask] = {}
-        if (progress := self._own(record.stem, ".npz")).exists():
-            result, others = read_progress(progress, result)
-        mask = self.path / f"{record.stem}_mask{mask_suffix(scan)}"
-        if mask.name in record.files and mask.exists() and mask.name not in self.untouched(record):
-            result = result.with_mask(read_mask(mask, scan=scan))
-            record = replace(record, files=record.files | {mask.name: digest([mask])})
-            record = self.note(record, Findings(result, recipe.details, others))
-        return record, Findings(result, recipe.details, others)
+        scan = read_source(source, record.recipe.given)
+        if record.row.get("volume_voxels") and scan.kind == "cine" and not record.recipe.given.cine:
+            # Format 1 took some loops for volumes, and its outline is a surface.
+            return replace(scan, geometry=scan.geometry.as_volume())
+        return scan
 
-    def _write(self, record: Record) -> None:
-        with naming(self.path), writing(self._own(record.stem, ".json")) as draft:
-            draft.write_bytes(_as_bytes(record))
+    def _saved_result(self, record: Record, scan: Scan) -> tuple[Result, dict[str, Mask]]:
+        recipe = record.recipe
+
+        def segment_again(probe: Probe | None) -> Result:
+            return segment(scan, self.model(recipe.model), recipe.method, probe)
+
+        progress = self.hidden(f"{record.stem}.npz")
+        if progress.exists():
+            return read_progress(progress, scan, recipe.model, segment_again)
+        result = segment_again(None)  # format 1 has such a file only after a review
+        file = self.path / f"{record.stem}_mask{mask_suffix(scan)}"
+        if file.name in self.untouched(record):
+            result = restored(result, read_mask(file, scan=scan), recipe.model)
+        return result, {}
+
+    def _earlier_files(self, old: Record | None, new: Record, overwrite: bool) -> list[Path]:
+        """List the files that `new` replaces or outdates, and refuse to lose the user's work."""
+        names = {**(old.files if old else {}), **new.files}
+        existing = [self.path / name for name in names if (self.path / name).exists()]
+        earlier = [path for path in existing if digest([path]) != new.files.get(path.name)]
+        if overwrite:
+            return earlier
+        if old and old.review and not (new.review and old.content == new.content):
+            raise TrussegError(
+                "The case under this name was reviewed, and was kept. Write somewhere else, or "
+                "pass --overwrite."
+            )
+        is_same_scan = old and (old.content == new.content or old.location == new.location)
+        ours = self.untouched(old) if old and is_same_scan else set()
+        for path in earlier:
+            if path.name not in ours:
+                with naming(path.name):
+                    refuse_to_replace(path)
+        return earlier
+
+    def _copy_progress(self, record: Record, aside: Path) -> None:
+        aside.mkdir(exist_ok=True)
+        for suffix in (".json", ".npz"):
+            if (path := self.hidden(record.stem + suffix)).exists():
+                shutil.copyfile(path, unused(aside / path.name))
+
+    def _note(self, record: Record, findings: Findings) -> Record:
+        record = replace(record, review="corrected")
+        write_progress(self.hidden(f"{record.stem}.npz"), findings)
+        with naming(self.path), writing(self.hidden(f"{record.stem}.json")) as draft:
+            draft.write_bytes(record.to_bytes())
+        return record
 
     def _record_files(self) -> list[Path]:
-        return sorted((self.path / ".trusseg").glob("[!.]*.json"))
-
-    def _own(self, name: str, suffix: str) -> Path:
-        return self.path / ".trusseg" / f"{name}{suffix}"
+        return sorted(self.hidden("").glob("[!.]*.json"))
 
 
-def _as_bytes(record: Record) -> bytes:
-    return json.dumps(_RECORD.dump_python(record), indent=1).encode()
-
-
-def _read_record(path: Path) -> Record:
-    try:
-        stored = json.loads(path.read_bytes())
-        if stored["format"] > FORMAT:
-            raise TrussegError(
-                f"{path}: This has a newer format. Update napari-trusseg to open it."
-            )
-        record = _RECORD.validate_python(stored)
-        if any(
-            Path(name).name != name for name in (record.stem, record.recipe.model, *record.files)
-        ):
-            raise ValueError
-    except (ValueError, KeyError, TypeError) as error:
-        raise TrussegError(
-            f"{path}: The record is damaged. Delete it, and segment again."
-        ) from error
-    return record
+def _draft(record: Record, findings: Findings, drafts: Path) -> Record:
+    """Write a scan's files in a new folder, and return their record."""
+    drafts.mkdir()
+    left_out = []
+    for kind in record.recipe.formats:
+        try:
+            exports.write_format(kind, findings, drafts, record.stem)
+        except exports.UnsuitableError as error:
+            left_out.append(str(error))
+    row = findings.row() | {"scan": record.name, "review": record.review, "stem": record.stem}
+    row["message"] = " ".join([findings.message, *left_out]).strip()
+    files = {draft.name: digest([draft]) for draft in sorted(drafts.iterdir())}
+    return replace(record, files=files, row=row, left_out=tuple(left_out))

@@ -1,13 +1,20 @@
 """What an output folder remembers of each scan."""
 
+import json
+import math
+import posixpath
 from dataclasses import dataclass, field
-from typing import Literal
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import TypeAdapter
 
 from napari_trusseg import __version__
+from napari_trusseg.errors import TrussegError
 from napari_trusseg.findings import Details
-from napari_trusseg.io.scans import Given
+from napari_trusseg.geometry import Given
 
-FORMAT = 1
+FORMAT = 2
 
 Cells = dict[str, str | int | float | None]
 
@@ -41,6 +48,8 @@ class Record:
     left_out : tuple of str
         Why each format that does not suit it was not written.
     review : {"", "corrected", "accepted"}
+    members : tuple of str
+        The scan's files within a zip, if its one source is that.
     """
 
     stem: str
@@ -52,9 +61,59 @@ class Record:
     row: Cells = field(default_factory=dict)
     left_out: tuple[str, ...] = ()
     review: Literal["", "corrected", "accepted"] = ""
+    members: tuple[str, ...] = ()
     format: int = FORMAT
+
+    @property
+    def location(self) -> str:
+        """Where its scan lies, which stays the same if a slice is added or the file saved anew."""
+        return location_of(self.sources, self.name)
 
     @property
     def confidence(self) -> float:
         """That of the result in its files."""
         return float(self.row.get("confidence") or 0)
+
+    def to_bytes(self) -> bytes:
+        """Return the content of its file."""
+        return json.dumps(_RECORD.dump_python(self), indent=1).encode()
+
+    @classmethod
+    def read(cls, path: Path) -> "Record":
+        """Read the file of a record, in any released format."""
+        try:
+            stored = json.loads(path.read_bytes())
+            if stored["format"] > FORMAT:
+                raise TrussegError(
+                    f"{path}: This has a newer format. Update napari-trusseg to open it."
+                )
+            record = _RECORD.validate_python(
+                _from_format_1(stored) if stored["format"] == 1 else stored
+            )
+            names = (record.stem, record.recipe.model, *record.files)
+            if any(Path(name).name != name for name in names):
+                raise ValueError("a name leads out of the folder")
+        except (ValueError, KeyError, TypeError) as error:
+            raise TrussegError(
+                f"{path}: The record is damaged. Delete it, and segment again."
+            ) from error
+        return record
+
+
+_RECORD = TypeAdapter(Record)
+
+
+def location_of(paths: tuple[str, ...], name: str) -> str:
+    """Join the file or the folder that holds a scan's `paths` to the scan's `name`."""
+    return f"{posixpath.commonpath(paths)}|{name}" if paths else ""
+
+
+def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
+    """In format 1, one length meant cubic voxels. A reviewed case keeps the volume that it had."""
+    given, row = stored["recipe"]["given"], stored["row"]
+    lengths = given["spacing"] if isinstance(given["spacing"], list) else [given["spacing"]]
+    if stored["review"] and row.get("volume_ml") and len(lengths) == 1 and lengths[0]:
+        voxel_mm3 = 1000 * row["volume_ml"] / row["volume_voxels"]
+        if math.isclose(voxel_mm3, lengths[0] ** 3, rel_tol=1e-6):
+            given["spacing"] = 3 * lengths
+    return stored | {"format": FORMAT}

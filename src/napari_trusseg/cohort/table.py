@@ -1,27 +1,35 @@
-"""``results.csv``, and the table of PSA values that a cohort may come with."""
+"""``results.csv``: a row for each scan, from any number of runs."""
 
-import re
+import hashlib
+import shutil
 from collections.abc import Iterable
-from dataclasses import asdict
-from pathlib import Path, PureWindowsPath
+from dataclasses import fields
+from pathlib import Path
 
 from napari_trusseg import __version__
-from napari_trusseg.errors import TrussegError, naming
-from napari_trusseg.io.dataset import listed_key
-from napari_trusseg.io.files import scratch_in, stem_of, unused
-from napari_trusseg.io.sources import Source
-from napari_trusseg.io.table import Row, read_table, write_table
-from napari_trusseg.measure.size import Measures, parse_psa
+from napari_trusseg.cohort.folder import Folder
+from napari_trusseg.errors import naming
+from napari_trusseg.io.files import stem_of, unused, writing
+from napari_trusseg.io.table import Row, printable, read_table, table_bytes
+from napari_trusseg.measure.size import Measures
+
+_COLUMNS = (
+    "scan", "status", "message", "confidence", *(field.name for field in fields(Measures)),
+    "with_margin_mm2", "with_margin_ml", "spacing_source", "method", "model", "version", "edited",
+    "review", "stem",
+)  # fmt: skip
+_AS_WRITTEN = ".table"
 
 
 def failed_row(name: str, stem: str, reason: str, model: str) -> Row:
     """Describe a scan that has no result."""
-    row = {"scan": name, "status": "failed", "message": reason, "confidence": None}
-    return (
-        row
-        | asdict(Measures())
-        | {"spacing_source": None, "model": model, "version": __version__, "stem": stem}
-    )
+    cells = {"scan": name, "status": "failed", "message": reason, "model": model, "stem": stem}
+    return dict.fromkeys(_COLUMNS) | cells | {"version": __version__}
+
+
+def with_remark(row: Row, remark: str) -> Row:
+    """Put a sentence in front of a row's message."""
+    return {**row, "message": f"{remark} {row['message']}".strip()}
 
 
 def earlier_rows(path: Path) -> dict[str, Row]:
@@ -33,54 +41,32 @@ def earlier_rows(path: Path) -> dict[str, Row]:
     return {row.get("stem") or stem_of(Path(row["scan"])): row for row in rows if row["scan"]}
 
 
-def add_rows(path: Path, rows: Iterable[Row], written: Iterable[Row] = ()) -> Path | None:
-    """Merge `rows` into ``results.csv``.
+def add_rows(folder: Folder, rows: Iterable[Row]) -> Path | None:
+    """Merge `rows` into ``results.csv``. Columns that the user added stay.
 
-    If the user changed the table in a way that rewriting it would lose, their file is first
-    renamed, and its new path is returned. A changed cell shows against the rows that were
-    `written` for these scans before.
+    A table that is not as we last wrote it is first copied, and the copy's path is returned.
     """
-    merged, kept = earlier_rows(path), None
-    ours = {row.get("stem"): row for row in written}
-    with naming(path), scratch_in(path.parent) as scratch:
-        unedited = ({**row, **ours.get(stem, {})} for stem, row in merged.items())
-        write_table(scratch / path.name, unedited)
-        if path.exists() and (scratch / path.name).read_bytes() != path.read_bytes():
-            kept = path.rename(unused(path.with_stem("results-edited")))
-    for row in rows:
-        before = merged.get(str(row["stem"]), {"status": "failed"})
-        # A failure leaves any earlier files in place, and so the row that describes them.
-        if row["status"] != "failed" or before["status"] == "failed":
-            merged[str(row["stem"])] = {**row, **before, **row}
-    write_table(path, merged.values())
+    path, as_written = folder.table, folder.hidden(_AS_WRITTEN)
+    with folder.locked():
+        merged = earlier_rows(path)
+        for row in rows:
+            stem = printable(str(row["stem"]))
+            merged[stem] = {**row, **merged.get(stem, {}), **row}
+        content = table_bytes(merged.values())
+
+        before = _hash(path.read_bytes()) if path.exists() else ""
+        known = as_written.read_text().split() if as_written.exists() else []
+        with naming(path):
+            kept = None
+            if before not in ("", _hash(content), *known):
+                kept = shutil.copyfile(path, unused(path.with_stem("results-edited")))
+            # Both hashes count, so that a kill between the two writes looks like no edit.
+            with writing(as_written) as draft:
+                draft.write_bytes(f"{before} {_hash(content)}".encode())
+            with writing(path) as draft:
+                draft.write_bytes(content)
     return kept
 
 
-def read_psa(path: Path, sources: dict[str, Source]) -> dict[str, float]:
-    """Return the PSA of each stem that has one. A row with a folder fits only scans in that."""
-    listed, values = _listed_psa(path), {}
-    for stem, source in sources.items():
-        folder = source.path.absolute().parent.name.casefold()
-        if psa := listed.get((folder, listed_key(source.stem)), listed.get(("", listed_key(stem)))):
-            values[stem] = psa
-    return values
-
-
-def _listed_psa(path: Path) -> dict[tuple[str, str], float]:
-    """Read the columns ``scan`` and ``psa``, by folder and `listed_key`. A cell may be empty."""
-    values: dict[tuple[str, str], float] = {}
-    with naming(path):
-        rows = read_table(path, ("scan", "psa"))
-        commas = any("," in row["psa"] for row in rows)
-        for row in rows:
-            with naming(row["scan"]):
-                if commas and re.match(r"[1-9]\d{0,2}\.\d{3}\b", row["psa"]):
-                    raise TrussegError(
-                        f"The point in {row['psa']} may mark thousands. Leave it out."
-                    )
-                if row["scan"] and row["psa"]:
-                    psa = parse_psa(row["psa"])
-                    folder = PureWindowsPath(row["scan"]).parent.name.casefold()
-                    if values.setdefault((folder, listed_key(row["scan"])), psa) != psa:
-                        raise TrussegError("This scan is listed with two values.")
-    return values
+def _hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

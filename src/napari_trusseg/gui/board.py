@@ -7,8 +7,9 @@ from napari.components import Dims, LayerList
 from napari.layers import Image, Labels, Layer, Points, Shapes, Vectors
 
 from napari_trusseg.arrays import Array
+from napari_trusseg.geometry import Geometry
 from napari_trusseg.gui.drawings import Drawing
-from napari_trusseg.gui.images import TRANSFORMS, Geometry, layer_geometry, placement, to_world
+from napari_trusseg.gui.images import SCAN_RECORD, TRANSFORMS, placement, record_of, to_world
 
 MADE_FOR, ROLE = "trusseg image", "trusseg role"
 
@@ -80,9 +81,10 @@ class Board:
 
     def calibrate(self, geometry: Geometry) -> None:
         """Give the image, and every layer made for it, a geometry. The view does not move."""
+        record = record_of(self.image, geometry)
         for layer in self._layers:
             if layer is self.image or image_id(layer) == self.id:
-                layer.metadata.update(geometry.metadata())
+                layer.metadata[SCAN_RECORD] = record
 
     def show(self, drawing: Drawing, spotlight: bool = False) -> Layer | None:
         """Add or update a layer. A new one, or one given the `spotlight`, hides other stages."""
@@ -96,7 +98,7 @@ class Board:
         else:
             self._update(layer, drawing)
         layer.metadata.update(
-            layer_geometry(self.image).metadata() | {MADE_FOR: self.id, ROLE: drawing.role}
+            {SCAN_RECORD: record_of(self.image), MADE_FOR: self.id, ROLE: drawing.role}
         )
         self._entries[drawing.role] = _Entry(layer, drawing, _content(layer), to_world(layer))
         if drawing.stage and (spotlight or (drawing.stage == "result" and not layer.visible)):

@@ -12,6 +12,7 @@ from qtpy.QtWidgets import (
 )
 
 from napari_trusseg.cases import Case, by_patient
+from napari_trusseg.geometry import Given
 from napari_trusseg.gui.calibration import LengthBox
 from napari_trusseg.gui.dialogs import ask_for_folder
 from napari_trusseg.gui.dock import Dock
@@ -19,7 +20,6 @@ from napari_trusseg.gui.fold import Fold
 from napari_trusseg.gui.job import plain_label
 from napari_trusseg.io.dataset import free_name, holds_dataset, reading_cases, writing_cases
 from napari_trusseg.io.masks import parse_label
-from napari_trusseg.io.scans import Given
 
 
 class CaseList(QWidget):
@@ -32,11 +32,13 @@ class CaseList(QWidget):
         self.items = QListWidget(selectionMode=QListWidget.SelectionMode.ExtendedSelection)
         self.items.setToolTip("The cases that Train and Adapt learn from.")
         self.items.setFixedHeight(130)
-        self.spacing = LengthBox("For a dataset's files that have none.")
+        self.spacing = LengthBox("It takes the place of every file's own.")
+        self.step = LengthBox("The step between the slices of every stack.")
         self.label = QLineEdit(placeholderText="the only one, or Prostate")
         self.label.setToolTip("The gland's value in a mask, or its name in an RTSTRUCT or a SEG.")
         form = QFormLayout(options := QWidget())
         form.addRow("pixel size", self.spacing)
+        form.addRow("slice step", self.step)
         form.addRow("label", self.label)
 
         layout = QVBoxLayout(self)
@@ -62,7 +64,8 @@ class CaseList(QWidget):
 
     def _open(self) -> None:
         if folder := ask_for_folder(self, "Open a dataset"):
-            given, label = Given(self.spacing.value() or None), parse_label(self.label.text())
+            given = Given(self.spacing.value() or None, self.step.value() or None)
+            label = parse_label(self.label.text())
             self._dock.job.start(reading_cases(folder, given, label), self._extend)
 
     def _extend(self, opened: list[Case]) -> None:
@@ -73,7 +76,9 @@ class CaseList(QWidget):
             session.cases.append(replace(case, name=name))
         self._refresh(saved=was_empty or (session.cases_saved and not new))
         known = f" {len(opened) - len(new)} were already listed." * (len(new) < len(opened))
-        self._dock.job.say(f"Added {len(new)} cases.{known}")
+        filled = sum(case.filled_slices for case in new)
+        between = f" In {filled}, the slices between drawn ones are filled in." if filled else ""
+        self._dock.job.say(f"Added {len(new)} cases.{known}{between}")
 
     def _save(self) -> None:
         if not (folder := ask_for_folder(self, "Save the dataset in")):

@@ -12,7 +12,7 @@ from napari_trusseg.edits import Edits
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.gui.board import Board
 from napari_trusseg.gui.drawings import MASK, PINS, UNCERTAINTY
-from napari_trusseg.gui.images import convert, scan_of
+from napari_trusseg.gui.images import checksum_of, convert, scan_of
 from napari_trusseg.gui.result_drawings import draw_pins, draw_result, draw_uncertainty
 from napari_trusseg.result import Result
 from napari_trusseg.scan import Scan
@@ -26,6 +26,8 @@ class Corrections:
         self._result: Result | None = None
         self._history, self._place = [Edits()], 0
         self._drawing = False
+        self._edited: Scan | None = None
+        self._checksum = 0
         dims.events.order.connect(self._follow_slicing)
 
     @property
@@ -59,15 +61,15 @@ class Corrections:
         return round(self.board.image.world_to_data(self._dims.point)[self.axis])
 
     def take(self, result: Result) -> Result:
-        """Show the result of a new run, with all the present edits but painting, and return it."""
-        self.drop()
-        if self.edits.has_painting:
-            self._record(replace(self.edits, painted=Edits().painted, erased=Edits().erased))
-        try:
-            result = result.edited(_fitting(self.edits, result.scan))
-        except TrussegError:  # the layer holds other pixels than were edited
+        """Show the result of a new run with all the present edits, and return it.
+
+        Edits of other pixels than the layer now holds are taken back, as a step to undo.
+        """
+        self._read_painting()
+        if self._edited and not self._has_pixels_of(result.scan) and self.edits.are_made:
             self._record(result.edits)
-        self._show(result)
+        self._edited = None
+        self._show(result := result.edited(_fitting(self.edits, result.scan)))
         return result
 
     def resume(self, result: Result) -> None:
@@ -77,10 +79,12 @@ class Corrections:
         self._show(result)
 
     def drop(self) -> None:
-        """Let go of the result. A mask with painting in it stays, as a layer of the user's own."""
+        """Let go of the result. The edits wait for the next, and other labels get a layer."""
         self._read_painting()
-        if (labels := self._labels()) is not None and (self.edits.has_painting or labels.max() > 1):
+        if (labels := self._labels()) is not None and labels.max() > 1:
             self.board.set_aside(MASK)
+        elif labels is not None:
+            self.board.accept(MASK)
         self._result = None
 
     def change(self, change: Callable[[Edits], Edits]) -> None:
@@ -124,10 +128,21 @@ class Corrections:
         return layer
 
     def require_same_geometry(self) -> None:
-        """Refuse to go on with a result whose scan has been calibrated anew since."""
+        """Refuse to go on with a result whose scan has other pixels or lengths by now."""
         before, now = self.result.scan, scan_of(self.board.image)
-        if len({(s.spacing, s.kind, s.pixels.shape, s.header.doubt) for s in (before, now)}) > 1:
+        if not self._has_pixels_of(now):
+            raise TrussegError("The layer's pixels have changed. Press Segment again.")
+        if (before.spacing, before.kind, before.doubts) != (now.spacing, now.kind, now.doubts):
             raise TrussegError("The scan's geometry has changed. Press Segment again.")
+
+    def _has_pixels_of(self, scan: Scan) -> bool:
+        """Tell whether the edits were made on these pixels. The same scan is compared only once."""
+        if scan is self._edited:
+            return True
+        is_same = self._edited is not None and np.array_equal(scan.pixels, self._edited.pixels)
+        if is_same and checksum_of(scan.pixels) == self._checksum:
+            self._edited = scan
+        return scan is self._edited
 
     def _refit(self, edits: Edits) -> Result:
         self.require_same_geometry()
@@ -138,7 +153,11 @@ class Corrections:
         self._history[self._place :] = [edits]
 
     def _show(self, result: Result) -> None:
+        if self._edited is None:
+            self._edited, self._checksum = result.scan, checksum_of(result.scan.pixels)
         labels, self._result = self._labels(), result
+        if labels is not None and labels.shape != result.mask.shape:
+            labels = None
         for drawing in draw_result(result, self.axis):
             if drawing.role == MASK and labels is not None:
                 np.copyto(drawing.data, labels, where=labels > 1, casting="unsafe")

@@ -84,6 +84,11 @@ class DeformationDock(Dock):
             board.clear,
         )
 
+    def turn_to_scan(self) -> None:
+        """Clear the histogram too."""
+        super().turn_to_scan()
+        self.histogram.clear()
+
     def _suit_method(self) -> None:
         self.histogram.setVisible(self.session.method == "mrf")
         self.feature.setVisible(self.session.method == "texture")
@@ -95,7 +100,7 @@ class DeformationDock(Dock):
 
         def show(item: object) -> None:
             run.show(item, spotlight=bool(until))
-            if isinstance(item, ThresholdStep):
+            if isinstance(item, ThresholdStep) and self.session.image is run.board.image:
                 quantity = _QUANTITIES[run.model.settings.deformation.tissue]
                 self.histogram.show_mixture(item.mixture, quantity)
 
@@ -103,7 +108,7 @@ class DeformationDock(Dock):
             count = sum(type(step) is type(last) for step in run.seen)
             level = " " if isinstance(last, IterationStep | SearchStep) else ", level "
             if isinstance(last, ResultStep):
-                self.report(run.result)
+                self.report(run.result, run.board)
             elif isinstance(last, ThresholdStep | LabelsStep):
                 self.job.say(f"Showing: {last.name}")
             else:

@@ -18,6 +18,7 @@ from qtpy.QtWidgets import (
 )
 
 from napari_trusseg.errors import TrussegError
+from napari_trusseg.gui.board import Board
 from napari_trusseg.gui.calibration import Calibration
 from napari_trusseg.gui.images import layer_geometry
 from napari_trusseg.gui.job import JobBar, plain_label
@@ -74,7 +75,9 @@ class Dock(QWidget):
         layout.addWidget(self.job)
         self.setMinimumWidth(350)
 
+        self._subject: object = self._present_subject()
         self.session.changed.connect(self._show_header)
+        self.session.changed.connect(self._follow_subject)
         self._show_header()
 
     def sizeHint(self) -> QSize:  # noqa: N802
@@ -110,10 +113,26 @@ class Dock(QWidget):
         except (TrussegError, OSError) as error:
             self.job.say(str(error), error=True)
 
-    def report(self, result: Result | None) -> None:
-        """Show the verdict, if a run ended in a result."""
+    def report(self, result: Result | None, board: Board | None = None) -> None:
+        """Show the verdict on the scan of `board`, by default the selected one, if there is one."""
         if result:
-            self.job.say(f"Result: {result}", error=result.status != "ok")
+            message = self.session.about(board or self.session.board(), f"Result: {result}")
+            self.job.say(message, error=result.status != "ok")
+
+    def turn_to_scan(self) -> None:
+        """Stop showing what was true of another scan, or of this one before it changed."""
+        if not self.job.busy:
+            self.job.say("")
+            self.report(self.session.result())
+
+    def _present_subject(self) -> object:
+        image = self.session.image
+        return None if image is None else (image.unique_id, id(image.data), layer_geometry(image))
+
+    def _follow_subject(self) -> None:
+        before, self._subject = self._subject, self._present_subject()
+        if before != self._subject:
+            self.turn_to_scan()
 
     def _come_forward(self) -> None:
         """Raise this dock's tab. Its keys work from others, where its messages do not show."""

@@ -45,10 +45,10 @@ def _structure(board: Board, role: str) -> Mask:
     drawn = pixels_in(board.layer(role), board.image)
     if drawn.ndim == 2 or not drawn.any():
         return drawn
-    filled = fill_between_slices(drawn)
+    filled = fill_between_slices(drawn, strays=True)
     within = filled[box_of(filled)]
     if not all(within.any(axis=others).all() for others in ((1, 2), (0, 2), (0, 1))):
-        raise TrussegError(f"The {role} moves too far between its slices. Draw it on more of them.")
+        raise TrussegError(f"The {role} is in several pieces. Join them, or erase the strays.")
     return filled
 
 

@@ -1,115 +1,177 @@
 """Scans as image layers and back, and points between layers."""
 
-from dataclasses import dataclass, field, replace
+import zlib
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from napari.layers import Image, Layer
-from skimage.color import rgb2gray
 
 from napari_trusseg.arrays import Array
 from napari_trusseg.errors import naming
+from napari_trusseg.geometry import Geometry, Length, SpacingSource, header_lengths
+from napari_trusseg.io.colour import to_grey
 from napari_trusseg.io.files import stem_of
 from napari_trusseg.scan import Grid, Header, Scan
 
 LayerData = tuple[Any, dict[str, Any], str]
+Lengths = tuple[float | None, ...]
 
 TRANSFORMS = ("scale", "translate", "rotate", "shear", "affine", "units")
-_KEY = "trusseg"
+SCAN_RECORD = "trusseg"
+
+_SAMPLES = 2**16  # pixels whose checksum shows that a script wrote into a layer's array
+_SQUARE = 0.01  # cosine between two axes that rounding explains
+_SHEARED = "The layer is sheared, so its pixels have no one size. Resample it, or type the size."
 
 
 @dataclass(frozen=True)
-class Geometry:
-    """What a layer's scale cannot hold. It lives in the layer's metadata.
+class ScanRecord:
+    """What a layer's transform cannot hold. It lives in the layer's metadata.
 
-    A 0 in `spacing` is a length that the user has yet to type. `grid` and `header` hold only for
-    pixels of this `shape`.
+    Attributes
+    ----------
+    geometry : Geometry
+    shown : tuple
+        The mm along each axis that the layer had then. One that has changed since is the user's.
+    grid : Grid or None
+        It holds only for pixels of this `shape`.
+    header : Header or None
+        Its files and DICOM identity hold only for pixels of this `checksum`.
     """
 
-    spacing: tuple[float, ...] | None = None
-    source: str = "unknown"
+    geometry: Geometry
+    shown: Lengths
     grid: Grid | None = None
-    cine: bool = False
+    header: Header | None = None
     shape: tuple[int, ...] = ()
-    header: Header = field(default_factory=Header)
+    checksum: int = 0
 
-    def metadata(self) -> dict[str, Any]:
-        """Return the metadata of a layer that has this geometry."""
-        return {_KEY: self}
 
-    def scan(self, pixels: Array, name: str = "") -> Scan:
-        """Give `pixels` this geometry, or as much of it as still fits them."""
-        fits = pixels.shape == self.shape
-        cine, spacing = self.cine and pixels.ndim == 3, self.spacing or ()
-        spacing = spacing[cine:] if len(spacing) == pixels.ndim else ()
-        with naming(name):
-            return Scan(
-                pixels,
-                spacing if spacing and all(spacing) else None,
-                "cine" if cine else None,
-                spacing_source=self.source,
-                grid=self.grid if fits else None,
-                name=name,
-                header=self.header if fits else Header(doubt=self.header.doubt),
-            )
+@dataclass(frozen=True, eq=False)
+class _Read:
+    """A layer's `scan`, as it was made from its `data` when that had this `checksum`."""
+
+    data: Any
+    checksum: int
+    scan: Scan
+
+
+_READ: "WeakKeyDictionary[Layer, _Read]" = WeakKeyDictionary()
 
 
 def layer_data(scan: Scan) -> LayerData:
-    """Describe a scan as an image layer."""
-    cine = scan.kind == "cine"
-    spacing = scan.spacing and (0.0,) * cine + scan.spacing
-    geometry = Geometry(
-        spacing, scan.spacing_source, scan.grid, cine, scan.pixels.shape, scan.header
-    )
+    """Describe a scan as an image layer, which gets pixels of its own."""
+    ndim, geometry = scan.pixels.ndim, scan.geometry
     name = stem_of(Path(scan.name)) if len(scan.header.files) < 2 else scan.name
-    options = {"name": name, "rgb": False, "metadata": geometry.metadata()}
-    if spacing:
-        options |= {"scale": [mm or 1 for mm in spacing], "units": "mm"}
+    options: dict[str, Any] = {"name": name, "rgb": False}
+    if scan.spacing:
+        shown: Lengths = (1.0, *scan.spacing)[-ndim:]
+        options |= {"scale": shown, "units": "mm"}
     else:
-        options["scale"] = (1, *scan.aspect)[-scan.pixels.ndim :]
-    return scan.pixels, options, "image"
+        shown = (None,) * ndim
+        options["scale"] = (1, *scan.aspect)[-ndim:]
+    checksum = checksum_of(scan.pixels)
+    record = ScanRecord(geometry, shown, scan.grid, scan.header, scan.pixels.shape, checksum)
+    return np.array(scan.pixels), options | {"metadata": {SCAN_RECORD: record}}, "image"
 
 
-def geometry_of(metadata: dict[str, Any], scale: Any, units: Any) -> Geometry:
-    """Return the geometry that this plugin recorded, or else what a layer's own units imply.
+def layer_geometry(layer: Layer) -> Geometry:
+    """Return the geometry that this plugin recorded, with any length that the layer has been given.
 
     A scale with no unit of length is no calibration: other readers leave it at 1.
     """
-    recorded: Geometry = metadata.get(_KEY, Geometry())
-    if recorded.source.endswith("given") or not all(map(_mm_in, units)):
-        return recorded
-    steps = zip(np.abs(scale).tolist(), units, strict=True)
-    spacing = tuple(step * _mm_in(unit) for step, unit in steps)
-    if np.shape(recorded.spacing or ()) == np.shape(spacing) and np.allclose(
-        spacing, [mm or 1 for mm in recorded.spacing or ()]
-    ):
-        return recorded
-    return replace(recorded, spacing=spacing, source="layer scale")
+    shown = _shown_lengths(layer)
+    from_layer = header_lengths(shown, SpacingSource.LAYER)
+    if _is_sheared(layer):
+        from_layer = (Length(doubt=_SHEARED),) * layer.ndim
+    record: ScanRecord | None = layer.metadata.get(SCAN_RECORD)
+    if record is None or len(record.shown) != layer.ndim:
+        if layer.ndim not in (2, 3):
+            return Geometry("volume")
+        geometry = Geometry.of_axes(from_layer, shape_of(layer))
+        is_timed = layer.ndim == 3 and layer.units[0].is_compatible_with("s")
+        return geometry.as_cine() if is_timed else geometry
+
+    geometry = record.geometry
+    lengths = list(geometry.lengths)
+    for axis in range(-len(lengths), 0):
+        now, before = shown[axis], record.shown[axis]
+        if now is not None and not (before and np.isclose(now, before)):
+            lengths[axis] = replace(
+                from_layer[axis], in_header=lengths[axis].in_header or lengths[axis].mm
+            )
+    step = lengths.pop(geometry.step_axis) if geometry.kind == "volume" else geometry.step
+    return replace(geometry, pixel=(lengths[0], lengths[1]), step=step)
+
+
+def record_of(layer: Layer, geometry: Geometry | None = None) -> ScanRecord:
+    """Return what to keep in the metadata of a layer, or of one that is made for it."""
+    geometry, shown = geometry or layer_geometry(layer), _shown_lengths(layer)
+    record = layer.metadata.get(SCAN_RECORD, ScanRecord(geometry, shown))
+    return replace(record, geometry=geometry, shown=shown)
+
+
+def shape_of(layer: Layer) -> tuple[int, ...]:
+    """Return the shape of a layer's pixels, without any axis of colours."""
+    return tuple(layer.data.shape[: layer.ndim])
+
+
+def scan_of(layer: Layer) -> Scan:
+    """Return the scan that a layer shows. Its pixels are read once, which matters for lazy ones."""
+    data = layer.data[0] if layer.multiscale else layer.data
+    checksum = checksum_of(data) if isinstance(data, np.ndarray) else 0
+    geometry, read = layer_geometry(layer), _READ.get(layer)
+    if read is None or read.data is not data or read.checksum != checksum:
+        scan = _read_scan(layer, np.asarray(data), geometry)
+    elif (read.scan.geometry, read.scan.name) != (geometry, layer.name):
+        scan = replace(read.scan, geometry=geometry, name=layer.name)
+    else:
+        return read.scan
+    _READ[layer] = _Read(data, checksum, scan)
+    return scan
+
+
+def checksum_of(pixels: Array) -> int:
+    """Return a number that differs, all but surely, for another scan's pixels."""
+    stride = (1 + pixels.size // _SAMPLES) | 1  # odd, or it could keep to a few black columns
+    return zlib.crc32(pixels.flat[::stride].tobytes())
+
+
+def _read_scan(layer: Layer, pixels: Array, geometry: Geometry) -> Scan:
+    pixels = to_grey(pixels[..., :3]) if getattr(layer, "rgb", False) else pixels
+    record = record_of(layer, geometry)
+    grid, header = (record.grid, record.header) if record.shape == pixels.shape else (None, None)
+    if header and record.checksum != checksum_of(pixels):
+        header = replace(header, files=(), members=(), planes=())
+    with naming(layer.name):
+        return Scan(pixels, geometry=geometry, grid=grid, name=layer.name, header=header)
+
+
+def _shown_lengths(layer: Layer) -> Lengths:
+    """Return the mm that a step along each axis covers, by scale and affine together."""
+    steps = to_world(layer)[:-1, :-1]
+    unit_mm = np.array([_mm_in(unit) for unit in layer.units])
+    lengths = np.linalg.norm(steps * unit_mm[:, None], axis=0)
+    in_space = ~steps[unit_mm == 0].any(axis=0)
+    return tuple(
+        mm if is_length else None for mm, is_length in zip(lengths.tolist(), in_space, strict=True)
+    )
+
+
+def _is_sheared(layer: Layer) -> bool:
+    steps = to_world(layer)[:-1, :-1]
+    directions = steps / np.linalg.norm(steps, axis=0)
+    return not np.allclose(directions.T @ directions, np.eye(layer.ndim), atol=_SQUARE)
 
 
 @cache
 def _mm_in(unit: Any) -> float:
     """Return the mm in a unit, or 0 if it is no length. pint is slow, and every dock asks often."""
     return float((1 * unit).m_as("mm")) if unit.is_compatible_with("mm") else 0.0
-
-
-def layer_geometry(layer: Layer) -> Geometry:
-    """Return the geometry of a layer."""
-    return geometry_of(layer.metadata, layer.scale, layer.units)
-
-
-def shape_of(layer: Image) -> tuple[int, ...]:
-    """Return the shape of an image's pixels, without any axis of colours."""
-    return tuple(layer.data.shape[: layer.ndim])
-
-
-def scan_of(layer: Image) -> Scan:
-    """Return the scan that an image layer shows."""
-    pixels = np.asarray(layer.data[0] if layer.multiscale else layer.data)
-    pixels = rgb2gray(pixels[..., :3]) if layer.rgb else pixels
-    return layer_geometry(layer).scan(pixels, layer.name)
 
 
 def placement(image: Image, origin: Array | float = 0, step: Array | float = 1) -> dict[str, Any]:

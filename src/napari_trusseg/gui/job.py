@@ -10,7 +10,7 @@ from qtpy.QtCore import Qt, QTimer, Signal
 from qtpy.QtWidgets import QGridLayout, QLabel, QProgressBar, QPushButton, QWidget
 from superqt.utils import create_worker
 
-from napari_trusseg.errors import TrussegError
+from napari_trusseg.errors import TrussegError, describe_fault
 from napari_trusseg.gui.warming import warm_up_napari
 from napari_trusseg.progress import Progress
 
@@ -53,6 +53,7 @@ class JobBar(QWidget):
         self._timer.timeout.connect(self._take_one)
         self._items: deque[Any] = deque()
         self._stop = Event()
+        self._may_cancel = True
 
     @property
     def busy(self) -> bool:
@@ -64,9 +65,16 @@ class JobBar(QWidget):
         job: Job,
         done: Callable[[Any], object],
         show: Callable[[Any], object] = lambda _: None,
+        may_cancel: bool = True,
     ) -> None:
-        """Run `job`, pass what it yields to `show`, and what it returns to `done`."""
-        self._stop.set()
+        """Run `job`, pass what it yields to `show`, and what it returns to `done`.
+
+        A job that saves must not be let go of while it writes, so it is started without
+        `may_cancel`.
+        """
+        if self.busy:
+            raise TrussegError("Wait for the work in this dock to end, or cancel it.")
+        self._may_cancel = may_cancel
         self._items, self._stop, self._done, self._show = deque(), Event(), done, show
         self.destroyed.connect(self._stop.set)  # a lambda could be collected before it is called
         self._set_busy(True)
@@ -79,7 +87,7 @@ class JobBar(QWidget):
 
     def cancel(self) -> None:
         """Let go of the job at once. It ends at its next yield, and nothing more is shown."""
-        if self.busy:
+        if self.busy and self._may_cancel:
             self._stop.set()
             self._set_busy(False)
             self.say("Cancelled.")
@@ -94,7 +102,7 @@ class JobBar(QWidget):
     def _set_busy(self, busy: bool) -> None:
         self._timer.start() if busy else self._timer.stop()
         self.bar.setValue(0)
-        self.cancel_button.setEnabled(busy)
+        self.cancel_button.setEnabled(busy and self._may_cancel)
         self.cancel_button.setToolTip("Stop this work." if busy else _IDLE)
         self.busy_changed.emit(busy)
 
@@ -111,12 +119,16 @@ class JobBar(QWidget):
             return
         self._set_busy(False)
         if item.error is None:
-            self._done(item.value)
+            try:
+                self._done(item.value)
+            except (TrussegError, OSError) as error:
+                self.say(str(error), error=True)
         elif isinstance(item.error, TrussegError | OSError):
             self.say(str(item.error), error=True)
         else:
-            self.say(f"A fault in napari-trusseg stopped this: {item.error!r}", error=True)
-            raise item.error
+            fault = describe_fault(item.error)
+            self.say(fault, error=True)
+            raise RuntimeError(fault).with_traceback(item.error.__traceback__) from None
 
 
 def plain_label() -> QLabel:

@@ -8,7 +8,6 @@ from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QCheckBox, QComboBox, QFormLayout, QGridLayout, QVBoxLayout, QWidget
 
 from napari_trusseg.errors import TrussegError
-from napari_trusseg.findings import Findings
 from napari_trusseg.gui import memory
 from napari_trusseg.gui.details_form import DetailsForm
 from napari_trusseg.gui.dock import Dock
@@ -16,7 +15,7 @@ from napari_trusseg.gui.final import final_findings
 from napari_trusseg.gui.fold import Fold
 from napari_trusseg.gui.images import scan_of
 from napari_trusseg.gui.job import plain_label
-from napari_trusseg.gui.measure_drawings import CALIPERS, MARGIN, SIDES, draw_findings
+from napari_trusseg.gui.measure_layers import MeasureLayers
 from napari_trusseg.gui.saving import export, ticked_formats
 from napari_trusseg.gui.sketching import line_in, start_line
 from napari_trusseg.gui.structures import structure_layer
@@ -35,14 +34,14 @@ _FORMATS = {
 
 
 class MeasureDock(Dock):
-    """Measures the final mask. It works, and adds its layers, only while it can be seen."""
+    """Measures the final mask. It adds its layers only once it can be seen."""
 
     SEGMENTS: ClassVar = False
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
         self._stale, self._turns = True, cycle(_DIAMETERS)
-        self._shown: Findings | None = None
+        self._layers = MeasureLayers.of(self.session)
         self.table, self.by_hand, self.details = plain_label(), plain_label(), DetailsForm(self)
         psa = QFormLayout()
         psa.addRow("PSA", self.details.psa)
@@ -77,24 +76,18 @@ class MeasureDock(Dock):
         self.details.load()
         self._read_own_calipers()
         try:
-            findings = final_findings(self.session)
+            findings = self._layers.update(self.session.board())
             words = findings.in_words()
-            self._draw_findings(findings)
         except TrussegError as error:
             self.table.setText(str(error))
-            self._shown = None
-            if self.session.image is not None:
-                self.session.board().clear(MARGIN)
             return
         self.table.setText("\n".join([_listed(words), findings.message]).strip())
 
-    def _draw_findings(self, findings: Findings) -> None:
-        old, self._shown, board = self._shown, findings, self.session.board()
-        if old and old.result is findings.result and old.details == findings.details:
-            return
-        drawings = {drawing.role: drawing for drawing in draw_findings(findings)}
-        for role in (CALIPERS, SIDES, MARGIN):
-            board.show(drawings[role]) if role in drawings else board.clear(role)
+    def turn_to_scan(self) -> None:
+        """Take the measures away at once. They come back for this scan when the user pauses."""
+        self.table.clear()
+        if not self.job.busy:
+            self.job.say("")
 
     def _outdate(self) -> None:
         self._stale = True

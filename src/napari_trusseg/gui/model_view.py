@@ -4,10 +4,10 @@ import numpy as np
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFormLayout, QSlider, QVBoxLayout, QWidget
 
+from napari_trusseg.geometry import Kind
 from napari_trusseg.gui.plots import Plot
 from napari_trusseg.gui.session import Session
 from napari_trusseg.methods.base import PatternModel, PoseModel
-from napari_trusseg.scan import Kind
 
 _TICKS_PER_DEVIATION = 10
 

@@ -29,17 +29,23 @@ def polygons_in(layer: Shapes | Points, image: Image) -> list[Array]:
         return [_polygon(convert(layer.data[n], layer, image), layer.shape_type[n]) for n in chosen]
 
 
+def labels_on(layer: Labels, image: Image) -> Array:
+    """Return a layer's labels on the pixels of `image`, as they lie in the viewer."""
+    with naming(layer.name):
+        _require_same_axes(layer, image)
+    labels, matrix = np.asarray(layer.data), between(image, layer)
+    if labels.shape == shape_of(image) and np.allclose(matrix, np.eye(len(matrix))):
+        return labels
+    return ndimage.affine_transform(
+        labels, matrix, 0, shape_of(image), order=0, mode="grid-constant"
+    )
+
+
 def pixels_in(layer: Layer, image: Image) -> Mask:
     """Return the pixels of `image` that a layer's labels cover or its outlines enclose."""
     shape = shape_of(image)
     if isinstance(layer, Labels):
-        with naming(layer.name):
-            _require_same_axes(layer, image)
-        labels, matrix = np.asarray(layer.data), between(image, layer)
-        if labels.shape != shape or not np.allclose(matrix, np.eye(len(matrix))):
-            labels = ndimage.affine_transform(
-                labels, matrix, 0, shape, order=0, mode="grid-constant"
-            )
+        labels = labels_on(layer, image)
         several = len(np.unique(labels[labels != 0])) > 1
         gland = 1 if role_of(layer) == MASK else layer.selected_label
         return labels == gland if several else labels != 0

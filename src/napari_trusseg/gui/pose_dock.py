@@ -56,10 +56,18 @@ class PoseDock(Dock):
         self.session.board().clear(PROBE)
         self.run()
 
+    def turn_to_scan(self) -> None:
+        """Clear the parameters too."""
+        super().turn_to_scan()
+        self.parameters.clear()
+
     def _finish(self, run: Run, last: Step) -> None:
         first = run.seen[0]
         if not (isinstance(last, PoseStep) and isinstance(first, ProbeStep)):
-            self.report(run.result)
+            self.report(run.result, run.board)
+            return
+        if self.session.image is not run.board.image:
+            self.job.say(self.session.about(run.board, "The pose is placed."))
             return
         # Without calibration the probe frame's mm are a guess, so lengths are shown in pixels.
         in_pixels = np.abs(last.frame.steps[-2:]).max()

@@ -1,5 +1,6 @@
 """The Review dock: an output folder's results from the least confident, saved as it goes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar
@@ -9,7 +10,7 @@ from qtpy.QtWidgets import QListWidget
 
 from napari_trusseg.cases import Case
 from napari_trusseg.cohort.folder import Folder
-from napari_trusseg.cohort.record import Recipe, Record
+from napari_trusseg.cohort.record import Record
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.findings import Findings
 from napari_trusseg.gui.board import Board
@@ -18,10 +19,11 @@ from napari_trusseg.gui.dock import Dock
 from napari_trusseg.gui.final import final_findings
 from napari_trusseg.gui.job import plain_label
 from napari_trusseg.gui.pin_tool import start_pinning
-from napari_trusseg.gui.saving import save_case
+from napari_trusseg.gui.saving import recipe_for, save_case
 from napari_trusseg.gui.structures import structure_layer
-from napari_trusseg.io.scans import Given
 from napari_trusseg.progress import Progress, Work
+
+_MODEL_IS_GONE = "Its model is not in the folder, so a new pin refits it with the built-in one."
 
 
 @dataclass
@@ -74,14 +76,17 @@ class ReviewDock(Dock):
 
     def open(self, path: Path) -> None:
         """List an output folder, and show its least confident case that is not yet accepted."""
-        if not (records := Folder(path).records()):
+        folder = Folder(path.absolute())
+        if not folder.records():
             raise TrussegError(f"{path}: This has no results. Run `trusseg segment --out` into it.")
-        if case := self._leave(False):
-            save_case(self._folder, self._records[case.place], case.saved, keep=False)
-        self._close()
-        self._folder, self._records = Folder(path), records
-        self._list()
-        self._go(self._undecided_after(-1) or 0)
+
+        def show_folder() -> None:
+            self._close()
+            self._folder, self._records = folder, folder.records()
+            self._list()
+            self._open_case(self._undecided_after(-1) or 0)
+
+        self._leave(accept=False, then=show_folder)
 
     def _ask(self) -> None:
         if path := ask_for_folder(self, "Review the results in"):
@@ -98,56 +103,76 @@ class ReviewDock(Dock):
         return next((n for n in later if self._records[n].review != "accepted"), None)
 
     def _go(self, place: int | None, accept: bool = False) -> None:
-        """Write the files of the case that is open, if they are behind, and open another."""
-        if self.job.busy:
-            return
-        left, folder, records = self._leave(accept), self._folder, self._records
+        """Leave the case that is open, and open another."""
+        if not self.job.busy:
+            self._leave(accept, then=lambda: self._open_case(place))
 
-        def work() -> Work[Findings | TrussegError | None]:
-            if left:
-                yield Progress("Saving", 0.2)
-                record = records[left.place]
-                record = replace(record, review="accepted") if accept else record
-                records[left.place] = save_case(folder, record, left.saved, keep=False)
-                left.exported = True
-            if place is None:
-                return None
-            yield Progress(f"Opening {records[place].name}", 0.6)
+    def _leave(self, accept: bool, then: Callable[[], object]) -> None:
+        """Write the files of the open case if they are behind, and `then` go on."""
+        self._save_edits()
+        case, folder = self._open, self._folder
+        if accept and case is None:
+            raise TrussegError("No case is open. Press Next.")
+        if accept and case and self.session.image is not case.board.image:
+            self.session.layers.selection.active = case.board.image
+            raise TrussegError("Another scan was showing. This is the case: look, and press again.")
+        if case is None or (case.exported and not accept):
+            then()
+            return
+        record, findings = self._records[case.place], case.saved
+
+        def work() -> Work[Record]:
+            yield Progress("Saving", 0.2)
+            present = folder.record(record.stem) or record
+            reviewed = replace(present, review="accepted" if accept else "corrected")
+            return save_case(folder, reviewed, findings, keep=False)
+
+        def finish(saved: Record) -> None:
+            self._records[case.place] = saved
+            case.exported = case.saved is findings
+            self._list()
+            then()
+
+        self.job.start(work(), finish, may_cancel=False)
+
+    def _open_case(self, place: int | None) -> None:
+        if place is None:
+            self.job.say("There is no other case left to review.")
+            return
+        folder, listed = self._folder, self._records[place]
+
+        def work() -> Work[tuple[Record, Findings] | TrussegError]:
+            yield Progress(f"Opening {listed.name}", 0.6)
             try:
-                records[place], findings = folder.reopen(records[place])
+                return folder.reopen(folder.record(listed.stem) or listed)
             except TrussegError as error:
                 return error
-            return findings
 
         self.job.start(work(), lambda opened: self._show(place, opened))
 
-    def _leave(self, accept: bool) -> _Open | None:
-        """Return the open case if its files need writing."""
-        self._save_edits()
-        if accept and not self._open:
-            raise TrussegError("No case is open. Press Next.")
-        return self._open if self._open and (accept or not self._open.exported) else None
-
-    def _show(self, place: int | None, opened: Findings | TrussegError | None) -> None:
-        self._list()
-        if place is None or opened is None:
-            self.job.say("There is no other case left to review.")
-            return
+    def _show(self, place: int, opened: tuple[Record, Findings] | TrussegError) -> None:
+        self._save_edits()  # any that were made while the next case was being read
         self._close()
         self.cases.setCurrentRow(place)
         if isinstance(opened, TrussegError):
             self.job.say(str(opened), error=True)
             return
-        session, result = self.session, opened.result
+        record, findings = opened
+        self._records[place] = record
+        self._list()
+        session, result = self.session, findings.result
         board = session.open(result.scan)
+        session.saved_as[board, self._folder.path.resolve()] = record.stem
         session.corrections(board).resume(result)
-        session.use_details(board, opened.details)
-        for name, mask in opened.others.items():
+        session.use_details(board, findings.details)
+        for name, mask in findings.others.items():
             structure_layer(board, name, mask)
-        self._open = _Open(place, board, opened, self._records[place].review != "corrected")
+        self._open = _Open(place, board, findings, exported=record.review != "corrected")
         session.show_gland(result)
         self._reset_view()
         self.report(result)
+        if not self._folder.has_model(record.recipe.model):
+            self.job.say(f"{self.job.status.text()} {_MODEL_IS_GONE}", error=True)
 
     def _close(self) -> None:
         case, self._open = self._open, None
@@ -161,12 +186,13 @@ class ReviewDock(Dock):
             return
         findings = final_findings(self.session, case.board)
         if _differ(findings, case.saved):
-            record, result = self._records[case.place], findings.result
-            if result.scan is not case.saved.result.scan:  # the user pressed Segment again
-                self._folder.keep_model(self.session.model)
-                anew = Recipe(result.model, self.session.method, Given.of(result.scan))
-                record = replace(record, recipe=replace(anew, formats=record.recipe.formats))
-            self._records[case.place] = self._folder.note(record, findings)
+            record, recipe = self._records[case.place], None
+            if (findings.result.scan, findings.result.model) != (
+                case.saved.result.scan,
+                case.saved.result.model,
+            ):
+                recipe = recipe_for(self.session, findings, self._folder, record.recipe.formats)
+            self._records[case.place] = self._folder.note(record.stem, findings, recipe)
             case.saved, case.exported = findings, False
             self._list()
 
@@ -216,6 +242,8 @@ def _differ(now: Findings, before: Findings) -> bool:
         now.details != before.details
         or now.others.keys() != before.others.keys()
         or now.result.scan is not before.result.scan
+        or now.result.edits.ends != before.result.edits.ends
+        or len(now.result.edits.slices) != len(before.result.edits.slices)
         or not np.array_equal(now.result.mask, before.result.mask)
         or not np.array_equal(now.result.edits.pins, before.result.edits.pins)
         or any(not np.array_equal(mask, before.others[name]) for name, mask in now.others.items())

@@ -27,10 +27,11 @@ class Run:
     """Takes the user's probe, and with `use_start` their initial outline, where they moved them."""
 
     def __init__(self, session: Session, use_start: bool = True) -> None:
-        self.board = session.board()
+        self._session, self.board = session, session.board()
         self.scan, self.model = scan_of(self.board.image), session.model
         self.feature, self._corrections = FEATURE_NAMES[1], session.corrections()
         self.result: Result | None = None
+        session.used_models[self.model.fingerprint] = self.model
         probe = self._moved_probe()
         start = self._moved_start() if use_start else None
 
@@ -42,9 +43,7 @@ class Run:
         self._steps = steps(self.scan, self.model, session.method, probe, start=start)
         self._inputs = (
             self.board,
-            id(self.board.image.data),
-            self.scan.spacing,
-            self.scan.kind,
+            self.scan,
             self.model.fingerprint,
             session.method,
             probe,
@@ -91,6 +90,8 @@ class Run:
             self.board.show(item, spotlight)
         elif isinstance(item, ResultStep):
             self.result = self._corrections.take(item.result)
+        if self._session.image is not self.board.image:
+            self._session.hide_others()
 
     def _draw_iterations(self) -> Iterator[Drawing]:
         iterations = [step for step in self.seen if isinstance(step, IterationStep | SearchStep)]

@@ -10,7 +10,13 @@ from napari_trusseg.cases import Case, by_patient
 from napari_trusseg.gui.dock import Dock
 from napari_trusseg.gui.drawings import LISTED, regions
 from napari_trusseg.gui.job import plain_label
-from napari_trusseg.measure.cross_validation import FOLDS, Score, cross_validation
+from napari_trusseg.measure.cross_validation import (
+    FOLDS,
+    SEEN_PATIENTS,
+    Score,
+    cross_validation,
+    may_have_seen_patients,
+)
 from napari_trusseg.model import Model
 from napari_trusseg.training import PAPERS
 
@@ -40,6 +46,7 @@ class ScoreView(QWidget):
         self.summary = plain_label()
         self.worst = QListWidget(toolTip="Double-click a case to see your outline and the result.")
         self.worst.itemActivated.connect(self._open)
+        dock.job.busy_changed.connect(self.worst.setDisabled)
         layout = QVBoxLayout(self)
         tip = "Score the method on each patient, after training on the others."
         layout.addLayout(dock.buttons(("Cross-validate", tip, self._cross_validate)))
@@ -57,6 +64,9 @@ class ScoreView(QWidget):
 
         def finish(scores: list[Score]) -> None:
             dice = self._show(scores, folds)
+            if may_have_seen_patients(base):
+                self._dock.job.say(f"{SEEN_PATIENTS} It is not recorded in the model.", error=True)
+                return
             model = session.model
             if recipe and not method and recipe.gave(model, cases) and model.settings == settings:
                 session.use_model(model.with_score(dice))
@@ -87,4 +97,4 @@ class ScoreView(QWidget):
             session.board().show(replace(truth, hollow=True))
             self._dock.job.say(f"{score.case.name}: your outline is green, and the result yellow.")
 
-        self._dock.job.when_ready(show)
+        self._dock.attempt(lambda: self._dock.job.when_ready(show))

@@ -83,7 +83,7 @@ class SegmentDock(Dock):
         def finish(_: object) -> None:
             if run.result and self.session.image is run.board.image:
                 self.session.show_gland(run.result)
-            self.report(run.result)
+            self.report(run.result, run.board)
 
         self.job.start(run.advance((ResultStep,), ()), finish, run.show)
 

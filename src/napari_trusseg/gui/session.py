@@ -1,6 +1,7 @@
 """What the docks of one viewer share: the selected image, the model, the settings, the cases."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
@@ -18,10 +19,10 @@ from napari_trusseg.gui import memory
 from napari_trusseg.gui.board import Board, image_id, role_of
 from napari_trusseg.gui.corrections import Corrections
 from napari_trusseg.gui.drawings import CONTOUR, MASK, STRUCTURE
-from napari_trusseg.gui.images import layer_data, layer_geometry
+from napari_trusseg.gui.images import TRANSFORMS, layer_data, layer_geometry
 from napari_trusseg.gui.warming import start_warming
 from napari_trusseg.io.dataset import free_name
-from napari_trusseg.model import Model
+from napari_trusseg.model import Model, built_in_model
 from napari_trusseg.result import Result
 from napari_trusseg.scan import Scan
 from napari_trusseg.settings import Settings
@@ -44,7 +45,11 @@ class Session(QObject):
         super().__init__()
         self.layers, self.dims = layers, dims
         self.trained, self.model_name = memory.last_model()
-        self.base, self.settings, self.papers = self.trained, self.trained.settings, False
+        self.settings, self.papers = self.trained.settings, False
+        self.base = built_in_model()  # the last model may have seen the patients to be held out
+        self.used_models: dict[str, Model] = {}
+        self.saved_as: dict[tuple[Board, Path], str] = {}
+        """The stem under which an output folder holds the very work that a board shows."""
         self.cases: list[Case] = []
         self.cases_saved = True
         self._boards: dict[Image, Board] = {}
@@ -60,6 +65,8 @@ class Session(QObject):
         self._alone: Image | None = None
         self._hidden: WeakSet[Layer] = WeakSet()
         self._pause.timeout.connect(self._show_alone)
+        for layer in layers:
+            self._watch_layer(layer)
         self.changed.connect(self._pause.start)
         self.corrected.connect(lambda *_: self._pause.start())
         start_warming()
@@ -71,6 +78,11 @@ class Session(QObject):
         if viewer not in _SESSIONS:
             _SESSIONS[viewer] = cls(viewer.layers, viewer.dims)
         return _SESSIONS[viewer]
+
+    @staticmethod
+    def open_layer_lists() -> list[LayerList]:
+        """Return the layers of every viewer that has a session."""
+        return [session.layers for session in _SESSIONS.values()]
 
     @staticmethod
     def holding(image: str | None) -> "tuple[Session, Board] | None":
@@ -147,9 +159,7 @@ class Session(QObject):
     @property
     def shows_volume(self) -> bool:
         """Whether the selected image is a volume."""
-        return (
-            self.image is not None and self.image.ndim == 3 and not layer_geometry(self.image).cine
-        )
+        return self.image is not None and layer_geometry(self.image).kind == "volume"
 
     def open(self, scan: Scan) -> Board:
         """Show a scan, and select it."""
@@ -196,8 +206,28 @@ class Session(QObject):
     def corrections(self, board: Board | None = None) -> Corrections:
         """Return an image's result and the user's edits of it, by default the selected one's."""
         if (board := board or self.board()) not in self._corrections:
-            self._corrections[board] = Corrections(board, self.dims, self.corrected.emit)
+            self._corrections[board] = Corrections(board, self.dims, partial(self._tell, board))
         return self._corrections[board]
+
+    def result(self) -> Result | None:
+        """Return the selected image's result, if it has one that still fits it."""
+        board = None if self.image is None else self._boards.get(self.image)
+        if board not in self._corrections:
+            return None
+        try:
+            self._corrections[board].require_same_geometry()
+        except TrussegError:
+            return None
+        return self._corrections[board].result
+
+    def about(self, board: Board, message: str) -> str:
+        """Return a message about a scan, with its name in front if another is selected."""
+        return message if board.image is self.image else f"{board.image.name}: {message}"
+
+    def hide_others(self) -> None:
+        """Hide the other scans' layers again, as one of them has just been drawn."""
+        self._alone = None
+        self._show_alone()
 
     def eventFilter(self, window: Any, event: QEvent) -> bool:  # noqa: N802
         """Ask before the user closes the window on training outlines that are not saved."""
@@ -215,12 +245,25 @@ class Session(QObject):
         event.ignore()
         return True
 
+    def _tell(self, board: Board, message: str, is_warning: bool) -> None:
+        self.corrected.emit(self.about(board, message), is_warning)
+
     def _watch(self, event: Any) -> None:
-        if isinstance(layer := event.value, Labels):
+        self._watch_layer(event.value)
+
+    def _watch_layer(self, layer: Layer) -> None:
+        if isinstance(layer, Image):
+            for name in ("data", "name", *TRANSFORMS):
+                getattr(layer.events, name).connect(self._follow_scan)
+        elif isinstance(layer, Labels):
             layer.events.paint.connect(self._notice)
             layer.events.set_data.connect(self._notice)  # which is all that its undo sends
         elif isinstance(layer, Shapes):
             layer.events.data.connect(self._notice)
+
+    def _follow_scan(self, event: Any) -> None:
+        if event.source is self.image:
+            self.changed.emit()
 
     def _notice(self, event: Any) -> None:
         role = role_of(event.source) or ""
@@ -248,6 +291,9 @@ class Session(QObject):
             board = self._boards.pop(image)
             for held in (self._details, self._corrections):
                 held.pop(board, None)
+            self.saved_as = {
+                key: stem for key, stem in self.saved_as.items() if key[0] is not board
+            }
         self._last = self.image
         self.changed.emit()
 

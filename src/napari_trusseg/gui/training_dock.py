@@ -80,6 +80,9 @@ class TrainingDock(Dock):
         self.pages.addTab(self.scores, "Score")
         self.body.addWidget(self.pages)
 
+    def turn_to_scan(self) -> None:
+        """Leave the message, which is about the cases or the model."""
+
     def _sketch(self, way: str) -> None:
         def begin() -> None:
             start_sketch(self.session, way)
@@ -111,7 +114,11 @@ class TrainingDock(Dock):
                 session.use_method("learned")
             self.scores.recipe = Recipe(cases, base, model)
             self.pages.setCurrentIndex(1)
-            self.job.say("Trained. Every dock uses this model, now and the next time.")
+            start = (
+                "the built-in model" if base is built_in_model() else "the model that you loaded"
+            )
+            done = f"Adapted {start}." if base else "Trained."
+            self.job.say(f"{done} Every dock uses this model, now and the next time.")
 
         self.job.start(training(cases, session.settings_to_train(base), base), finish)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 from threading import Lock
 
+import pint
 from napari.layers import Shapes
 from qtpy.QtWidgets import QApplication
 from superqt.utils import create_worker
@@ -17,6 +18,8 @@ _WARMING = Lock()
 @cache
 def start_warming() -> None:
     """Start once in a process. Quitting ends it at the next step."""
+    # pint builds its registry on first use, and a second thread that uses it meanwhile fails.
+    pint.get_application_registry().Unit("mm")
     worker = create_worker(_warm_up, _start_thread=True)
     QApplication.instance().aboutToQuit.connect(worker.quit)
 

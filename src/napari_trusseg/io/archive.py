@@ -17,6 +17,7 @@ from typing import Any, TypeVar, get_args, get_type_hints
 import numpy as np
 from pydantic import TypeAdapter
 
+from napari_trusseg.arrays import read_only
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.io.files import require_content, writing
 
@@ -108,4 +109,4 @@ def _read_tree(archive: zipfile.ZipFile, name: str, kind: Any) -> Any:
     array = np.load(io.BytesIO(archive.read(f"{name}.npy")), allow_pickle=False)
     if not np.isfinite(array).all():
         raise ValueError(f"{name} holds values that are not finite")
-    return kind(array.item()) if kind in (bool, float) else array
+    return kind(array.item()) if kind in (bool, float) else read_only(array)

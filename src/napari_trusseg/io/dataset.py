@@ -10,27 +10,33 @@ import numpy as np
 
 from napari_trusseg.cases import Case
 from napari_trusseg.errors import TrussegError, naming
+from napari_trusseg.geometry import Given, Spacing
 from napari_trusseg.io.dicom import planes
 from napari_trusseg.io.files import scratch_in, stem_of, suffix_of, unused, visible_in
-from napari_trusseg.io.masks import Label, needs_scan, read_mask, write_mask, write_pixels
-from napari_trusseg.io.scans import Given, Spacing, read_source, source_at
-from napari_trusseg.io.sources import SUFFIXES, TYPES
-from napari_trusseg.io.table import read_table, write_table
+from napari_trusseg.io.images import SUFFIXES, TYPES
+from napari_trusseg.io.masks import needs_scan, read_mask, write_mask, write_pixels
+from napari_trusseg.io.placing import Label
+from napari_trusseg.io.scans import read_source, source_at
+from napari_trusseg.io.table import WORKBOOK_SUFFIXES, read_table, write_table
 from napari_trusseg.progress import Progress, Work, finish
 
-_PARTS = ("images", "labels", "patients.csv")
-_EXTENSIONS = (*SUFFIXES, *planes.SUFFIXES, ".stl")
+_TABLES = tuple(f"patients{suffix}" for suffix in (".csv", *WORKBOOK_SUFFIXES))
+_WRITTEN = ("images", "labels", _TABLES[0])
+_EXTENSIONS = (*SUFFIXES, *planes.SUFFIXES, ".stl", ".zip")
 
 
 def read_cases(
-    folder: str | PathLike[str], spacing: Spacing = None, label: Label = None
+    folder: str | PathLike[str],
+    spacing: Spacing = None,
+    label: Label = None,
+    step: float | None = None,
 ) -> list[Case]:
     """Read a dataset.
 
-    A `spacing`, in mm and in array order, overrides the files' own. `label` picks the gland in
-    masks that have several values, and by name or number in an RTSTRUCT or a DICOM SEG.
+    A `spacing` and a `step` override the files' own, as in `read_scan`. `label` picks the gland in
+    masks that have several values, and by name or number in a segmentation.
     """
-    return finish(reading_cases(Path(folder), Given(spacing, force=True), label))
+    return finish(reading_cases(Path(folder), Given(spacing, step), label))
 
 
 def reading_cases(folder: Path, given: Given, label: Label) -> Work[list[Case]]:
@@ -45,7 +51,10 @@ def reading_cases(folder: Path, given: Given, label: Label) -> Work[list[Case]]:
             f"{folder}: A dataset needs the folders images and labels, or imagesTr and labelsTr."
         )
     pairs = _pair_files(parts["images"], parts["labels"])
-    patients = _read_patients(parts["patients.csv"], pairs) if "patients.csv" in parts else {}
+    tables = [parts[name] for name in _TABLES if name in parts]
+    if len(tables) > 1:
+        raise TrussegError(f"{tables[0]}: {tables[1].name} lists the patients too. Remove one.")
+    patients = _read_patients(tables[0], pairs) if tables else {}
 
     cases = []
     for number, (name, (image, labels)) in enumerate(pairs.items()):
@@ -69,9 +78,9 @@ def _pair_files(first: Path, second: Path) -> dict[str, tuple[Path, Path]]:
 
 
 def case_name(path: Path) -> str:
-    """Return the stem of a file, without a final ``_mask`` or ``_0000``."""
+    """Return the stem of a file, without a final ``_0000``, ``_mask`` or Slicer's ``.seg``."""
     stem = path.name if path.is_dir() else stem_of(path)
-    return re.sub(r"(?<=.)(_0000)?(_mask)?$", "", stem, count=1, flags=re.IGNORECASE)
+    return re.sub(r"(?<=.)(_0000)?(_mask)?(\.seg)?$", "", stem, count=1, flags=re.IGNORECASE)
 
 
 def holds_dataset(folder: Path) -> bool:
@@ -104,14 +113,14 @@ def writing_cases(folder: Path, cases: Sequence[Case], overwrite: bool) -> Work[
                 _write_case(draft, names[-1], case)
             rows = zip(names, cases, strict=True)
             write_table(
-                draft / _PARTS[2], ({"scan": n, "patient": c.patient or n} for n, c in rows)
+                draft / _TABLES[0], ({"scan": n, "patient": c.patient or n} for n, c in rows)
             )
 
             replaced = unused(folder / "replaced")
             for old in _parts_in(folder):
                 replaced.mkdir(exist_ok=True)
                 old.rename(replaced / old.name)
-            for part in _PARTS:
+            for part in _WRITTEN:
                 (draft / part).rename(folder / part)
 
 
@@ -136,7 +145,8 @@ def _write_case(folder: Path, name: str, case: Case) -> None:
 
 
 def _parts_in(folder: Path) -> list[Path]:
-    return [p for p in folder.iterdir() if p.name.lower() in _PARTS] if folder.is_dir() else []
+    paths = folder.iterdir() if folder.is_dir() else ()
+    return [path for path in paths if path.name.lower() in (*_WRITTEN, *_TABLES)]
 
 
 def _key(name: str) -> str:
@@ -158,7 +168,7 @@ def files_by_case(folder: Path) -> dict[str, Path]:
 
 
 def _is_case(path: Path) -> bool:
-    return path.is_dir() or suffix_of(path) in SUFFIXES or needs_scan(path)
+    return path.is_dir() or suffix_of(path) in _EXTENSIONS or needs_scan(path)
 
 
 def listed_key(cell: str) -> str:
@@ -186,7 +196,5 @@ def _read_patients(path: Path, names: Iterable[str]) -> dict[str, str]:
                 raise TrussegError(f"{row['scan']} is listed under two patients.")
         for name in names:
             if not listed.get(_key(name)):
-                raise TrussegError(
-                    f"No patient is given for {name}. Add a row for it, and save as CSV UTF-8."
-                )
+                raise TrussegError(f"No patient is given for {name}. Add a row for it.")
         return {name: listed[_key(name)] for name in names}

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 
-from napari_trusseg.errors import TrussegError, naming
+from napari_trusseg.errors import TrussegError, naming, quietly
 from napari_trusseg.findings import Findings
 from napari_trusseg.io.contours import write_contours, write_vertices
 from napari_trusseg.io.dicom.referenced import referenced_images
@@ -118,7 +118,9 @@ def write_format(kind: str, findings: Findings, folder: Path, stem: str) -> None
 
 
 def _write_dicom(kind: str, findings: Findings, path: Path, series: Path) -> None:
-    images = referenced_images(findings, placed=kind == "rtstruct")
-    (write_seg if kind == "seg" else write_rtstruct)(path, findings, images)
-    if images.derived and not series.exists():
-        images.save(series)
+    with quietly():
+        images = referenced_images(findings, placed=kind == "rtstruct")
+        write = write_seg if kind == "seg" else write_rtstruct
+        write(path, findings, images)
+        if images.derived and not series.exists():
+            images.save(series)

@@ -2,13 +2,18 @@
 
 import hashlib
 import os
-import tempfile
+import secrets
+import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
+from filelock import FileLock
+
 from napari_trusseg.errors import TrussegError, naming
+
+_SCRATCH_PREFIX = ".trusseg-"
 
 
 def suffix_of(path: Path) -> str:
@@ -56,10 +61,35 @@ def scratch_in(folder: Path) -> Iterator[Path]:
     """Give a temporary folder inside `folder`, from which a rename cannot fail half way."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".trusseg-", dir=folder) as scratch:
-            yield Path(scratch)
+        _sweep(folder)
+        scratch = folder / f"{_SCRATCH_PREFIX}{secrets.token_hex(6)}"
+        with _owning(scratch):
+            scratch.mkdir()
+            yield scratch
     except OSError as error:
         raise TrussegError(f"Cannot write here: {error.strerror or error}.") from error
+
+
+@contextmanager
+def _owning(scratch: Path) -> Iterator[None]:
+    """Lock a scratch folder, and remove it afterwards. A killed process loses its lock."""
+    lock = FileLock(scratch.with_suffix(".lock"), blocking=False)
+    lock.acquire()
+    try:
+        yield
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+        lock.release()
+        with suppress(OSError):
+            os.remove(lock.lock_file)
+
+
+def _sweep(folder: Path) -> None:
+    """Remove the scratch folders of processes that were killed, as they may hold images."""
+    for name in os.listdir(folder):
+        if name.startswith(_SCRATCH_PREFIX) and (folder / name).is_dir():
+            with suppress(OSError), _owning(folder / name):  # a held lock raises TimeoutError
+                pass
 
 
 def require_writable(folder: Path) -> None:
@@ -89,9 +119,9 @@ def put_in_place(draft: Path, folder: Path) -> Path:
     return draft.replace(path)
 
 
-def refuse_to_replace(path: Path, draft: Path) -> None:
-    """Raise if `path` exists with other content than `draft`."""
-    if path.exists() and (not draft.exists() or digest([draft]) != digest([path])):
+def refuse_to_replace(path: Path, draft: Path | None = None) -> None:
+    """Raise if `path` exists, unless it has the content of `draft`."""
+    if path.exists() and (draft is None or digest([draft]) != digest([path])):
         raise TrussegError(
             "A different file of this name exists, and was kept. Write somewhere else, or pass "
             "--overwrite."

@@ -9,14 +9,22 @@ LONGEST_SIDE = 8192
 MOST_PIXELS = 2**30
 LARGEST_OUTLINE_BYTES = 256 * 2**20
 
+TOO_LARGE = (
+    f"The image is too large: the limits are {LONGEST_SIDE} pixels a side and "
+    f"{MOST_PIXELS:,} in all."
+)
+
 
 def check_size(sizes: tuple[int, ...]) -> None:
     """Refuse an image of these `sizes` if it is past a limit."""
     if max(sizes) > LONGEST_SIDE or math.prod(sizes) > MOST_PIXELS:
-        raise TrussegError(
-            f"The image is too large: the limits are {LONGEST_SIDE} pixels a side and "
-            f"{MOST_PIXELS:,} in all."
-        )
+        raise TrussegError(TOO_LARGE)
+
+
+def check_unpacked_size(size: int) -> None:
+    """Refuse a member of a zip that is larger than any image within the limits."""
+    if size > 4 * MOST_PIXELS:
+        raise TrussegError(TOO_LARGE)
 
 
 def check_outline_size(path: Path) -> None:

@@ -4,19 +4,19 @@ from collections.abc import Iterator
 
 import numpy as np
 from PIL import Image, ImageDraw
-from scipy import ndimage
 from skimage.measure import find_contours
 
 from napari_trusseg import colours
 from napari_trusseg.arrays import Array, Mask
+from napari_trusseg.io.blanking import as_slices, blanked_slice, safe_region
 from napari_trusseg.result import Result
-from napari_trusseg.shapes.contour import Contour
+from napari_trusseg.shapes.regions import box_of
 from napari_trusseg.verdict import FAINTEST_PROBE
 
 _FRAME_SIDE, _PANEL_SIDE = 512, 320
 _ACROSS = 3  # panels in a row
-_STROKE = 0.015  # share of the screen's height; no letter's stroke is as thick
-_BLACK = 0.1  # of a stroke's brightness
+_SAMPLED_SLICES = 8  # from which the brightness is set
+_WHITE_PERCENTILE = 99.9
 
 
 def draw_overlay(
@@ -25,57 +25,68 @@ def draw_overlay(
     """Draw the outline and any `margin`, and with a `truth` also that and the initial outline.
 
     A volume is shown in four transverse slices and two along the probe, and a loop in six frames.
-    All but the field of view is blanked, because scanners burn names in around it. Where
-    no probe was found, the field of view is unknown, and so all is blanked.
+    Lettering and all but the field of view are blanked, because scanners burn names in. Where no
+    probe was found, the field of view is unknown, and so all is blanked.
     """
     shape = result.mask.shape
     masks = ({} if margin is None else {colours.MARGIN: margin}) | {colours.CONTOUR: result.mask}
     if truth is not None:
         masks = {colours.TRUTH: truth, colours.INITIAL: result.initial.to_mask(shape)} | masks
-    grey = _blanked(result)
+    screen = _Screen(result)
     if result.scan.kind == "frame":
-        picture = _panel(grey, masks, result.scan.aspect, max(_FRAME_SIDE, *shape))
+        picture = _panel(screen.transverse(0), masks, result.scan.aspect, max(_FRAME_SIDE, *shape))
     else:
         picture = Image.new("RGB", (_ACROSS * _PANEL_SIDE, 2 * _PANEL_SIDE))
         volume = result.scan.kind == "volume"
         spacing = (volume and result.scan.spacing) or (1, *result.scan.aspect)
         for number, (axis, index) in enumerate(_cuts(result)):
             cut = {colour: np.moveaxis(mask, axis, 0)[index] for colour, mask in masks.items()}
-            panel = _panel(grey.take(index, axis), cut, np.delete(spacing, axis), _PANEL_SIDE)
+            panel = _panel(screen.cut(axis, index), cut, np.delete(spacing, axis), _PANEL_SIDE)
             picture.paste(panel, (number % _ACROSS * _PANEL_SIDE, number // _ACROSS * _PANEL_SIDE))
     return picture
 
 
-def _blanked(result: Result) -> Array:
-    pixels, grey = result.scan.pixels, np.zeros(result.mask.shape, np.uint8)
-    if result.view and result.view.probe_score >= FAINTEST_PROBE:
-        source, target = (
-            np.moveaxis(a, result.view.probe.slice_axis, 0) if a.ndim == 3 else a[None]
-            for a in (pixels, grey)
+class _Screen:
+    """Gives blanked 8-bit slices of a result's scan, and converts no more of it than those."""
+
+    def __init__(self, result: Result) -> None:
+        self._pixels = result.scan.pixels
+        self._slices = as_slices(self._pixels, result)
+        self._axis = result.view.probe.slice_axis if result.view else 0
+        self._region = safe_region(result)
+        if result.view and result.view.probe_score < FAINTEST_PROBE:
+            self._region[:] = False
+        shown = self._slices[:: 1 + len(self._slices) // _SAMPLED_SLICES][:, self._region]
+        self._limits = (
+            np.percentile(shown.astype(np.float32), [0, _WHITE_PERCENTILE]) if shown.size else None
         )
-        seen = Contour(result.view.fan).to_mask(source.shape[1:])
-        seen &= ~_thin_on_black(source[:: 1 + len(source) // 24].mean(axis=0, dtype=np.float32))
-        values = source[:, seen].astype(np.float32)
-        if values.size:
-            target[:, seen] = np.interp(values, np.percentile(values, [0, 99.9]), [0, 255])
-    return grey
 
+    def transverse(self, index: int) -> Array:
+        return self._as_bytes(blanked_slice(self._slices[index], self._region))
 
-def _thin_on_black(image: Array) -> Mask:
-    """Mark lettering, which the field of view takes in where a block of it touches the fan."""
-    ground = ndimage.grey_opening(image, max(5, round(_STROKE * min(image.shape))))
-    return ground - image.min() < _BLACK * (image - image.min())
+    def cut(self, axis: int, index: int) -> Array:
+        if axis == self._axis:
+            return self.transverse(index)
+        region = np.broadcast_to(np.expand_dims(self._region, self._axis), self._pixels.shape)
+        at = (slice(None),) * axis + (index,)
+        return self._as_bytes(self._pixels[at]) * region[at]
+
+    def _as_bytes(self, pixels: Array) -> Array:
+        if self._limits is None:
+            return np.zeros(pixels.shape, np.uint8)
+        return np.interp(pixels, self._limits, [0, 255]).astype(np.uint8)
 
 
 def _cuts(result: Result) -> Iterator[tuple[int, int]]:
     """Choose six slices through the outline, as (axis, index)."""
-    inside = np.argwhere(result.mask if result.mask.any() else ~result.mask)
+    mask = result.mask
+    box = box_of(mask) if mask.any() else tuple(slice(0, size) for size in mask.shape)
     along = result.view.probe.slice_axis if result.view else 0
     others = [axis for axis in range(3) if axis != along and result.scan.kind == "volume"]
-    for index in np.linspace(inside[:, along].min(), inside[:, along].max(), 8 - len(others))[1:-1]:
+    for index in np.linspace(box[along].start, box[along].stop - 1, 8 - len(others))[1:-1]:
         yield along, round(index)
     for axis in others:
-        yield axis, round(inside[:, axis].mean())
+        yield axis, (box[axis].start + box[axis].stop) // 2
 
 
 def _panel(grey: Array, masks: dict[str, Mask], spacing: Array, side: int) -> Image.Image:

@@ -1,6 +1,7 @@
 """Reading a scan, whatever its format. napari, the commands and Python all come through here."""
 
-from dataclasses import dataclass
+import zipfile
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -8,56 +9,15 @@ import numpy as np
 
 from napari_trusseg.arrays import Array
 from napari_trusseg.errors import TrussegError, naming
-from napari_trusseg.io import itk, picture
+from napari_trusseg.geometry import Geometry, Given, Spacing
 from napari_trusseg.io.dicom.images import read_dicom
 from napari_trusseg.io.dicom.planes import decoding, is_dicom_file
-from napari_trusseg.io.files import require_content, suffix_of
+from napari_trusseg.io.files import suffix_of
+from napari_trusseg.io.finding import find_sources
+from napari_trusseg.io.images import SUFFIXES, read_image
 from napari_trusseg.io.limits import check_size
-from napari_trusseg.io.sources import SUFFIXES, TYPES, Source, choose_source, find_sources
-from napari_trusseg.scan import Grid, Header, Scan
-
-Spacing = float | tuple[float, ...] | None
-
-
-@dataclass(frozen=True)
-class Given:
-    """What the user says of a scan's geometry.
-
-    `spacing` and `step`, in mm, fill in what a file lacks or doubts, and with `force` replace
-    what it has. `cine` takes a stack for frames in time.
-    """
-
-    spacing: Spacing = None
-    step: float | None = None
-    force: bool = False
-    cine: bool = False
-
-    @classmethod
-    def of(cls, scan: Scan) -> "Given":
-        """Return what turns a scan's files into a scan of this geometry again."""
-        own = not scan.spacing_source.endswith(("given", "layer scale"))
-        return cls(None if own else scan.spacing, force=not own, cine=scan.kind == "cine")
-
-    def applied_to(self, scan: Scan) -> Scan:
-        """Return `scan` with this geometry."""
-        scan = scan.as_cine() if self.cine else scan
-        given = [] if self.spacing is None else np.ravel(self.spacing).tolist()
-        step = self.step
-        if scan.kind == "cine" and not self.cine and len(given) == 3:
-            step, *given = given
-        own = None if self.force else scan.spacing
-        if given and (own is None or scan.header.doubt):
-            if len(given) == 1 and scan.header.aspect != 1:
-                raise TrussegError(
-                    f"The pixels are {scan.header.aspect:.3g} times as wide as they are high. "
-                    "Give their height and their width as the spacing."
-                )
-            lead = own[0] if own else step or scan.header.step  # no doubt is about the step
-            if lead and scan.kind == "volume" and len(given) < 3:
-                given = [lead, given[0], given[-1]]
-            scan = scan.with_spacing(tuple(given))
-        has_own = scan.kind == "frame" or (scan.kind == "volume" and own is not None)
-        return scan if step is None or has_own else scan.as_volume(step)
+from napari_trusseg.io.sources import Source, choose_source, opening_zip
+from napari_trusseg.scan import Scan
 
 
 def read_scan(
@@ -66,40 +26,40 @@ def read_scan(
     step: float | None = None,
     series: int | None = None,
 ) -> Scan:
-    """Read a file, or a folder of DICOM slices or of numbered pictures.
+    """Read a file, a folder or a zip of DICOM slices, or a folder of numbered pictures.
 
-    A `spacing`, in mm and in array order, overrides the file's own. A `step` in mm makes a volume
-    of a stepper's images. `series` is the DICOM series number, for a folder that has several.
+    A `spacing` of one or two values is the pixel size in mm, and of three has the step too, in
+    array order. A `step` in mm makes a volume of a stepper's images. Both override the file's own.
+    `series` is the DICOM series number, for a folder that has several.
     """
-    return read_source(source_at(Path(path), series), Given(spacing, step, force=True))
+    return read_source(source_at(Path(path), series), Given(spacing, step))
 
 
 def source_at(path: Path, series: int | None = None) -> Source:
-    """Take a file, or a folder, for one scan."""
-    if not path.is_dir():
-        return Source.of_file(path)
-    sources = find_sources(path, stack=True)
+    """Take a file, or a folder, for one scan. Masks or pictures in subfolders do not compete."""
+    sources = find_sources(path, stack=True).sources
+    if len(sources) == 1 and not path.is_dir():
+        return sources[0]
+    near = [
+        each for each in sources if path in (each.path, each.files[0].parent) or _is_series(each)
+    ]
     with naming(path):
-        return choose_source(sources, series)
+        return choose_source(near or sources, series)
 
 
 def read_source(source: Source, given: Given) -> Scan:
     """Read the files of one scan."""
     source.require_readable()
-    first = source.files[0]
     with naming(source.path):
-        if is_dicom(first):
-            return given.applied_to(read_dicom(source.files, source.name))
-        pixels, grid = read_array(first) if len(source.files) == 1 else (_stack(source), None)
-        scan = Scan(
-            pixels,
-            itk.spacing_of(grid) if grid else None,
-            spacing_source="file header",
-            grid=grid,
-            name=source.name,
-            header=Header(source.files),
-        )
-        return given.applied_to(scan)
+        if source.members:
+            with opening_zip(source.path) as archive:
+                files = [zipfile.Path(archive, member) for member in source.members]
+                scan = read_dicom(files, source.name, given)
+        elif is_dicom(source.files[0]):
+            scan = read_dicom(source.files, source.name, given)
+        else:
+            scan = _read_images(source, given)
+    return replace(scan, header=replace(scan.header, files=source.files, members=source.members))
 
 
 def is_dicom(path: Path) -> bool:
@@ -108,21 +68,28 @@ def is_dicom(path: Path) -> bool:
         return suffix_of(path) not in SUFFIXES and is_dicom_file(path)
 
 
-def read_array(path: Path, labels: bool = False) -> tuple[Array, Grid | None]:
-    """Read a file that is not DICOM. With `labels`, distinct colours stay distinct."""
-    require_content(path)
-    if suffix_of(path) in itk.SUFFIXES:
-        return itk.read_itk(path)
-    if suffix_of(path) in picture.SUFFIXES:
-        return picture.read_picture(path, labels), None
-    raise TrussegError(f"This type of file is not read. Use {TYPES}.")
+def _is_series(source: Source) -> bool:
+    return not source.problem and is_dicom(source.files[0])
 
 
-def _stack(source: Source) -> Array:
-    slices: list[Array] = []
+def _read_images(source: Source, given: Given) -> Scan:
+    if len(source.files) > 1:
+        pixels, geometry = _read_stack(source)
+        return Scan(pixels, geometry=given.applied_to(geometry), name=source.name)
+    image = read_image(source.path)
+    pixels, geometry = image.grey(), given.applied_to(image.geometry())
+    return Scan(pixels, geometry=geometry, grid=image.grid(), name=source.name)
+
+
+def _read_stack(source: Source) -> tuple[Array, Geometry]:
+    """Read pictures as the slices of a volume whose step is unknown."""
+    slices, pixel_sizes = [], set()
     for file in source.files:
         with naming(file.name):
-            slices.append(pixels := read_array(file)[0])
+            image = read_image(file)
+            pixels = image.grey()
+            slices.append(pixels)
+            pixel_sizes.add(image.geometry().pixel)
             if pixels.ndim != 2 or (pixels.shape, pixels.dtype) != (
                 slices[0].shape,
                 slices[0].dtype,
@@ -130,5 +97,7 @@ def _stack(source: Source) -> Array:
                 raise TrussegError(
                     "The pictures differ in size or bit depth, so they are no stack."
                 )
+            if len(pixel_sizes) > 1:
+                raise TrussegError("The pictures differ in pixel size, so they are no stack.")
         check_size((len(source.files), *pixels.shape))
-    return np.stack(slices)
+    return np.stack(slices), Geometry("volume", pixel_sizes.pop())

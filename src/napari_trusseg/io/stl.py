@@ -7,32 +7,36 @@ import numpy as np
 from napari_trusseg.arrays import Array, Mask
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.io.limits import check_outline_size
+from napari_trusseg.io.placing import check_share_outside
+from napari_trusseg.io.stamp import Stamp
 from napari_trusseg.scan import Scan
 from napari_trusseg.shapes.surface import fill_mesh
 from napari_trusseg.shapes.tracing import trace_surface
 
-_HEADER = b"napari-trusseg, for research. In the scan's coordinates. UNITS=mm SPACE=LPS".ljust(80)
-_LEAST_INSIDE = 0.5  # share of a surface's volume that must lie in its scan
+_HEADER_BYTES = 80
 
 
 def write_stl(path: Path, mask: Mask, scan: Scan) -> None:
     """Write the surface of a mask, with its faces turned outwards."""
     import trimesh  # which takes half a second
 
-    affine = _affine(scan)
+    affine = _affine(scan, scan.spacing)
     vertices, faces = trace_surface(mask, np.array(scan.spacing))
     mesh = trimesh.Trimesh(vertices @ affine[:, :3].T + affine[:, 3], faces)
     if mesh.volume < 0:
         mesh.invert()
-    path.write_bytes(_HEADER + trimesh.exchange.stl.export_stl(mesh)[len(_HEADER) :])
+    header = f"napari-{Stamp.of(scan)} research UNITS=mm SPACE=LPS".encode().ljust(_HEADER_BYTES)
+    path.write_bytes(header + trimesh.exchange.stl.export_stl(mesh)[_HEADER_BYTES:])
 
 
 def read_stl(path: Path, scan: Scan) -> Mask:
     """Fill a closed surface on the grid of `scan`. It is in LPS, unless its header says RAS."""
     import trimesh
 
-    affine = _affine(scan)
     check_outline_size(path)
+    with path.open("rb") as file:
+        header = file.read(_HEADER_BYTES).decode("latin-1")
+    affine = _affine(scan, _spacing_drawn_at(header, scan))
     try:
         mesh = trimesh.load_mesh(path, "stl")
         closed = mesh.is_watertight
@@ -40,18 +44,23 @@ def read_stl(path: Path, scan: Scan) -> Mask:
         raise TrussegError("The file is truncated, damaged or not STL. Export it again.") from error
     if not closed:
         raise TrussegError("The surface is cut short or not closed, so it has no inside.")
-    with path.open("rb") as file:
-        to_lps = [-1, -1, 1] if b"SPACE=RAS" in file.read(len(_HEADER)) else 1
+    to_lps = [-1, -1, 1] if "SPACE=RAS" in header else 1
     vertices = (mesh.vertices * to_lps - affine[:, 3]) @ np.linalg.inv(affine[:, :3]).T
     mask = fill_mesh(vertices.clip(-1e6, 1e6), mesh.faces, scan.pixels.shape)
-    if mask.sum() * abs(np.linalg.det(affine[:, :3])) < _LEAST_INSIDE * abs(mesh.volume):
-        raise TrussegError(
-            "Most of the surface lies outside the scan. Save it in the scan's LPS mm."
-        )
+    within = trimesh.Trimesh(vertices.clip(-0.5, np.subtract(mask.shape, 0.5)), mesh.faces)
+    with np.errstate(invalid="ignore", divide="ignore"):  # an empty mesh has no centre of mass
+        check_share_outside(1 - abs(within.volume * np.linalg.det(affine[:, :3]) / mesh.volume))
     return mask
 
 
-def _affine(scan: Scan) -> Array:
+def _spacing_drawn_at(header: str, scan: Scan) -> tuple[float, ...] | None:
+    """Our surfaces have the spacing that their result used, and others that of the scan's file."""
+    if stamp := Stamp.parse(header, 3):
+        return stamp.spacing
+    return scan.spacing if header.startswith("napari-trusseg") else scan.geometry.header_spacing
+
+
+def _affine(scan: Scan, spacing: tuple[float, ...] | None) -> Array:
     if scan.kind != "volume":
         raise TrussegError(f"A surface needs a volume, and this is a {scan.kind}.")
-    return scan.affine
+    return scan.affine_at(spacing)

@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from napari_trusseg.arrays import Array, Mask
 from napari_trusseg.errors import TrussegError
-from napari_trusseg.scan import shape_text
+from napari_trusseg.geometry import shape_text
 
 
 @dataclass(frozen=True)
@@ -83,6 +83,11 @@ def _compare(
     if len(filled) < parts:
         return []
 
+    if spacing is not None and np.size(spacing) not in (1, truth.ndim):
+        raise TrussegError(
+            f"The spacing has {np.size(spacing)} values, but the masks have {truth.ndim} axes. "
+            "Compare the frames of a cine loop one at a time."
+        )
     size = np.asarray(1.0 if spacing is None else spacing)
     ours, theirs = _boundary(predicted), _boundary(truth)
     there = KDTree(theirs * size).query(ours * size)[0]

@@ -1,17 +1,17 @@
 """Scoring the method on patients that it was not trained on."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
 
 from napari_trusseg.arrays import Array
 from napari_trusseg.cases import Case, by_patient
-from napari_trusseg.errors import TrussegError, naming
+from napari_trusseg.errors import TrussegError, naming, warn
 from napari_trusseg.measure.agreement import Agreement, compare, compare_thirds, dice
 from napari_trusseg.measure.pinning import pin_worst_misses
-from napari_trusseg.model import METHODS, Model, check_method
+from napari_trusseg.model import METHODS, Model, built_in_model, check_method
 from napari_trusseg.pipeline import segment
 from napari_trusseg.progress import Progress, Work, as_part, finish
 from napari_trusseg.result import Result
@@ -19,6 +19,10 @@ from napari_trusseg.settings import Settings
 from napari_trusseg.training import fewest_cases, training
 
 FOLDS = 3
+SEEN_PATIENTS = (
+    "Every fold starts from a model that may have been trained on its held-out patients, so this "
+    "score may be too high. For a fair one, start from the built-in model."
+)
 _BLIND_SHAPES = {2: (256, 256), 3: (64, 128, 128)}
 
 
@@ -52,6 +56,8 @@ def cross_validate(
     With a `base`, each fold adapts it. With `pins`, each result is also scored once so many pins
     have been put at its worst misses.
     """
+    if may_have_seen_patients(base):
+        warn(SEEN_PATIENTS)
     return finish(cross_validation(list(cases), folds, method, settings, base, pins))
 
 
@@ -87,6 +93,13 @@ def cross_validation(
             scores.append(_score(case, fold, result, mean_mask, pins))
     order = {case: number for number, case in enumerate(cases)}
     return sorted(scores, key=lambda score: order[score.case])
+
+
+def may_have_seen_patients(base: Model | None) -> bool:
+    """Tell whether folds that adapt `base` may leak. A model does not record whom it has seen."""
+    return base is not None and replace(base, card=built_in_model().card).fingerprint != (
+        built_in_model().fingerprint
+    )
 
 
 def describe_reviews(scores: Sequence[Score]) -> str:

@@ -34,14 +34,20 @@ class Loop:
         numbers = np.rint(edits.pins[:, 0]).clip(0, len(frames) - 1).astype(int)
         for number in np.unique(numbers):
             frames[number] = frames[number].refit(edits.pins[numbers == number, 1:])
-        vertices = np.vstack([np.insert(r.outline.vertices, 0, n, 1) for n, r in enumerate(frames)])
+        history = (
+            _numbered([frame.initial.vertices for frame in frames]),
+            _numbered([frame.outline.vertices for frame in frames]),
+        )
         edits.paint(mask := np.stack([frame.mask for frame in frames]))
         verdict = judge_loop([frame.verdict for frame in frames])
         uncertainty = np.concatenate([frame.uncertainty for frame in frames])
         seen = np.concatenate([frame.seen for frame in frames])
-        return Result(
-            self.scan, mask, (vertices,), self.view, verdict, uncertainty, seen, edits, self
-        )
+        return Result(self.scan, mask, history, self.view, verdict, uncertainty, seen, edits, self)
+
+
+def _numbered(contours: Sequence[Array]) -> Array:
+    """Join the frames' vertices as (frame, row, column)."""
+    return np.vstack([np.insert(vertices, 0, n, axis=1) for n, vertices in enumerate(contours)])
 
 
 def follow(request: Request, segment: SegmentFrame) -> Generator[Step, None, Loop]:
@@ -54,11 +60,11 @@ def follow(request: Request, segment: SegmentFrame) -> Generator[Step, None, Loo
     view = stack_along(loop, 0, request.probe).view
     results, start = [], request.start
     for number, pixels in enumerate(loop.pixels):
-        frame = Scan(pixels, loop.spacing, header=loop.header)
+        frame = Scan(pixels, geometry=loop.geometry.across(0), header=loop.header)
         results.append(result := segment(frame, view.probe, start))
         yield FrameStep(number, result)
         start = None
-        if result.status == "ok":
+        if not result.verdict.doubts:
             first, last = (result.history[end] * loop.aspect for end in (0, -1))
             start = fit_pose(first, last).apply(first) / loop.aspect
     return Loop(loop, view, results)

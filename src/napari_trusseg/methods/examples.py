@@ -1,7 +1,7 @@
 """Training cases in the probe frame, with corresponding vertices. Every method learns from them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from napari_trusseg.errors import TrussegError, naming
 from napari_trusseg.methods.base import PoseModel
 from napari_trusseg.pose.search import learn_pose_prior
 from napari_trusseg.probe.frame import ProbeFrame, make_probe_frame
+from napari_trusseg.probe.split_screen import outlined_view
 from napari_trusseg.probe.stack import Stack, find_stack
 from napari_trusseg.probe.view import Scale, View, find_view
 from napari_trusseg.probe.volume import ProbeStack, make_probe_stack
@@ -51,6 +52,7 @@ class Example:
 def prepare(cases: Sequence[Case], base: PoseModel | None) -> Work[tuple[PoseModel, list[Example]]]:
     """Bring cases of one kind into the probe frame, and learn their shapes, and any `base`'s."""
     names = [case.name or f"case {number}" for number, case in enumerate(cases, 1)]
+    cases = [replace(case, scan=outlined_view(case.scan, case.mask)) for case in cases]
     found: list[View | Stack] = []
     for name, case in zip(names, cases, strict=True):
         yield Progress(f"Finding the probe in {name}", 0.6 * len(found) / len(cases))

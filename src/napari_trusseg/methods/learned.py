@@ -37,6 +37,7 @@ from napari_trusseg.stages import (
 )
 
 _RATE, _RATE_FROM_NOTHING = 0.004, 0.008
+_FULL_RATE_STEPS = 600  # a shorter training takes smaller steps too, or it overfits its few cases
 _FEWEST_STEPS, _STEPS_A_PICTURE = 100, 25
 _REACHES_MM = (14.0, 8.0, 5.0)
 
@@ -60,7 +61,7 @@ class LearnedModel(PoseModel):
         steps, rate = settings.training_steps, _RATE_FROM_NOTHING
         if start:
             steps = min(steps, _FEWEST_STEPS + _STEPS_A_PICTURE * len(pictures))
-            rate = _RATE * (steps / settings.training_steps) ** 0.5
+            rate = _RATE * min(steps / _FULL_RATE_STEPS, 1) ** 0.5
         draw = partial(draw_examples, pictures, truths, settings.augmentation)
         network = yield from fit(start or Network.random(), draw, steps, rate)
         return cls.of(poses, network)

@@ -14,6 +14,7 @@ from napari_trusseg.network.operations import (
     keep_active,
     pool,
 )
+from napari_trusseg.network.tile import ROWS
 
 INPUTS = 8
 WIDTHS = (16, 32, 48, 64)
@@ -69,6 +70,9 @@ class Network:
 
     def differentiate(self, images: Array) -> tuple[Array, Backward]:
         """Return the prediction, and a function from a loss's gradient there to the weights'."""
+        unit = ROWS * 2 ** (len(WIDTHS) - 1)  # the coarsest level must still hold whole tiles
+        if images.shape[3:] != (INPUTS,) or images.shape[1] % unit or images.shape[2] % unit:
+            raise ValueError(f"Images of shape {images.shape} would overrun the kernels' rows.")
         *parts, mix, offset = parts_of(self.weights)
         layers = list(zip(parts[::2], parts[1::2], strict=True))
         tape: list[tuple[Array, Array]] = []

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from napari_trusseg.arrays import Mask
 from napari_trusseg.probe.geometry import Probe
 from napari_trusseg.probe.overview import BlankImageError
 from napari_trusseg.probe.stack import stack_along
@@ -24,3 +25,13 @@ def transverse_view(scan: Scan, probe: Probe | None) -> Scan:
         return 0.0
 
     return scan.only(max(scan.header.views, key=merit)) if scan.header.views else scan
+
+
+def outlined_view(scan: Scan, mask: Mask) -> Scan:
+    """Black out all but the view that holds most of `mask`."""
+
+    def area_in(box: Box) -> int:
+        top, bottom, left, right = box
+        return int(np.count_nonzero(mask[..., top:bottom, left:right]))
+
+    return scan.only(max(scan.header.views, key=area_in)) if scan.header.views else scan

@@ -59,7 +59,7 @@ def find_stack(scan: Scan, probe: Probe | None = None) -> Stack:
     axes = [axis for axis in range(3) if min(np.delete(shape, axis)) >= SMALLEST_SIDE]
     if probe and probe.slice_axis not in axes:
         raise TrussegError(f"The probe cannot lie along axis {probe.slice_axis} of this volume.")
-    likely, failure = likely_slice_axis(shape, scan.spacing), BlankImageError()
+    likely, failure = scan.geometry.step_axis, BlankImageError()
     scores: dict[Stack, float] = {}
     for axis in [probe.slice_axis] if probe else sorted(axes, key=lambda axis: axis != likely):
         try:
@@ -75,12 +75,6 @@ def find_stack(scan: Scan, probe: Probe | None = None) -> Stack:
     return max(scores, key=scores.__getitem__)
 
 
-def likely_slice_axis(shape: tuple[int, ...], spacing: tuple[float, ...] | None) -> int:
-    """Return the axis that is clearly the coarsest or the shortest, and otherwise the first."""
-    coarseness = np.array(spacing) if spacing else 1 / np.array(shape)
-    return int(np.argmax(coarseness * [2, 1, 1]))
-
-
 def stack_along(scan: Scan, axis: int, probe: Probe | None = None) -> Stack:
     """Take `axis` for the probe's, and find the view across it."""
     slices = np.moveaxis(scan.pixels, axis, 0)
@@ -92,14 +86,9 @@ def stack_along(scan: Scan, axis: int, probe: Probe | None = None) -> Stack:
     if len(lit) == 0:
         raise BlankImageError("The volume is blank.")
     middle = lit[len(lit) // 3 : len(lit) - len(lit) // 3]
-    spacing = (
-        tuple(np.delete(scan.spacing, axis))
-        if scan.spacing and scan.kind == "volume"
-        else scan.spacing
-    )
     pixels = slices[middle[:: 1 + len(middle) // 24]].mean(axis=0, dtype=np.float32)
-    mean = Scan(pixels, spacing, header=None if axis else scan.header)
+    mean = Scan(pixels, geometry=scan.geometry.across(axis))
     view = find_view(mean, probe)
     view = replace(view, probe=replace(view.probe, slice_axis=axis))
-    step = scan.spacing[axis] if scan.spacing and scan.kind == "volume" else None
+    step = scan.geometry.lengths[axis].mm if scan.kind == "volume" else None
     return Stack(slices, mean, view, lit, step)

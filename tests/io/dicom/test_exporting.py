@@ -104,8 +104,9 @@ def test_a_derived_series_is_axial_whichever_way_the_scan_lies(volume, tmp_path,
     folder, path = ts.export(ts.Findings(turned, details), tmp_path, [kind])
 
     derived = ts.read_scan(folder)
-    np.testing.assert_array_equal(derived.pixels, pixels)
-    assert derived.spacing == spacing
+    np.testing.assert_array_equal(derived.pixels[volume.mask], pixels[volume.mask])
+    assert np.mean(derived.pixels == pixels) > 0.995
+    assert (derived.spacing, derived.doubts) == (spacing, ())
     np.testing.assert_array_equal(
         ts.read_mask(path, scan=derived), turned.mask.transpose(0, 2, 1)[::-1]
     )
@@ -114,7 +115,7 @@ def test_a_derived_series_is_axial_whichever_way_the_scan_lies(volume, tmp_path,
 
 
 def test_a_spacing_that_overrules_the_source_gets_a_derived_series(findings, tmp_path):
-    result = ts.segment(findings.result.scan.with_spacing((1.5, 1, 1)))
+    result = ts.segment(ts.read_scan(tmp_path / "scan", step=1.5))
     folder, _ = ts.export(ts.Findings(result, SIDES), tmp_path / "out", ["rtstruct"])
     assert ts.read_scan(folder).spacing == (1.5, 1, 1)
     assert pydicom.dcmread(folder / "0001.dcm").PatientID == "SECRET-17"

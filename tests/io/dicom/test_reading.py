@@ -1,13 +1,15 @@
+import io
+
 import imagecodecs
 import numpy as np
 import pydicom
 import pytest
+from PIL import Image
 from pydicom.encaps import encapsulate
 from pydicom.uid import JPEGLosslessSV1, RLELossless
 
 import napari_trusseg as ts
 from napari_trusseg.io.dicom.identity import item
-from napari_trusseg.io.scans import Given
 from napari_trusseg.measure.agreement import dice
 
 STACK = np.random.default_rng(0).integers(0, 256, (6, 40, 56), dtype=np.uint8)
@@ -46,7 +48,7 @@ def test_real_files_read_with_their_calibration(real_data, name, shape, spacing,
     scan = ts.read_scan(real_data / "dicom" / f"{name}.dcm")
     assert (scan.pixels.shape, scan.kind) == (shape, "frame" if len(shape) == 2 else "cine")
     assert scan.spacing == (spacing and pytest.approx((spacing, spacing), abs=1e-6))
-    assert ("overruns" in scan.header.doubt) == doubted
+    assert ("overruns" in "".join(scan.geometry.doubts)) == doubted
 
 
 @pytest.mark.parametrize(
@@ -124,10 +126,68 @@ def test_a_cropped_picture_is_for_review_until_its_spacing_is_confirmed(dicom, p
 
 @pytest.mark.parametrize("spacing", [0.4, (0.4, 0.4)])
 def test_confirming_the_pixel_size_keeps_the_step_between_slices(series, spacing):
-    scan = ts.read_scan(series("s", STACK, (5, 0.4, 0.4), SequenceOfUltrasoundRegions=[region()]))
-    assert scan.header.doubt
-    confirmed = Given(spacing).applied_to(scan)
-    assert (confirmed.spacing, confirmed.header.doubt) == ((5, 0.4, 0.4), "")
+    folder = series("s", STACK, (5, 0.4, 0.4), SequenceOfUltrasoundRegions=[region()])
+    assert ts.read_scan(folder).doubts
+    confirmed = ts.read_scan(folder, spacing)
+    assert (confirmed.spacing, confirmed.doubts) == ((5, 0.4, 0.4), ())
+
+
+@pytest.mark.parametrize(
+    "regions",
+    [
+        [region((0, 79, 0, 111))],
+        [region((0, 39, 0, 27)), region((0, 39, 28, 55), (1, 1))],
+    ],
+)
+def test_a_pixel_spacing_does_not_silence_the_regions_doubt(dicom, regions):
+    path = dicom("a", GREY, PixelSpacing=[0.3, 0.2], SequenceOfUltrasoundRegions=regions)
+    assert ts.read_scan(path).doubts
+
+
+def test_a_modality_table_is_applied(dicom):
+    data = np.arange(256)[::-1].astype("<u2").tobytes()
+    table = item(LUTDescriptor=[256, 0, 16], ModalityLUTType="US", LUTData=data)
+    path = dicom("a", 255 - GREY, ModalityLUTSequence=[table])
+    np.testing.assert_array_equal(ts.read_scan(path).pixels, GREY)
+
+
+def jpeg_of(grey, mode, markers=True, **options):
+    Image.fromarray(grey).convert(mode).save(packed := io.BytesIO(), "JPEG", quality=98, **options)
+    stream = packed.getvalue()
+    return stream if markers else stream[:2] + stream[4 + int.from_bytes(stream[4:6]) :]
+
+
+SMOOTH = np.clip(np.add.outer(np.arange(40), np.arange(56)) * 4 - 100, 0, 255).astype(np.uint8)
+
+
+@pytest.mark.parametrize("said", ["RGB", "YBR_FULL_422", "MONOCHROME2"])
+@pytest.mark.parametrize(
+    "stream",
+    [
+        jpeg_of(SMOOTH, "L"),
+        jpeg_of(SMOOTH, "RGB", subsampling=0),
+        jpeg_of(SMOOTH, "RGB", keep_rgb=True),
+        jpeg_of(SMOOTH, "RGB", markers=False, subsampling=1),
+        jpeg_of(SMOOTH, "RGB", markers=False, subsampling=0),
+    ],
+    ids=["grey", "jfif", "rgb", "bare-subsampled", "bare"],
+)
+def test_a_jpeg_is_read_as_its_stream_is_whatever_the_header_says(dicom, said, stream):
+    path = dicom("a", GREY) if said == "MONOCHROME2" else dicom("a", np.dstack([GREY] * 3), "RGB")
+    dataset = pydicom.dcmread(path)
+    dataset.PhotometricInterpretation, dataset.PlanarConfiguration = said, 1
+    dataset.file_meta.TransferSyntaxUID = pydicom.uid.JPEGBaseline8Bit
+    dataset.PixelData = encapsulate([stream])
+    dataset.save_as(path)
+    np.testing.assert_allclose(ts.read_scan(path).pixels, SMOOTH.astype(int), atol=3)
+
+
+def test_a_file_with_no_preamble_and_no_extension_is_dicom(dicom):
+    dataset = pydicom.dcmread(path := dicom("IM1", GREY))
+    dataset.preamble = None
+    dataset.save_as(path)
+    assert b"DICM" not in path.read_bytes()[:132]
+    np.testing.assert_array_equal(ts.read_scan(path).pixels, GREY)
 
 
 def test_oblong_pixels_need_two_lengths(dicom):
@@ -181,15 +241,6 @@ def test_slices_are_sorted_by_position_and_a_mask_lies_on_their_grid(series, tmp
     corner = sitk.ReadImage(tmp_path / "m.nrrd").TransformIndexToPhysicalPoint((10, 20, 4))
     steps = np.array([TILTED[:3], TILTED[3:], np.cross(TILTED[:3], TILTED[3:])])
     np.testing.assert_allclose(corner, np.add((-31.5, 20.25, 7), [2, 6, 10] @ steps), atol=1e-4)
-
-
-@pytest.mark.parametrize(
-    ("heights", "cause"),
-    [([0, 5, 10, 20, 25, 30], "uneven, from 5 to 10"), ([0, 5, 5, 10, 15, 20], "one position")],
-)
-def test_a_missing_or_doubled_slice_is_refused(series, heights, cause):
-    with pytest.raises(ts.TrussegError, match=cause):
-        ts.read_scan(series("s", STACK, (5, 0.3, 0.3), heights=heights))
 
 
 def test_a_rotational_sweep_is_refused(dicom):

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from pydicom import Dataset
 
+from napari_trusseg.geometry import CONVERTERS_ONE, Length, SpacingSource, shape_text
 from napari_trusseg.io.dicom.planes import Plane, frames_in
-from napari_trusseg.scan import Box, shape_text
+from napari_trusseg.scan import Box
 
 _2D, _CM = 1, 3  # a region's spatial format and its units (PS3.3 C.8.5.5)
 _TISSUE, _COLOUR_FLOW = 1, 2  # its data types
@@ -17,31 +18,53 @@ _ARTEMIS_MM = (0.02, 2.0)
 
 @dataclass(frozen=True)
 class Calibration:
-    """A `spacing` of rows and columns, which in a cubic volume has the slices' in front."""
+    """What one image's header says of its pixels.
 
-    spacing: tuple[float, ...] | None = None
-    source: str = "unknown"
+    Attributes
+    ----------
+    size : (float, float) or None
+        A pixel's height and width in mm.
+    source : SpacingSource
+    doubt : str
+    aspect : float
+        A pixel's width over its height, where `size` is unknown.
+    views : tuple of Box
+    """
+
+    size: tuple[float, float] | None = None
+    source: SpacingSource = SpacingSource.UNKNOWN
     doubt: str = ""
     aspect: float = 1.0
     views: tuple[Box, ...] = ()
 
+    @property
+    def lengths(self) -> tuple[Length, Length]:
+        """The height and the width, each with its source and its doubt."""
+        height, width = self.size or (None, None)
+        return Length(height, self.source, self.doubt), Length(width, self.source, self.doubt)
+
 
 def calibration_of(plane: Plane) -> Calibration:
     """Read the tissue regions, the pixel spacing or an Artemis volume's voxel size."""
-    header, stated = plane.header, plane.spacing
+    header = plane.header
     if voxel := _artemis_voxel(header):
-        return Calibration((voxel,) * 3, "Artemis header")
-    found = _of_regions(header)
-    if stated and (plane.place is not None or stated != (1, 1)):  # 1 is a converter's default
-        if found.spacing and not np.allclose(found.spacing, stated, rtol=_SAME):
-            doubt = (
-                f"The header gives pixels of both {shape_text(stated)} and "
-                f"{shape_text(found.spacing)} mm. Confirm the spacing."
-            )
-            return Calibration(stated, "DICOM pixel spacing", doubt)
-        return Calibration(stated, "DICOM pixel spacing", views=found.views)
-    height, width = header.get("PixelAspectRatio") or (1, 1)
-    return replace(found, aspect=float(width / height) if height > 0 and width > 0 else 1.0)
+        return Calibration((voxel, voxel), SpacingSource.ARTEMIS)
+    regions = _of_regions(header)
+    stated = plane.spacing
+    is_default = stated == (1, 1) and (plane.place is None or regions.size is not None)
+    if stated is None or is_default:
+        height, width = header.get("PixelAspectRatio") or (1, 1)
+        return replace(regions, aspect=float(width / height) if height > 0 and width > 0 else 1.0)
+
+    doubt = regions.doubt
+    if regions.size and not np.allclose(regions.size, stated, rtol=_SAME):
+        doubt = (
+            f"The header gives pixels of both {shape_text(stated)} and "
+            f"{shape_text(regions.size)} mm. Confirm the spacing."
+        )
+    elif 1 in stated:
+        doubt = doubt or CONVERTERS_ONE
+    return Calibration(stated, SpacingSource.PIXEL_SPACING, doubt, views=regions.views)
 
 
 def _of_regions(header: Dataset) -> Calibration:
@@ -66,7 +89,7 @@ def _of_regions(header: Dataset) -> Calibration:
         doubt = f"The views have pixels of {listed} mm. Give the spacing of the transverse one."
         return Calibration(doubt=doubt, views=views)
 
-    found = Calibration(spacings[0], "DICOM ultrasound region", views=views)
+    found = Calibration(spacings[0], SpacingSource.REGION, views=views)
     overrun = np.max(boxes, axis=0)[1::2] - (header.Rows, header.Columns)
     if overrun.max() <= 1:  # many scanners write the row after the last
         return found

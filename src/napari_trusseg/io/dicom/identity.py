@@ -1,14 +1,23 @@
 """The patient, the study and the maker that every exported DICOM file names."""
 
 import hashlib
+from copy import deepcopy
 from datetime import datetime
 
 import numpy as np
 from numpy.typing import ArrayLike
 from pydicom import Dataset, FileMetaDataset
-from pydicom.uid import UID, ExplicitVRLittleEndian, generate_uid
+from pydicom.uid import (
+    UID,
+    ExplicitVRLittleEndian,
+    JPEGBaseline8Bit,
+    JPEGExtended12Bit,
+    JPEGLSNearLossless,
+    generate_uid,
+)
 
 from napari_trusseg import __version__
+from napari_trusseg.io.files import suffix_of
 from napari_trusseg.scan import Scan
 
 MAKER = "napari-trusseg"
@@ -17,6 +26,12 @@ _INHERITED = (
     "PatientName", "PatientID", "PatientBirthDate", "PatientSex", "StudyInstanceUID", "StudyID",
     "StudyDate", "StudyTime", "AccessionNumber", "ReferringPhysicianName",
 )  # fmt: skip
+_DEIDENTIFICATION = (
+    "PatientIdentityRemoved",
+    "DeidentificationMethod",
+    "DeidentificationMethodCodeSequence",
+)
+_LOSSY_SYNTAXES = (JPEGBaseline8Bit, JPEGExtended12Bit, JPEGLSNearLossless)
 
 
 def study_of(scan: Scan) -> Dataset:
@@ -28,13 +43,37 @@ def study_of(scan: Scan) -> Dataset:
         if keyword.endswith(("Date", "Time")):  # old scanners write 1997.04.24 and 14:04:38
             text = text.replace("." if keyword.endswith("Date") else ":", "")
         setattr(study, keyword, text)
-    if "IssuerOfPatientID" in source:
-        study.IssuerOfPatientID = source.IssuerOfPatientID
+    for keyword in ("IssuerOfPatientID", *_DEIDENTIFICATION):
+        if keyword in source:
+            study.add(deepcopy(source[keyword]))
     if not study.StudyInstanceUID:
         content = hashlib.sha256(scan.pixels.tobytes()).hexdigest()
         study.StudyInstanceUID = uid_of(content)
         study.PatientID = study.PatientID or f"TRUSSEG-{content[:12]}"
     return study
+
+
+def flags_of(scan: Scan) -> Dataset:
+    """Return what any of the source's images admits: burned-in text, a face, a lossy past."""
+    flags = Dataset()
+    headers = [plane.header for plane in scan.header.planes]
+    for keyword in ("BurnedInAnnotation", "RecognizableVisualFeatures"):
+        answers = {header.get(keyword) for header in headers}
+        if "YES" in answers or answers == {"NO"}:
+            setattr(flags, keyword, "YES" if "YES" in answers else "NO")
+
+    lossy = [header for header in headers if _is_lossy(header)]
+    if lossy or any(suffix_of(file) in (".jpg", ".jpeg") for file in scan.header.files):
+        flags.LossyImageCompression = "01"
+    for keyword in ("LossyImageCompressionRatio", "LossyImageCompressionMethod"):
+        if lossy and lossy[0].get(keyword):
+            flags.add(deepcopy(lossy[0][keyword]))
+    return flags
+
+
+def _is_lossy(header: Dataset) -> bool:
+    syntax = header.file_meta.TransferSyntaxUID
+    return header.get("LossyImageCompression") == "01" or syntax in _LOSSY_SYNTAXES
 
 
 def new_instance(study: Dataset, sop_class: UID, modality: str) -> Dataset:

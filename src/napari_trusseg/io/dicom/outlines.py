@@ -1,8 +1,7 @@
 """Reading one structure of an RTSTRUCT or a DICOM SEG as a mask."""
 
-import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,157 +9,223 @@ from pydicom import Dataset
 from scipy import ndimage
 
 from napari_trusseg.arrays import Array, Mask
-from napari_trusseg.errors import TrussegError, naming
+from napari_trusseg.errors import TrussegError
+from napari_trusseg.io.dicom.canvas import FLAT, Canvas, level_of, references_in
+from napari_trusseg.io.dicom.identity import MAKER
 from napari_trusseg.io.dicom.pixels import stored_images
 from napari_trusseg.io.dicom.planes import Plane, decoding, planes_of, read_header
 from napari_trusseg.io.limits import check_outline_size
+from napari_trusseg.io.placing import Label, check_share_outside, choose_structure, share_outside
 from napari_trusseg.scan import Scan
 from napari_trusseg.shapes.contour import Contour
+from napari_trusseg.shapes.regions import box_of
+from napari_trusseg.shapes.slices import fill_slices
 
-_GLAND = re.compile(r"(whole)?prostat[ea](gland)?|(whole)?gland")
-_FLAT = 0.25  # slices that a contour may span
+_XOR = "CLOSEDPLANAR_XOR"
+_CLOSED = ("CLOSED_PLANAR", _XOR)
+_LARGEST_HOLE = 0.9  # share of the area round it; a larger contour is the same one drawn again
+_SKIPPING = 1.05  # slices between contours, over which some slices get none
+_BREAK = 1.5  # usual gaps, over which contours are of two separate parts
+_FAR = 1e6  # pixels; the rasteriser takes no larger numbers
 
 
-def list_structures(path: Path) -> dict[int, str]:
+def dicom_structures(path: Path) -> dict[int, str]:
     """Return the name of each structure by its number. Other kinds of DICOM file have none."""
-    with naming(path), decoding():
+    with decoding():
         return _structures_in(read_header(path))
 
 
-def _structures_in(header: Dataset) -> dict[int, str]:
-    closed = {
-        roi.ReferencedROINumber for roi in header.get("ROIContourSequence", []) if _rings(roi)
-    }
-    rois = (roi for roi in header.get("StructureSetROISequence", []) if roi.ROINumber in closed)
-    return {int(roi.ROINumber): str(roi.get("ROIName", "")) for roi in rois} | {
-        int(segment.SegmentNumber): str(segment.get("SegmentLabel", ""))
-        for segment in header.get("SegmentSequence", [])
-        if segment.SegmentNumber  # 0 is a label map's background
-    }
-
-
-def read_outline(path: Path, label: int | str | None, scan: Scan) -> Mask:
+def read_outline(path: Path, label: Label, scan: Scan) -> Mask:
     """Read the structure of this name or number, or else the only one, or the prostate."""
     check_outline_size(path)
     with decoding():
         header = read_header(path)
-        number = _choose(_structures_in(header), label)
-        _require_same_frame(header, scan)
-        fill = _fill_segment if "SegmentSequence" in header else _fill_contours
-        mask = fill(header, number, scan)
+        if not (names := _structures_in(header)):
+            raise TrussegError("This DICOM file is no RTSTRUCT or SEG, or has no closed outline.")
+        number = choose_structure(names, label)
+        if "SegmentSequence" in header:
+            mask = _read_segment(path, header, number, scan)
+        else:
+            mask = _read_contours(header, number, scan)
     if not mask.any():
         raise TrussegError("The structure lies outside this scan. Pair it with its own images.")
     return mask
 
 
-def _choose(names: Mapping[int, str], label: int | str | None) -> int:
-    if not names:
-        raise TrussegError("This DICOM file is no RTSTRUCT or SEG, or has no closed outline.")
-    if label is None:
-        plain = {number: re.sub(r"[\W_]", "", name.casefold()) for number, name in names.items()}
-        chosen = [number for number in names if len(names) == 1 or _GLAND.fullmatch(plain[number])]
-    else:
-        named = [n for n, name in names.items() if name.casefold() == str(label).casefold()]
-        chosen = named or [number for number in names if number == label]
-    if len(chosen) != 1:
-        listed = ", ".join(f"{number} ({name})" for number, name in names.items())
-        raise TrussegError(f"Choose the prostate by its name or number (--label): {listed}.")
-    return chosen[0]
+def _structures_in(header: Dataset) -> dict[int, str]:
+    names = {}
+    for roi in header.get("StructureSetROISequence", []):
+        contours = _contours_of(header, roi.ROINumber)
+        if any(contour.ContourGeometricType in _CLOSED for contour in contours):
+            names[int(roi.ROINumber)] = str(roi.get("ROIName", ""))
+    for segment in header.get("SegmentSequence", []):
+        if segment.SegmentNumber:  # 0 is a label map's background
+            names[int(segment.SegmentNumber)] = str(segment.get("SegmentLabel", ""))
+    return names
 
 
-def _require_same_frame(header: Dataset, scan: Scan) -> None:
-    items = (header, *header.get("StructureSetROISequence", []))
-    ours = {
-        i.get(k) for i in items for k in ("FrameOfReferenceUID", "ReferencedFrameOfReferenceUID")
-    }
-    theirs = scan.header.planes and scan.header.planes[0].header.get("FrameOfReferenceUID")
-    if theirs and any(ours) and theirs not in ours:
-        raise TrussegError("The outline was drawn on another scan: its frame of reference differs.")
+def _contours_of(header: Dataset, number: int) -> list[Dataset]:
+    rois = (r for r in header.get("ROIContourSequence", []) if r.ReferencedROINumber == number)
+    return [contour for roi in rois for contour in roi.get("ContourSequence", [])]
 
 
-def _rings(roi: Dataset) -> list[Dataset]:
-    contours = roi.get("ContourSequence", [])
-    return [c for c in contours if c.ContourGeometricType in ("CLOSED_PLANAR", "CLOSEDPLANAR_XOR")]
-
-
-def _to_index(scan: Scan) -> Array:
-    """Return the matrix (3, 4) from mm to (slice, row, column). A frame is a slice of 1 mm."""
-    if scan.grid is None:
-        raise TrussegError("The outline is placed in mm, but its scan has no position.")
-    affine = scan.affine
-    if scan.kind == "frame":
-        normal = np.cross(affine[:, 1], affine[:, 0])
-        affine = np.column_stack([normal / np.linalg.norm(normal), affine])
-    return np.linalg.inv(np.vstack([affine, [0, 0, 0, 1]]))[:3]
-
-
-def _fill_contours(header: Dataset, number: int, scan: Scan) -> Mask:
-    """Give each slice the nearest plane of contours. One contour inside another is a hole."""
-    matrix, mask = _to_index(scan), np.zeros((1, *scan.pixels.shape)[-3:], bool)
-    rings = [
-        np.reshape(np.array(ring.ContourData, float), (-1, 3)) @ matrix[:, :3].T + matrix[:, 3]
-        for roi in header.ROIContourSequence
-        if roi.ReferencedROINumber == number
-        for ring in _rings(roi)
-    ]
+def _read_contours(header: Dataset, number: int, scan: Scan) -> Mask:
+    contours = [c for c in _contours_of(header, number) if c.ContourGeometricType != "POINT"]
+    canvas = _canvas_of_roi(header, number, contours, scan)
+    rings = [canvas.to_index(_points_of(contour)) for contour in contours]
     spans = np.max([np.ptp(ring, axis=0) for ring in rings], axis=0)
-    if spans.min() > _FLAT:
+    if spans.min() > FLAT:
         raise TrussegError("The contours do not lie in the scan's slices. Export them as a mask.")
     axis = int(spans.argmin())
-    planes, slices = defaultdict(list), np.moveaxis(mask, axis, 0)
+    shape = tuple(np.delete(canvas.shape, axis))
+
+    by_level = defaultdict(list)
     for ring in rings:
-        planes[round(ring[:, axis].mean(), 2)].append(np.delete(ring, axis, axis=1))
-    for level in sorted(planes, key=lambda level: -abs(level - round(level))):
-        if 0 <= round(level) < len(slices):
-            filled = (
-                Contour(ring.clip(-1e6, 1e6)).to_mask(slices.shape[1:]) for ring in planes[level]
-            )
-            slices[round(level)] = np.logical_xor.reduce(list(filled))
-    return mask.reshape(scan.pixels.shape)
+        by_level[level_of(ring[:, axis])].append(
+            Contour(np.delete(ring, axis, 1).clip(-_FAR, _FAR))
+        )
+    is_xor = any(contour.ContourGeometricType == _XOR for contour in contours)
+    planes = {level: _enclosed(own, shape, is_xor) for level, own in by_level.items()}
+    stack = canvas.lay(planes, axis, thickness=1)
+    check_share_outside(_area_outside([c for own in by_level.values() for c in own], shape))
+    if header.get("Manufacturer") != MAKER:  # ours has a contour on every slice of its mask
+        _fill_skipped(np.moveaxis(stack, axis, 0), sorted(planes))
+    return canvas.to_scan(stack)
 
 
-def _fill_segment(header: Dataset, number: int, scan: Scan) -> Mask:
-    mask = np.zeros((1, *scan.pixels.shape)[-3:], bool)
+def _canvas_of_roi(header: Dataset, number: int, contours: Sequence[Dataset], scan: Scan) -> Canvas:
+    """Go by the structure's own frame of reference, which need not be that of the others."""
+    (roi,) = (roi for roi in header.StructureSetROISequence if roi.ROINumber == number)
+    frame = str(roi.get("ReferencedFrameOfReferenceUID") or header.get("FrameOfReferenceUID") or "")
+    listed = header.get("ReferencedFrameOfReferenceSequence", [])
+    naming_images = [
+        *contours,
+        *(each for each in listed if each.get("FrameOfReferenceUID") == frame),
+    ]
+    return Canvas.of(header, frame, set().union(*map(references_in, naming_images)), scan)
+
+
+def _points_of(contour: Dataset) -> Array:
+    points = np.reshape(np.array(contour.ContourData, float), (-1, 3))
+    if contour.ContourGeometricType not in _CLOSED and not np.allclose(points[0], points[-1]):
+        raise TrussegError("The structure has an open contour, which has no inside. Close it.")
+    return points
+
+
+def _enclosed(contours: Sequence[Contour], shape: tuple[int, ...], is_xor: bool) -> Mask:
+    """Fill the contours of one plane (PS3.3 C.8.8.6.3).
+
+    The standard's holes are keyholes, or contours to combine by XOR. Many programs also draw one as
+    a plain contour wholly inside another. Plain contours that repeat or overlap are joined.
+    """
+    filled = [contour.to_mask(shape) for contour in contours]
+    if is_xor:
+        return np.logical_xor.reduce(filled)
+    enclosed = np.zeros(shape, bool)
+    done: list[Mask] = []
+    for inside in sorted(filled, key=np.count_nonzero, reverse=True):
+        around = [outer for outer in done if outer[inside].all()]
+        if around and inside.sum() > _LARGEST_HOLE * around[-1].sum():
+            continue
+        is_hole = bool(around) and enclosed[ndimage.binary_dilation(inside)].all()
+        enclosed[inside] = not is_hole
+        done.append(inside)
+    return enclosed
+
+
+def _area_outside(contours: Sequence[Contour], shape: tuple[int, ...]) -> float:
+    """Return the share of the contours' area that lies beyond the edges of the slices."""
+    limits = -0.5, np.subtract(shape, 0.5)
+    whole = sum(abs(contour.signed_area) for contour in contours)
+    within = sum(abs(Contour(contour.vertices.clip(*limits)).signed_area) for contour in contours)
+    return 1 - within / whole if whole else 0.0
+
+
+def _fill_skipped(slices: Mask, levels: Sequence[float]) -> None:
+    """Interpolate, in place, between contours that lie farther apart than the slices do."""
+    known = np.flatnonzero(slices.any(axis=(1, 2)))
+    if len(known) < 2 or (usual := np.median(np.diff(levels))) <= _SKIPPING:
+        return
+    box = box_of(slices)[1:]
+    for part in np.split(known, np.flatnonzero(np.diff(known) > np.ceil(_BREAK * usual)) + 1):
+        if len(part) > 1:
+            fill_slices(slices[:, *box], part, np.arange(part[0], part[-1]))
+
+
+def _read_segment(path: Path, header: Dataset, number: int, scan: Scan) -> Mask:
+    frames = list(_frames_of_segment(path, header, number))
+    frame = str(header.get("FrameOfReferenceUID") or "")
+    is_placed = all(plane.in_patient for plane, _ in frames)
+    if not frames or not is_placed or (scan.grid is None and _names_images(header, scan)):
+        return _on_source_images(frames, scan)
+
+    canvas = Canvas.of(header, frame, references_in(header), scan)
+    planes: dict[float, Mask] = {}
+    points = []
+    for plane, inside in frames:
+        corner, *ends = canvas.to_index(plane.to_mm(np.eye(3, 2, -1)))
+        steps = np.transpose(ends - corner)
+        axis = int(np.abs(steps).sum(axis=1).argmin())
+        if np.abs(steps[axis]) @ inside.shape > FLAT:
+            raise TrussegError("The segmentation is tilted against the scan. Resample it onto it.")
+        shape = tuple(np.delete(canvas.shape, axis))
+        offset, steps = np.delete(corner, axis), np.delete(steps, axis, axis=0)
+        back = np.linalg.inv(steps)
+        placed = ndimage.affine_transform(
+            inside, back, -back @ offset, shape, order=0, mode="grid-constant"
+        )
+        level = level_of(corner[axis])
+        planes[level] = planes.get(level, placed) | placed
+        points.append(np.argwhere(inside) @ steps.T + offset)
+
+    step = np.linalg.norm(canvas.matrix[:3, axis])
+    stack = canvas.lay(planes, axis, _thickness(frames[0][0], sorted(planes), float(step)))
+    check_share_outside(share_outside(np.vstack(points), shape))
+    return canvas.to_scan(stack)
+
+
+def _frames_of_segment(path: Path, header: Dataset, number: int) -> Iterator[tuple[Plane, Mask]]:
     half = (header.get("MaximumFractionalValue") or 1) / 2
-    for plane, image in zip(planes_of(header), stored_images(header), strict=True):
+    for plane, image in zip(planes_of(header), stored_images(path, header), strict=True):
         if header.SegmentationType == "LABELMAP":
             inside = image == number
         elif plane.get("SegmentIdentificationSequence", "ReferencedSegmentNumber") == number:
             inside = image > half
         else:
             continue
-        if plane.in_patient and scan.grid:
-            _put_by_position(inside, plane, _to_index(scan), mask)
-        else:
-            mask[_source_slice(plane, scan)] |= inside
-    return mask.reshape(scan.pixels.shape)
+        if inside.any():
+            yield plane, inside
 
 
-def _put_by_position(inside: Mask, plane: Plane, to_index: Array, mask: Mask) -> None:
-    corner, *ends = plane.to_mm(np.eye(3, 2, -1)) @ to_index[:, :3].T + to_index[:, 3]
-    steps = np.transpose(ends - corner)
-    axis = int(np.abs(steps).sum(axis=1).argmin())
-    if np.abs(steps[axis]) @ inside.shape > _FLAT:
-        raise TrussegError(
-            "The segmentation is tilted against the scan. Resample it onto the scan."
-        )
-    slices, back = np.moveaxis(mask, axis, 0), np.linalg.inv(np.delete(steps, axis, axis=0))
-    if 0 <= (index := round(corner[axis])) < len(slices):
-        slices[index] |= ndimage.affine_transform(
-            inside,
-            back,
-            -back @ np.delete(corner, axis),
-            slices.shape[1:],
-            order=0,
-            mode="grid-constant",
-        )
+def _thickness(plane: Plane, levels: Sequence[float], step: float) -> float:
+    """Return how many slices a frame stands for. Empty frames are left out, so gaps may mislead."""
+    stated = plane.get("PixelMeasuresSequence", "SpacingBetweenSlices") or plane.get(
+        "PixelMeasuresSequence", "SliceThickness"
+    )
+    at_most = max(abs(float(stated or 0)) / step, 1)
+    return round(float(np.diff(levels).min(initial=at_most)), 2)
 
 
-def _source_slice(plane: Plane, scan: Scan) -> int:
-    """Find the image that one with no position was drawn on."""
-    for source in plane.get("DerivationImageSequence", "SourceImageSequence") or []:
-        wanted = source.ReferencedSOPInstanceUID, int(source.get("ReferencedFrameNumber") or 1) - 1
-        for index, own in enumerate(scan.header.planes):
-            if (own.header.get("SOPInstanceUID"), own.number) == wanted:
-                return index
-    raise TrussegError("The segmentation refers to other images than this scan's.")
+def _names_images(header: Dataset, scan: Scan) -> bool:
+    own = {plane.header.get("SOPInstanceUID") for plane in scan.header.planes}
+    return bool(own & references_in(header))
+
+
+def _on_source_images(frames: Sequence[tuple[Plane, Mask]], scan: Scan) -> Mask:
+    """Put frames that have no position on the images that they name."""
+    indices = {
+        (plane.header.get("SOPInstanceUID"), plane.number): index
+        for index, plane in enumerate(scan.header.planes)
+    }
+    stack = np.zeros((1, *scan.pixels.shape)[-3:], bool)
+    for plane, inside in frames:
+        sources = plane.get("DerivationImageSequence", "SourceImageSequence") or []
+        named = [
+            (source.ReferencedSOPInstanceUID, int(source.get("ReferencedFrameNumber") or 1) - 1)
+            for source in sources
+        ]
+        index = next((indices[image] for image in named if image in indices), None)
+        if index is None or inside.shape != stack.shape[1:] or scan.header.is_resampled:
+            raise TrussegError("The segmentation refers to other images than this scan's.")
+        stack[index] |= inside
+    return stack.reshape(scan.pixels.shape)

@@ -1,7 +1,7 @@
 """DICOM headers, seen one image at a time whether a file holds one or many."""
 
 import re
-import warnings
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -11,18 +11,19 @@ from typing import Any
 import numpy as np
 import pydicom
 from pydicom import Dataset
-from pydicom.misc import is_dicom
 from pydicom.uid import ImplicitVRLittleEndian
 
 from napari_trusseg.arrays import Array
-from napari_trusseg.errors import TrussegError
+from napari_trusseg.errors import TrussegError, quietly
 from napari_trusseg.io.files import suffix_of
 from napari_trusseg.io.limits import check_size
 
 SUFFIXES = (".dcm", ".dicom", ".ima")
 
-# Its warnings quote the values that they are about, and those may name the patient.
-warnings.filterwarnings("ignore", module=r"(pydicom|highdicom)\.")
+DicomFile = Path | zipfile.Path
+
+_PREAMBLE_BYTES = 128
+_FIRST_TAGS = re.compile(rb"\x02\x00[\x00-\x02]\x00|\x08\x00[\x00\x01\x05\x08\x12\x16]\x00")
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +55,11 @@ class Plane:
         return self._placed("PlanePositionVolume", "PlaneOrientationVolume", "Volume")
 
     @property
+    def instance(self) -> int:
+        """The number that the scanner gave its file, or 0."""
+        return int(self.header.get("InstanceNumber") or 0)
+
+    @property
     def spacing(self) -> tuple[float, float] | None:
         """The mm between its rows and between its columns, if it states them as such."""
         spacing = np.array(self.get("PixelMeasuresSequence", "PixelSpacing") or [], float)
@@ -76,15 +82,29 @@ class Plane:
         return place.reshape(3, 3) if len(place) == 9 and place[3:].any() else None
 
 
-def is_dicom_file(path: Path) -> bool:
+def is_dicom_file(file: DicomFile) -> bool:
     """Tell by its extension or, as scanners often write none, by its first bytes."""
-    return suffix_of(path) in SUFFIXES or (path.is_file() and is_dicom(path))
+    if suffix_of(Path(file.name)) in SUFFIXES:
+        return True
+    if not file.is_file():
+        return False
+    with file.open("rb") as stream:
+        start = stream.read(_PREAMBLE_BYTES + 4)
+    return start[_PREAMBLE_BYTES:] == b"DICM" or bool(_FIRST_TAGS.match(start))
 
 
-def read_header(path: Path) -> Dataset:
+def read_dataset(file: DicomFile, with_pixels: bool = True) -> Dataset:
+    """Read a file, with or without a preamble. The result keeps no hold on it."""
+    with file.open("rb") as stream:
+        dataset = pydicom.dcmread(stream, stop_before_pixels=not with_pixels, force=True)
+    dataset.buffer = None
+    return dataset
+
+
+def read_header(file: DicomFile) -> Dataset:
     """Read all but the pixels."""
     with decoding():
-        header = pydicom.dcmread(path, stop_before_pixels=True, force=True)
+        header = read_dataset(file, with_pixels=False)
         header.file_meta.setdefault("TransferSyntaxUID", ImplicitVRLittleEndian)
         if "DirectoryRecordSequence" not in header:
             kind = header.SOPClassUID.name
@@ -109,7 +129,8 @@ def planes_of(header: Dataset) -> list[Plane]:
 def decoding() -> Iterator[None]:
     """Explain any failure of a DICOM library, without its own words, which may quote the file."""
     try:
-        yield
+        with quietly():
+            yield
     except TrussegError:
         raise
     except PermissionError as error:

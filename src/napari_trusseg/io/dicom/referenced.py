@@ -12,17 +12,39 @@ from pydicom.uid import UltrasoundImageStorage
 from napari_trusseg.arrays import Array
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.findings import NOTICE, Findings
-from napari_trusseg.io.dicom.identity import decimals, item, new_instance, study_of, uid_of
+from napari_trusseg.io.blanking import blanked_scan
+from napari_trusseg.io.dicom.derived import Turn, frame_uid
+from napari_trusseg.io.dicom.identity import (
+    decimals,
+    flags_of,
+    item,
+    new_instance,
+    study_of,
+    uid_of,
+)
 from napari_trusseg.io.dicom.planes import Plane, frames_in
-from napari_trusseg.scan import Scan
+from napari_trusseg.io.stamp import Stamp
+from napari_trusseg.scan import NEEDS_LENGTHS, Scan
 
 
 @dataclass(frozen=True, eq=False)
 class Referenced:
-    """Some `planes`, which are new if `derived`. `arrange` lays a scan's array out as they are."""
+    """Some images, and how a scan lies on them.
+
+    Attributes
+    ----------
+    planes : sequence of Plane
+    arrange : callable
+        Lays an array of the scan's shape out as those images are.
+    step : float or None
+        The mm between them, if they are a volume.
+    derived : bool
+        Whether they are new.
+    """
 
     planes: Sequence[Plane]
     arrange: Callable[[Array], Array]
+    step: float | None = None
     derived: bool = False
 
     def save(self, folder: Path) -> None:
@@ -35,28 +57,16 @@ class Referenced:
 def referenced_images(findings: Findings, placed: bool) -> Referenced:
     """Return the source's images if they will do. Those for contours in mm must be `placed`."""
     scan = findings.result.scan
-    planes = scan.header.planes
-    named = planes and all(
-        plane.header.get(f"{level}InstanceUID")
-        for plane in planes
-        for level in ("SOP", "Series", "Study")
-    )
-    if named and (_lies_in_patient(scan) or (scan.kind == "frame" and not placed)):
-        return Referenced(planes, _as_stack)
-    if scan.spacing is None or scan.kind == "cine":
-        raise TrussegError("This needs lengths in mm. Give the spacing, and a stack's step.")
-    anatomy = findings.anatomy
-    ways = [
-        anatomy.directions.get("base", np.zeros(2)),
-        anatomy.posterior,
-        anatomy.direction("left"),
-    ]
-
-    def arrange(array: Array) -> Array:
-        return _as_stack(anatomy.as_axial(array))
-
-    spacing = tuple((np.abs(ways) @ scan.spacing).tolist())
-    return Referenced(_derive(scan, arrange(scan.pixels), spacing), arrange, derived=True)
+    if _can_be_named(scan) and (_lies_in_patient(scan) or (scan.kind == "frame" and not placed)):
+        step = scan.geometry.step.mm if scan.kind == "volume" else None
+        return Referenced(scan.header.planes, _as_stack, step)
+    if scan.kind == "cine":
+        raise TrussegError("This is a cine loop. If its images are a stepper's, give their step.")
+    if scan.spacing is None:
+        raise TrussegError(NEEDS_LENGTHS)
+    turn = Turn.onto(findings.anatomy.axial_directions())
+    step = turn.spacing(scan.spacing)[0] if scan.kind == "volume" else None
+    return Referenced(_derive(findings, turn), turn.apply, step, derived=True)
 
 
 def reference_to(plane: Plane) -> Dataset:
@@ -68,6 +78,16 @@ def reference_to(plane: Plane) -> Dataset:
     if frames_in(header) > 1:
         reference.ReferencedFrameNumber = plane.number + 1
     return reference
+
+
+def _can_be_named(scan: Scan) -> bool:
+    """Tell whether each slice of the scan is one DICOM image, with its UIDs, of one series."""
+    headers = [plane.header for plane in scan.header.planes]
+    levels = ("SOP", "Series", "Study")
+    has_uids = all(header.get(f"{level}InstanceUID") for header in headers for level in levels)
+    has_size = all((header.Rows, header.Columns) == scan.pixels.shape[-2:] for header in headers)
+    series = {header.get("SeriesInstanceUID") for header in headers}
+    return has_uids and has_size and len(series) == 1 and not scan.header.is_resampled
 
 
 def _lies_in_patient(scan: Scan) -> bool:
@@ -85,39 +105,41 @@ def _as_stack(array: Array) -> Array:
     return array.reshape(-1, *array.shape[-2:])
 
 
-def _derive(scan: Scan, slices: Array, spacing: tuple[float, ...]) -> list[Plane]:
+def _derive(findings: Findings, turn: Turn) -> list[Plane]:
     """Make 8-bit axial images. The same pixels and geometry always get the same UIDs."""
-    if slices.dtype != np.uint8:
-        low, high = float(slices.min()), float(slices.max())
-        slices = np.rint((slices.astype(np.float32) - low) * (255 / (high - low or 1))).astype(
-            np.uint8
-        )
+    scan = findings.result.scan
+    assert scan.spacing
+    slices = np.ascontiguousarray(turn.apply(blanked_scan(findings.result)))
+    step, *pixel_size = (0.0, *turn.spacing(scan.spacing))[-3:]
+    stamp = Stamp(tuple(Stamp.of(scan).words[axis] for axis in turn.order))
     study = study_of(scan)
-    key = study.StudyInstanceUID, hashlib.sha256(slices.tobytes()).digest(), spacing
+    shared = item(
+        FrameOfReferenceUID=frame_uid(scan, turn),
+        PositionReferenceIndicator="",
+        SeriesNumber=9000,
+        ImageType=["DERIVED", "SECONDARY"],
+        SeriesDescription="Derived TRUS, for research",
+        DerivationDescription=f"Grey, axial and blanked, with the user's sides. {NOTICE}",
+        ImageComments=str(stamp),
+        BodyPartExamined="PROSTATE",
+        PatientOrientation=["L", "P"],
+        ImageOrientationPatient=[1, 0, 0, 0, 1, 0],
+        PixelSpacing=decimals(pixel_size),
+        SliceThickness=decimals(step or pixel_size[0])[0],
+    )
+    shared.update(flags_of(scan))
+    content = hashlib.sha256(slices.data).digest()
+    key = study.StudyInstanceUID, shared.FrameOfReferenceUID, content, stamp.words
+
     planes = []
     for number, pixels in enumerate(slices):
         image = new_instance(study, UltrasoundImageStorage, "US")
         del image.InstanceCreationDate, image.InstanceCreationTime  # so that the bytes repeat too
-        image.set_pixel_data(np.ascontiguousarray(pixels), "MONOCHROME2", 8)
-        image.update(
-            item(
-                SOPInstanceUID=uid_of(key, number),
-                SeriesInstanceUID=uid_of(key, "series"),
-                FrameOfReferenceUID=uid_of(key, "frame"),
-                PositionReferenceIndicator="",
-                SeriesNumber=9000,
-                InstanceNumber=number + 1,
-                ImageType=["DERIVED", "SECONDARY"],
-                SeriesDescription="Derived TRUS, for research",
-                DerivationDescription=f"Grey and axial, with the user's sides. {NOTICE}",
-                BodyPartExamined="PROSTATE",
-                PatientOrientation=["L", "P"],
-                ImageOrientationPatient=[1, 0, 0, 0, 1, 0],
-                ImagePositionPatient=decimals([0, 0, number * spacing[0]]),
-                PixelSpacing=decimals(spacing[1:]),
-                SliceThickness=decimals(spacing[0] or spacing[1])[0],
-            )
-        )
-        image.file_meta.MediaStorageSOPInstanceUID = image.SOPInstanceUID
+        image.set_pixel_data(pixels, "MONOCHROME2", 8)
+        image.update(shared)
+        image.SOPInstanceUID = image.file_meta.MediaStorageSOPInstanceUID = uid_of(key, number)
+        image.SeriesInstanceUID = uid_of(key, "series")
+        image.InstanceNumber = number + 1
+        image.ImagePositionPatient = decimals([0, 0, number * step])
         planes.append(Plane(image))
     return planes

@@ -14,7 +14,7 @@ from napari_trusseg.arrays import Mask
 from napari_trusseg.findings import EXPANDED, GLAND, NOTICE, Findings
 from napari_trusseg.io.dicom.identity import decimals, item, new_instance, study_of
 from napari_trusseg.io.dicom.referenced import Referenced, reference_to
-from napari_trusseg.shapes.tracing import trace_slices
+from napari_trusseg.shapes.tracing import trace_keyholed
 
 _STUDY_CLASS = UID("1.2.840.10008.3.1.2.3.1")  # retired, but what planning systems expect here
 
@@ -85,7 +85,7 @@ def write_rtstruct(path: Path, findings: Findings, images: Referenced) -> None:
 
 
 def _contours(mask: Mask, images: Referenced) -> Iterator[Dataset]:
-    for index, ring in trace_slices(images.arrange(mask)):
+    for index, ring in trace_keyholed(images.arrange(mask)):
         plane = images.planes[index]
         yield item(
             ContourImageSequence=[reference_to(plane)],

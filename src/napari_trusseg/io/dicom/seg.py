@@ -9,7 +9,7 @@ from pydicom.uid import UltrasoundImageStorage, generate_uid
 
 from napari_trusseg import __version__
 from napari_trusseg.findings import GLAND, NOTICE, Findings
-from napari_trusseg.io.dicom.identity import MAKER, item, study_of
+from napari_trusseg.io.dicom.identity import MAKER, decimals, flags_of, item, study_of
 from napari_trusseg.io.dicom.planes import frames_in
 from napari_trusseg.io.dicom.referenced import Referenced
 
@@ -70,6 +70,8 @@ def write_seg(path: Path, findings: Findings, images: Referenced) -> None:
         if element.keyword == "ReferencedSOPClassUID":
             element.value = images.planes[0].header.SOPClassUID
     segmentation.update(study_of(findings.result.scan))
+    segmentation.update(flags_of(findings.result.scan).group_dataset(0x0028))
+    segmentation.pop("BurnedInAnnotation", None)  # a segmentation has no pixel of the scan
     segmentation.ImageComments = findings.provenance
     segmentation.ContentCreatorName = ""
     if not images.planes[0].in_patient:
@@ -93,6 +95,19 @@ def _sources(findings: Findings, images: Referenced) -> list[Dataset]:
             header.SOPClassUID = UltrasoundImageStorage
         if not images.planes[0].in_patient:
             header.pop("FrameOfReferenceUID", None)
-        elif not header.get("SliceThickness") and scan.spacing:
-            header.SliceThickness = f"{scan.spacing[0]:.8g}"
+        elif scan.spacing:
+            _state_step(header, images.step or header.get("SliceThickness") or scan.spacing[0])
     return copies
+
+
+def _state_step(header: Dataset, step: float) -> None:
+    """Give the step that the positions show. Readers size a SEG by it, and sources get it wrong."""
+    groups = (
+        *header.get("SharedFunctionalGroupsSequence", []),
+        *header.get("PerFrameFunctionalGroupsSequence", []),
+    )
+    for holder in (
+        header,
+        *(m for group in groups for m in group.get("PixelMeasuresSequence", [])),
+    ):
+        holder.SliceThickness = holder.SpacingBetweenSlices = decimals(step)[0]

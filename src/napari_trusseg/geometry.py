@@ -1,0 +1,397 @@
+"""How long a scan's axes are, who says so, and whether to believe it.
+
+Every file format, option and field in a dock ends in one `Geometry`, so each rule stands once.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Literal
+
+import numpy as np
+
+from napari_trusseg.errors import TrussegError
+
+Kind = Literal["frame", "cine", "volume"]
+Spacing = float | tuple[float, ...] | None
+"""One length in mm, or several in array order."""
+
+_SAME = 1e-4  # relative difference between two lengths that rounding in a header explains
+_FIRST_AXIS_FAVOUR = 2.0  # another axis must be this much coarser to be taken for the slices'
+
+CONVERTERS_ONE = (
+    "The header gives exactly 1 mm on an axis, which converters write when they know no length. "
+    "Confirm the spacing, or give the true one."
+)
+_CUBIC_GUESS = (
+    "One length was given for a volume, so its step between slices is not confirmed. Give the "
+    "step too."
+)
+
+
+class SpacingSource(StrEnum):
+    """Where a length came from, in the words of ``results.csv``."""
+
+    UNKNOWN = "unknown"
+    GIVEN = "given"
+    FILE = "file header"
+    LAYER = "layer scale"
+    REGION = "DICOM ultrasound region"
+    PIXEL_SPACING = "DICOM pixel spacing"
+    POSITIONS = "DICOM slice positions"
+    SLICE_SPACING = "DICOM slice spacing"
+    ARTEMIS = "Artemis header"
+
+
+@dataclass(frozen=True)
+class Length:
+    """The distance between neighbouring pixels along one axis.
+
+    Attributes
+    ----------
+    mm : float or None
+        None if it is unknown.
+    source : SpacingSource
+    doubt : str
+        Why the user must confirm or give it. Empty if it can be trusted.
+    in_header : float or None
+        What the file said, if the user has since given a length.
+    """
+
+    mm: float | None = None
+    source: SpacingSource = SpacingSource.UNKNOWN
+    doubt: str = ""
+    in_header: float | None = None
+
+    @property
+    def is_trusted(self) -> bool:
+        """Whether it is known and not in doubt."""
+        return self.mm is not None and not self.doubt
+
+    @property
+    def overrides_header(self) -> bool:
+        """Whether the user gave a length that differs from the file's."""
+        if self.mm is None or self.in_header is None:
+            return False
+        return not math.isclose(self.mm, self.in_header, rel_tol=_SAME)
+
+    def given(self, mm: float | None) -> "Length":
+        """Return the length that the user states. None takes it back to unknown."""
+        in_header = self.in_header if self.source is SpacingSource.GIVEN else self.mm
+        return Length(mm, SpacingSource.GIVEN, in_header=in_header)
+
+
+def header_lengths(
+    values: Sequence[float | None], source: SpacingSource, unit_mm: float = 1.0
+) -> tuple[Length, ...]:
+    """Judge the lengths that a header gives for an image's axes, in units of `unit_mm`.
+
+    Converters write exactly 1 where they know nothing. If every length is 1, all are unknown.
+    Otherwise a 1 may be true, so it is used, but stays in doubt until the user confirms it.
+    """
+    known = [value if value and math.isfinite(value) else None for value in values]
+    are_one = [value is not None and math.isclose(abs(value), 1, rel_tol=_SAME) for value in known]
+    if all(is_one or value is None for value, is_one in zip(known, are_one, strict=True)):
+        return (Length(),) * len(known)
+
+    lengths = []
+    for value, is_one in zip(known, are_one, strict=True):
+        if value is None:
+            lengths.append(Length())
+            continue
+        mm = float(f"{abs(value) * unit_mm:.7g}")  # or single precision makes 0.8 into 0.800000012
+        lengths.append(Length(mm, source, CONVERTERS_ONE if is_one else ""))
+    return tuple(lengths)
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """What each axis of a scan is, and how long.
+
+    Attributes
+    ----------
+    kind : {"frame", "cine", "volume"}
+    pixel : (Length, Length)
+        A pixel's height and width within a frame or a slice.
+    step : Length
+        Between the slices of a volume. A frame and a cine loop make no use of it.
+    step_axis : int
+        The array axis that runs across the slices of a volume.
+    header_aspect : float
+        A pixel's width over its height, which a file may know without knowing either.
+    """
+
+    kind: Kind
+    pixel: tuple[Length, Length] = (Length(), Length())
+    step: Length = Length()
+    step_axis: int = 0
+    header_aspect: float = 1.0
+
+    @classmethod
+    def of_axes(cls, lengths: Sequence[Length], shape: tuple[int, ...]) -> "Geometry":
+        """Describe a frame or a volume of this `shape` by a length for each array axis."""
+        if len(shape) == 2:
+            return cls("frame", (lengths[0], lengths[1]))
+        untrusted = [axis for axis, length in enumerate(lengths) if not length.is_trusted]
+        if len(untrusted) == 1:  # scanners know their pixels, and it is the step that gets lost
+            step_axis = untrusted[0]
+        else:
+            step_axis = likely_slice_axis(shape, None if untrusted else _mm_of(lengths))
+        height, width = (length for axis, length in enumerate(lengths) if axis != step_axis)
+        return cls("volume", (height, width), lengths[step_axis], step_axis)
+
+    @classmethod
+    def of_array(cls, shape: tuple[int, ...], kind: Kind, spacing: Spacing) -> "Geometry":
+        """Describe a bare array by what its owner says of it."""
+        if kind == "volume":
+            unknown = cls(kind, step_axis=likely_slice_axis(shape, None))
+        else:
+            unknown = cls(kind)
+        if spacing is None:
+            return unknown
+        values = checked_spacing(spacing)
+        if kind == "volume" and len(values) == 1:
+            guess = Length(values[0], SpacingSource.GIVEN, _CUBIC_GUESS)
+            return replace(unknown.with_spacing(values), step=guess)
+        if kind == "volume" and len(values) == 3:
+            return cls.of_axes([Length(mm, SpacingSource.GIVEN) for mm in values], shape)
+        return unknown.with_spacing(values)
+
+    @property
+    def lengths(self) -> tuple[Length, ...]:
+        """Those of the axes that lie in space, in array order."""
+        lengths = list(self.pixel)
+        if self.kind == "volume":
+            lengths.insert(self.step_axis, self.step)
+        return tuple(lengths)
+
+    @property
+    def spacing(self) -> tuple[float, ...] | None:
+        """The mm along each axis that lies in space, or None if any is unknown."""
+        return _mm_of(self.lengths)
+
+    @property
+    def header_spacing(self) -> tuple[float, ...] | None:
+        """The spacing at which other programs show the file, or the user's where it has none."""
+        if self.spacing is None:
+            return None
+        pairs = zip(self.lengths, self.spacing, strict=True)
+        return tuple(length.in_header or mm for length, mm in pairs)
+
+    @property
+    def pixel_size(self) -> tuple[float, ...] | None:
+        """A pixel's height and width in mm, which may be known without the step."""
+        return _mm_of(self.pixel)
+
+    @property
+    def aspect(self) -> float:
+        """A pixel's width over its height."""
+        if self.pixel_size is None:
+            return self.header_aspect
+        height, width = self.pixel_size
+        return width / height
+
+    @property
+    def doubts(self) -> tuple[str, ...]:
+        """Why any length must be confirmed or given."""
+        return tuple(dict.fromkeys(length.doubt for length in self.lengths if length.doubt))
+
+    @property
+    def source(self) -> str:
+        """Where the spacing came from, in words."""
+        if self.pixel_size is None:
+            return SpacingSource.UNKNOWN.value
+        pixel = self.pixel[0].source
+        if self.kind != "volume":
+            return pixel.value
+        if self.step.mm is None:
+            return f"{pixel}, step unknown"
+        if (pixel is SpacingSource.GIVEN) == (self.step.source is SpacingSource.GIVEN):
+            return pixel.value
+        if pixel is SpacingSource.GIVEN:
+            return f"{pixel}, step from {self.step.source}"
+        return f"{pixel}, step given"
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a result says of its calibration: what is missing, and what the user overrode."""
+        notes = []
+        if self.pixel_size is None:
+            notes.append("The scan is not calibrated, so sizes are in pixels only.")
+        elif self.spacing is None:
+            notes.append("The step between slices is unknown, so there is no volume in mL.")
+        if self.pixel_size and any(length.overrides_header for length in self.pixel):
+            in_header = tuple(length.in_header or 0 for length in self.pixel)
+            notes.append(
+                f"Your pixel size of {shape_text(self.pixel_size)} mm was used, and not the "
+                f"header's {shape_text(in_header)} mm."
+            )
+        if self.kind == "volume" and self.step.overrides_header:
+            notes.append(
+                f"Your step of {self.step.mm:g} mm was used, and not the header's "
+                f"{self.step.in_header:g} mm."
+            )
+        return tuple(notes)
+
+    def __str__(self) -> str:
+        known = self.spacing or self.pixel_size
+        return f"{shape_text(known)} mm ({self.source})" if known else self.source
+
+    def with_spacing(self, spacing: float | tuple[float, ...]) -> "Geometry":
+        """Take the user's word for the pixel size, and for the step if there are three lengths."""
+        values = list(checked_spacing(spacing))
+        if len(values) == 3 and self.kind == "frame":
+            raise TrussegError("The spacing has 3 values, but a frame needs 1 or 2.")
+        if len(values) == 3:
+            step = values.pop(self.step_axis if self.kind == "volume" else 0)
+            return self.with_step(step).with_pixel_size(*values)
+        if len(values) == 2:
+            return self.with_pixel_size(*values)
+
+        if self.pixel_size is None and self.header_aspect != 1:
+            raise TrussegError(
+                f"The pixels are {self.header_aspect:.3g} times as wide as they are high. "
+                "Give their height and their width as the spacing."
+            )
+        changed = self.with_pixel_size(values[0], values[0])
+        was_cubic = self.kind == "volume" and self.spacing and len(set(self.spacing)) == 1
+        if was_cubic and changed.pixel[0].overrides_header:  # so its step is likely wrong too
+            return replace(changed, step=replace(self.step, doubt=_CUBIC_GUESS))
+        return changed
+
+    def with_pixel_size(self, height: float | None, width: float | None) -> "Geometry":
+        """Take the user's word for the pixel size. The step stays as it is."""
+        return replace(self, pixel=(self.pixel[0].given(height), self.pixel[1].given(width)))
+
+    def with_step(self, step: float | None) -> "Geometry":
+        """Take the user's word for the step between slices, which makes a loop a volume."""
+        if self.kind == "frame":
+            raise TrussegError("This is a single frame, so it has no step between slices.")
+        kind = self.kind if step is None else "volume"
+        return replace(self, kind=kind, step=self.step.given(step))
+
+    def confirmed(self) -> "Geometry":
+        """Take the user's word that the lengths in doubt are right."""
+        height, width = self.pixel
+        geometry = self
+        if self.pixel_size and (height.doubt or width.doubt):
+            geometry = geometry.with_pixel_size(height.mm, width.mm)
+        if self.kind == "volume" and self.step.mm and self.step.doubt:
+            geometry = geometry.with_step(self.step.mm)
+        return geometry
+
+    def as_volume(self) -> "Geometry":
+        """Take a loop's frames for slices, whose step may still be unknown."""
+        return replace(self, kind="volume") if self.kind == "cine" else self
+
+    def as_cine(self) -> "Geometry":
+        """Take the first axis for time."""
+        if self.kind == "frame":
+            raise TrussegError("This is a single frame, and no cine loop.")
+        if self.kind == "cine":
+            return self
+        first, height, width = self.lengths
+        return Geometry("cine", (height, width), first, 0, self.header_aspect)
+
+    def across(self, axis: int) -> "Geometry":
+        """Return the geometry of one slice across `axis`, or of one frame of a loop."""
+        if self.kind != "volume":
+            return Geometry("frame", self.pixel, header_aspect=self.header_aspect)
+        height, width = (length for number, length in enumerate(self.lengths) if number != axis)
+        aspect = self.header_aspect if axis == self.step_axis else 1.0
+        return Geometry("frame", (height, width), header_aspect=aspect)
+
+
+@dataclass(frozen=True)
+class Given:
+    """What the user says of the geometry of one scan or of many.
+
+    Attributes
+    ----------
+    spacing : float or tuple of float, optional
+        One or two values are the pixel size in mm. Three hold the step too, in array order.
+    step : float, optional
+        The mm between slices. It makes a volume of a loop, and a single frame ignores it.
+    force : bool
+        If false, the lengths only fill in what a file lacks or has in doubt.
+    cine : bool
+        Whether a stack of images is frames in time.
+    """
+
+    spacing: Spacing = None
+    step: float | None = None
+    force: bool = True
+    cine: bool = False
+
+    @classmethod
+    def of(cls, geometry: Geometry) -> "Given":
+        """Return what turns a scan's files into a scan of this geometry again."""
+        by_user = (SpacingSource.GIVEN, SpacingSource.LAYER)
+        has_pixel = any(length.source in by_user for length in geometry.pixel)
+        has_step = geometry.kind == "volume" and geometry.step.source in by_user
+        if has_pixel and has_step and geometry.spacing and not geometry.doubts:
+            return cls(geometry.spacing)
+        return cls(
+            spacing=geometry.pixel_size if has_pixel else None,
+            step=geometry.step.mm if has_step and geometry.step.is_trusted else None,
+            cine=geometry.kind == "cine",
+        )
+
+    def updated(self, newer: "Given") -> "Given":
+        """Return these statements, with whatever `newer` states in their place."""
+        if newer == Given():
+            return self
+        spacing = self.spacing if newer.spacing is None else newer.spacing
+        if newer.cine:
+            return replace(newer, spacing=spacing)
+        if newer.step is not None or np.size(newer.spacing or ()) == 3:
+            return replace(newer, spacing=spacing)
+        step = self.step
+        if step is None and newer.spacing and np.size(self.spacing or ()) == 3:
+            earlier = checked_spacing(self.spacing or ())
+            step = earlier[likely_slice_axis((), earlier)]
+        return replace(newer, spacing=spacing, step=step, cine=self.cine)
+
+    def applied_to(self, geometry: Geometry) -> Geometry:
+        """Return a file's `geometry` with these statements."""
+        before = geometry.as_cine() if self.cine else geometry
+        after = before if self.spacing is None else before.with_spacing(self.spacing)
+        if self.step is not None and after.kind != "frame":
+            (step,) = checked_spacing(self.step)
+            after = after.with_step(step)
+        if self.cine:
+            after = after.as_cine()
+        if self.force:
+            return after
+        if all(length.is_trusted for length in before.pixel):
+            after = replace(after, pixel=before.pixel)
+        if before.kind == "volume" and before.step.is_trusted:
+            after = replace(after, step=before.step)
+        return after
+
+
+def likely_slice_axis(shape: tuple[int, ...], spacing: tuple[float, ...] | None) -> int:
+    """Return the axis that is clearly the coarsest or the shortest, and otherwise the first."""
+    coarseness = np.array(spacing) if spacing else 1 / np.array(shape)
+    return int(np.argmax(coarseness * [_FIRST_AXIS_FAVOUR, 1, 1]))
+
+
+def checked_spacing(spacing: float | tuple[float, ...]) -> tuple[float, ...]:
+    """Return a spacing as one to three lengths, or say what is wrong with it."""
+    values = np.ravel(np.asarray(spacing, dtype=float))
+    if not 1 <= len(values) <= 3:
+        raise TrussegError(f"The spacing has {len(values)} values, but needs 1, 2 or 3.")
+    if not np.all(np.isfinite(values) & (values > 0)):
+        raise TrussegError(f"The spacing must be above 0 mm, but is {values.tolist()}.")
+    return tuple(values.tolist())
+
+
+def shape_text(sizes: Sequence[float]) -> str:
+    """Write a shape or a spacing as people do."""
+    return " x ".join(f"{size:g}" for size in sizes)
+
+
+def _mm_of(lengths: Sequence[Length]) -> tuple[float, ...] | None:
+    known = tuple(length.mm for length in lengths if length.mm is not None)
+    return known if len(known) == len(lengths) else None

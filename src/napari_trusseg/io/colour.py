@@ -1,0 +1,21 @@
+"""From colours to grey."""
+
+import numpy as np
+
+from napari_trusseg.arrays import Array
+from napari_trusseg.errors import TrussegError
+
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601
+
+
+def to_grey(colours: Array) -> Array:
+    """Convert (..., channels) of grey or RGB, each perhaps with an opacity, as seen over black."""
+    channels = colours.shape[-1]
+    if channels == 1:
+        return colours[..., 0]
+    if channels > 4:
+        raise TrussegError(f"The image has {channels} values a pixel. Export it as grey or RGB.")
+    grey = colours[..., :3] @ _LUMA if channels > 2 else colours[..., 0]
+    if channels != 3 and (opaque := colours[..., -1].max()) > 0:
+        grey = grey * (colours[..., -1] / np.float32(opaque))
+    return grey if colours.dtype.kind == "f" else np.rint(grey).astype(colours.dtype)

@@ -1,0 +1,164 @@
+"""Telling which DICOM files make one scan, by their UIDs and positions and not by their folders."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from napari_trusseg.errors import TrussegError
+from napari_trusseg.io.dicom.planes import DicomFile, Plane, decoding, frames_in, read_dataset
+from napari_trusseg.io.dicom.stacking import SAME_MM, have_places, heights_of
+
+_FEWEST_LOOSE_SLICES = 3  # two images of different series are more likely two views
+_ANOTHER_PLANE = 0.5  # difference between direction cosines, about 30 degrees
+_MOST_PLANES = 3  # transverse, sagittal and coronal; more are a sweep
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A `file` that holds an image, with the `plane` of its first."""
+
+    file: DicomFile
+    plane: Plane
+
+    @property
+    def folder(self) -> str:
+        """The folder that it lies in."""
+        return str(self.file.parent)
+
+    def tag(self, keyword: str) -> str:
+        """Return an attribute of its header as text, which is empty if it has none."""
+        return str(self.plane.header.get(keyword) or "")
+
+    @cached_property
+    def content(self) -> bytes:
+        """A hash of its stored pixels. It is empty for a file that is damaged."""
+        try:
+            with decoding():
+                return hashlib.sha256(read_dataset(self.file).PixelData).digest()
+        except TrussegError:
+            return b""
+
+
+Group = list[Entry]
+
+_ACQUISITION_KEYS: tuple[Callable[[Entry], str], ...] = (
+    lambda entry: entry.folder,
+    lambda entry: entry.tag("AcquisitionNumber"),
+    lambda entry: entry.tag("TemporalPositionIdentifier"),
+)
+
+
+def group_into_scans(entries: Sequence[Entry], stack: bool) -> Iterator[Group]:
+    """Yield the files of each scan in the order in which they were taken.
+
+    Slices with positions are always one scan. Those with none are so only with `stack`.
+    """
+    yield from ([entry] for entry in entries if frames_in(entry.plane.header) > 1)
+    stills = [entry for entry in entries if frames_in(entry.plane.header) == 1]
+    for series in _series(stills, stack):
+        for acquisition in (each for part in _by_plane(series) for each in _by_acquisition(part)):
+            if stack or _is_placed(acquisition):
+                yield sorted(acquisition, key=_order_taken)
+            else:
+                yield from ([entry] for entry in acquisition)
+
+
+def _series(entries: Sequence[Entry], stack: bool) -> Iterator[Group]:
+    """Group by series. Some exporters give each slice a series of its own, so those are joined."""
+    loose = []
+    for series in _grouped(entries, _series_key):
+        if (
+            len({entry.tag("SOPInstanceUID") for entry in series}) > 1
+            or _is_placed(series)
+            or (len(series) > 1 and len({entry.content for entry in series}) > 1)
+        ):
+            yield series
+        else:
+            loose += series
+    for together in _grouped(loose, _loose_key):
+        is_volume = _is_placed(together) and len(together) >= _FEWEST_LOOSE_SLICES
+        if is_volume or (stack and len(together) > 1):
+            yield together
+        else:
+            yield from ([entry] for entry in together)
+
+
+def _series_key(entry: Entry) -> Hashable:
+    series = entry.tag("SeriesInstanceUID") or entry.folder
+    return entry.tag("PatientID"), entry.tag("StudyInstanceUID"), series
+
+
+def _loose_key(entry: Entry) -> Hashable:
+    has_frame = entry.plane.place is not None and entry.tag("FrameOfReferenceUID")
+    space = entry.tag("FrameOfReferenceUID") if has_frame else entry.folder
+    return (space, *map(entry.tag, ("PatientID", "StudyInstanceUID", "Rows", "Columns")))
+
+
+def _by_plane(series: Group) -> list[Group]:
+    """Part a series that holds a sagittal view or two beside its transverse slices."""
+    if not _is_placed(series):
+        return [series]
+    parts: list[tuple[np.ndarray, Group]] = []
+    for entry in series:
+        if (place := entry.plane.place) is None:
+            return [series]
+        near = (part for axes, part in parts if np.abs(axes - place[1:]).max() < _ANOTHER_PLANE)
+        if (part := next(near, None)) is None:
+            parts.append((place[1:], [entry]))
+        else:
+            part.append(entry)
+    groups = [part for _, part in parts]
+    is_sweep = len(groups) > _MOST_PLANES or any(map(_fans_out, groups))
+    return [series] if is_sweep else groups
+
+
+def _fans_out(part: Group) -> bool:
+    axes = np.array([entry.plane.place for entry in part])[:, 1:]
+    return bool(np.ptp(axes, axis=0).max() > SAME_MM)
+
+
+def _by_acquisition(series: Group) -> list[Group]:
+    """Part a series in which different images claim one place, if that settles every claim.
+
+    That happens when a gland is scanned twice, and when an anonymiser gives everyone one UID.
+    """
+    if not _clashes(series):
+        return [series]
+    for key in _ACQUISITION_KEYS:
+        parts = _grouped(series, key)
+        if all(len(part) > 1 for part in parts) and not any(map(_clashes, parts)):
+            return parts
+    by_folder = _grouped(series, lambda entry: entry.folder)
+    return by_folder if all(len(part) > 1 for part in by_folder) else [series]
+
+
+def _clashes(series: Group) -> bool:
+    slots: Sequence[Hashable] = [entry.plane.instance for entry in series]
+    if _is_placed(series):
+        try:
+            slots = np.rint(heights_of([entry.plane for entry in series]) / SAME_MM).tolist()
+        except TrussegError:
+            return True
+    slot_of = dict(zip(series, slots, strict=True))
+    rivals = (group for group in _grouped(series, slot_of.__getitem__) if len(group) > 1)
+    return any(len({entry.content for entry in group}) > 1 for group in rivals)
+
+
+def _is_placed(entries: Group) -> bool:
+    return have_places([entry.plane for entry in entries])
+
+
+def _order_taken(entry: Entry) -> tuple[int, list[int]]:
+    return entry.plane.instance, [int(digits) for digits in re.findall(r"\d+", entry.file.name)]
+
+
+def _grouped(entries: Iterable[Entry], key: Callable[[Entry], Hashable]) -> list[Group]:
+    groups: dict[Hashable, Group] = defaultdict(list)
+    for entry in entries:
+        groups[key(entry)].append(entry)
+    return list(groups.values())

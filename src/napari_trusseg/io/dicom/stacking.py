@@ -1,0 +1,129 @@
+"""Putting DICOM images that have positions in order, on one even grid."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_trusseg.arrays import Array
+from napari_trusseg.errors import TrussegError
+from napari_trusseg.io.dicom.planes import Plane
+from napari_trusseg.io.limits import check_size
+from napari_trusseg.scan import Grid
+
+SAME_MM = 0.01
+"""Positions that differ by less are one."""
+
+_PARALLEL = 0.005  # difference between direction cosines, about 0.3 degrees
+_OFF_GRID = 0.05  # share of a step by which a slice may miss its place
+_ROUNDING_MM = 0.02  # what writing a position with few digits can do
+_JITTER = 0.75  # a gap over this share of the usual one is that one, badly hit
+_FINEST = 0.25  # share of the usual gap, below which the even grid does not go
+_WIDEST_GAP_MM = 10.5  # one slice missing from a 5 mm study; over it, too much is guessed
+
+
+@dataclass(frozen=True, eq=False)
+class Spread:
+    """The `heights` of sorted slices along their normal, in mm."""
+
+    heights: Array
+
+    @property
+    def gaps(self) -> Array:
+        """The distances between neighbours."""
+        return np.diff(self.heights)
+
+    @property
+    def is_even(self) -> bool:
+        """Whether the slices lie on an even grid as they are."""
+        even = np.linspace(self.heights[0], self.heights[-1], len(self.heights))
+        return bool(np.abs(self.heights - even).max() <= slack_for(self.gaps.mean()))
+
+    @property
+    def even_heights(self) -> Array:
+        """An even grid that loses no slice's detail, and meets every slice if some are missing."""
+        count = len(self.heights)
+        if not self.is_even:
+            usual = np.quantile(self.gaps, 0.5, method="lower")
+            least = self.gaps.min()
+            step = usual if least > _JITTER * usual else max(least, _FINEST * usual)
+            count = round(np.ptp(self.heights) / step) + 1
+            check_size((count,))
+        return np.linspace(self.heights[0], self.heights[-1], count)
+
+    @property
+    def step(self) -> float:
+        """That of the even grid."""
+        return float(f"{np.diff(self.even_heights).mean():.7g}")
+
+    @property
+    def has_wide_gap(self) -> bool:
+        """Whether the even grid would guess too long a stretch of the gland."""
+        return not self.is_even and self.gaps.max() > _WIDEST_GAP_MM
+
+    def __str__(self) -> str:
+        return (
+            f"The steps between slices are uneven, from {self.gaps.min():.3g} to "
+            f"{self.gaps.max():.3g} mm, with the widest after slice {self.gaps.argmax() + 1}."
+        )
+
+    def resampled(self, slices: Array) -> Array:
+        """Interpolate `slices` linearly onto the even grid. One that lies on it stays as it is."""
+        places = np.interp(self.even_heights, self.heights, np.arange(len(slices)))
+        check_size((len(places), *slices.shape[1:]))
+        even = np.empty((len(places), *slices.shape[1:]), slices.dtype)
+        for number, place in enumerate(places):
+            if abs(place - round(place)) < _OFF_GRID:
+                even[number] = slices[round(place)]
+                continue
+            before, share = int(place), np.float32(place % 1)
+            mixed = slices[before] * (1 - share) + slices[before + 1] * share
+            even[number] = mixed if slices.dtype.kind == "f" else np.rint(mixed)
+        return even
+
+
+def have_places(planes: Sequence[Plane]) -> bool:
+    """Tell whether images lie in distinct places, and so are meant as a volume."""
+    places = [plane.place for plane in planes]
+    known = np.array([place for place in places if place is not None])
+    return len(known) > 1 and bool(np.ptp(known, axis=0).max() > SAME_MM)
+
+
+def heights_of(planes: Sequence[Plane]) -> Array:
+    """Return where each slice lies along their normal in mm, or say why they are no stack."""
+    if any(plane.place is None for plane in planes):
+        raise TrussegError("Some slices have no position. Export the series again.")
+    places = np.array([plane.place for plane in planes])
+    if np.ptp(places[:, 1:], axis=0).max() > _PARALLEL:
+        raise TrussegError(
+            "The slices are not parallel, as in a rotational sweep. Reconstruct the volume on the "
+            "scanner, and export that."
+        )
+    along_row, down = places[0, 1:]
+    offsets = places[:, 0] - places[0, 0]
+    heights = offsets @ np.cross(along_row, down)
+    sideways = np.abs(offsets @ np.transpose([down, along_row])).max()
+    if sideways > slack_for(np.ptp(heights) / (len(planes) - 1)):
+        raise TrussegError("The slices are shifted sideways. Resample them onto a square grid.")
+    return heights
+
+
+def slack_for(step: float) -> float:
+    """Return the mm by which a slice may miss its place on a grid of this step."""
+    return max(_OFF_GRID * step, _ROUNDING_MM)
+
+
+def grid_of(first: Plane, shape: tuple[int, ...], spacing: Sequence[float | None]) -> Grid | None:
+    """Return the grid of slices of this `shape` that start at `first`, if that has a place."""
+    if (place := first.place) is None:
+        return None
+    origin, along_row, down = place
+    axes = np.array([along_row, down, np.cross(along_row, down)])
+    if not np.allclose(axes @ axes.T, np.eye(3), atol=0.01):
+        raise TrussegError("The image's axes are not at right angles. Export it again.")
+    return Grid(
+        size=shape[::-1],
+        spacing=tuple(mm or 1.0 for mm in spacing[::-1]),
+        origin=tuple(origin.tolist()),
+        direction=tuple(axes.T.ravel().tolist()),
+    )

@@ -1,0 +1,245 @@
+"""Finding every scan in a folder, its subfolders or a zip, and naming all that is left out."""
+
+import os
+import re
+import zipfile
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+
+from napari_trusseg.errors import TrussegError, naming
+from napari_trusseg.io.dicom.images import is_image
+from napari_trusseg.io.dicom.planes import DicomFile, Plane, decoding, is_dicom_file, read_header
+from napari_trusseg.io.dicom.series import Entry, group_into_scans
+from napari_trusseg.io.files import stem_of, suffix_of, visible_in
+from napari_trusseg.io.images import PICTURE_SUFFIXES, SUFFIXES, TYPES
+from napari_trusseg.io.sources import Source, opening_zip
+
+_INDEX = "DICOMDIR"
+_DATA_SUFFIXES = (".raw", ".zraw", ".raw.gz")  # the pixels of a detached header
+_SEGMENTATION = ".seg.nrrd"
+
+
+@dataclass
+class Found:
+    """The scans that a search found, and the paths that it `left_out` as no scans."""
+
+    sources: list[Source] = field(default_factory=list)
+    left_out: list[Path] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Series:
+    files: Sequence[DicomFile]
+    number: int | None = None
+    about: str = ""
+
+
+def holds_scans(path: Path) -> bool:
+    """Tell whether a path is one that is searched: a folder, a zip or a disc's index."""
+    return path.is_dir() or suffix_of(path) == ".zip" or path.name.upper() == _INDEX
+
+
+def find_sources(
+    path: Path, stack: bool = False, skip: Callable[[Path], bool] = lambda _: False
+) -> Found:
+    """List the scans at a path. Finding none in a folder is an error.
+
+    With `stack`, each folder's pictures are one scan, and so is each DICOM series that has no
+    positions. Files and subfolders for which `skip` is true are passed over.
+    """
+    if not holds_scans(path) or not path.exists():
+        return Found([Source.of_file(path)])
+    found = Found()
+    with naming(path):
+        if suffix_of(path) == ".zip" and not path.is_dir():
+            _add_zip(path, stack, found)
+        else:
+            folder = path if path.is_dir() else path.parent
+            files = list(_walk(folder, skip, found))
+            if not path.is_dir():  # a disc also holds a viewer, with pictures of its own
+                files = [file for file in files if suffix_of(file) not in (*SUFFIXES, ".zip")]
+            _add_files(files, stack, found)
+        if not found.sources:
+            raise TrussegError(f"There is no {TYPES if path.is_dir() else 'DICOM'} image in it.")
+    return found
+
+
+def group_files(files: Sequence[Path], stack: bool) -> list[Source]:
+    """List the scans among some files."""
+    found = Found()
+    _add_files(files, stack, found)
+    return found.sources
+
+
+def _walk(folder: Path, skip: Callable[[Path], bool], found: Found) -> Iterator[Path]:
+    """Yield a folder's files, and then those of its subfolders. One that is closed fails alone."""
+    try:
+        paths = [path for path in visible_in(folder) if not skip(path)]
+    except OSError as error:
+        problem = f"{folder}: Cannot read the folder: {error.strerror}."
+        found.sources.append(Source.failed(folder, problem))
+        return
+    yield from (path for path in paths if not path.is_dir())
+    for path in (path for path in paths if path.is_dir() and path.name != "__MACOSX"):
+        if path.is_symlink():
+            found.left_out.append(path)
+        else:
+            yield from _walk(path, skip, found)
+
+
+def _add_files(files: Sequence[Path], stack: bool, found: Found) -> None:
+    pictures: dict[Path, list[Path]] = defaultdict(list)
+    others = []
+    for file in files:
+        name = file.name.lower()
+        if name.endswith(_DATA_SUFFIXES) or name == _INDEX.lower():
+            continue
+        if name.endswith(_SEGMENTATION):
+            found.left_out.append(file)
+        elif stack and suffix_of(file) in PICTURE_SUFFIXES:
+            pictures[file.parent].append(file)
+        elif suffix_of(file) in SUFFIXES:
+            found.sources.append(Source.of_file(file))
+        elif suffix_of(file) == ".zip":
+            _add_zip_or_failure(file, stack, found)
+        else:
+            others.append(file)
+    found.sources += [_picture_stack(folder, own) for folder, own in pictures.items()]
+
+    all_series, not_scans = _dicom_series(others, stack)
+    found.left_out += [Path(str(file)) for file in not_scans]
+    sources = []
+    for series in all_series:
+        paths = tuple(Path(str(file)) for file in series.files)
+        name = paths[0].name if len(paths) == 1 else Path(os.path.commonpath(paths)).resolve().name
+        sources.append(Source(paths, name, series.number, series.about))
+    shared = Counter(source.path for source in sources)
+    found.sources += [_numbered(each) if shared[each.path] > 1 else each for each in sources]
+
+
+def _add_zip_or_failure(path: Path, stack: bool, found: Found) -> None:
+    count = len(found.sources)
+    try:
+        with naming(path):
+            _add_zip(path, stack, found)
+    except TrussegError as error:
+        found.sources.append(Source.failed(path, str(error)))
+    if len(found.sources) == count:
+        found.left_out.append(path)
+
+
+def _add_zip(path: Path, stack: bool, found: Found) -> None:
+    with opening_zip(path) as archive:
+        names = [name for name in sorted(archive.namelist()) if _is_visible_file(name)]
+        all_series, not_scans = _dicom_series([zipfile.Path(archive, n) for n in names], stack)
+    if all_series:
+        found.left_out += [path / _member(f) for f in not_scans if f.name.upper() != _INDEX]
+    for series in all_series:
+        members = tuple(map(_member, series.files))
+        source = Source((path,), path.name, series.number, series.about, members=members)
+        if len(all_series) > 1:
+            part = (
+                stem_of(Path(members[0])) if len(members) == 1 else f"series{series.number or ''}"
+            )
+            source = replace(source, name=f"{source.stem}_{part}.zip")
+        found.sources.append(source)
+
+
+def _member(file: DicomFile) -> str:
+    assert isinstance(file, zipfile.Path)
+    return file.at
+
+
+def _is_visible_file(member: str) -> bool:
+    parts = PurePosixPath(member).parts
+    return not member.endswith("/") and not any(p.startswith((".", "__MACOSX")) for p in parts)
+
+
+def _numbered(source: Source) -> Source:
+    return replace(source, name=f"{source.name}_series{source.series or ''}")
+
+
+def _dicom_series(files: Sequence[DicomFile], stack: bool) -> tuple[list[_Series], list[DicomFile]]:
+    """Group the DICOM images among `files`, and return the files that are no images too.
+
+    An unreadable file joins any stack whose files lie beside it and are named like it. That stack
+    then fails, where it would otherwise lose a slice unnoticed.
+    """
+    entries, damaged, foreign, not_images = [], [], [], []
+    for file in files:
+        try:
+            with decoding():
+                if not is_dicom_file(file):
+                    foreign.append(file)
+                elif is_image(header := read_header(file)):
+                    plane = Plane(header)
+                    _ = plane.place, plane.instance  # so that a bad one fails with its file
+                    entries.append(Entry(file, plane))
+                else:
+                    not_images.append(file)
+        except TrussegError:
+            damaged.append(file)
+
+    all_series = []
+    joined: set[str] = set()
+    with decoding():
+        for group in group_into_scans(entries, stack):
+            own = [entry.file for entry in group]
+            if len(group) > 1:
+                patterns = set(map(_place_and_pattern, own))
+                own += [file for file in damaged + foreign if _place_and_pattern(file) in patterns]
+                joined.update(map(str, own))
+            all_series.append(_describe(group, own))
+    all_series += [_Series([file]) for file in damaged if str(file) not in joined]
+    return all_series, not_images + [file for file in foreign if str(file) not in joined]
+
+
+def _describe(group: Sequence[Entry], files: Sequence[DicomFile]) -> _Series:
+    header = group[0].plane.header
+    number = header.get("SeriesNumber")
+    number = int(number) if isinstance(number, int) else None
+    title = "series with no number" if number is None else f"series {number}"
+    if len(group) == 1:
+        return _Series(files, number, f"{title}, {files[0].name}")
+    return _Series(
+        files, number, f"{title}, {len(group)} images of {header.Rows} x {header.Columns}"
+    )
+
+
+def _place_and_pattern(file: DicomFile) -> tuple[str, str]:
+    return str(file.parent), _pattern(file.name)
+
+
+def _pattern(name: str) -> str:
+    return re.sub(r"\d+", "0", name.casefold())
+
+
+def _picture_stack(folder: Path, pictures: Sequence[Path]) -> Source:
+    if len(pictures) == 1:
+        return Source.of_file(pictures[0])
+    try:
+        ordered = _in_natural_order(pictures)
+    except TrussegError as error:
+        return Source.failed(folder, f"{folder}: {error}")
+    return Source(ordered, folder.resolve().name, about=f"{len(pictures)} pictures")
+
+
+def _in_natural_order(files: Sequence[Path]) -> tuple[Path, ...]:
+    """Sort pictures by the numbers in their names, and refuse a stack with one missing."""
+    numbers = {file: [int(n) for n in re.findall(r"\d+", stem_of(file))] for file in files}
+    if len({_pattern(stem_of(file)) for file in files}) > 1:
+        raise TrussegError("The pictures of a stack need names that differ only in a number.")
+    ordered = sorted(files, key=numbers.__getitem__)
+    steps = np.diff(np.array([numbers[file] for file in ordered], object), axis=0)
+    usual = min(steps.tolist())
+    for after, step in zip(ordered[1:], steps, strict=True):
+        if not step.any() or step.tolist() != usual:
+            raise TrussegError(
+                f"The numbers are uneven at {after.name}, so a slice may be missing or doubled. "
+                "If none is, number the pictures 1, 2, 3 and so on."
+            )
+    return tuple(ordered)

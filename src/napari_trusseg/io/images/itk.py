@@ -1,0 +1,48 @@
+"""Writing NIfTI, NRRD and MetaImage, through SimpleITK."""
+
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+
+from napari_trusseg.arrays import Array
+from napari_trusseg.errors import TrussegError
+from napari_trusseg.io.stamp import COMMENT_FIELD, Stamp
+from napari_trusseg.scan import Scan
+
+
+def write_itk(path: Path, pixels: Array, scan: Scan) -> None:
+    """Write `pixels` on the grid of `scan`, at the spacing that its results use."""
+    grid = scan.grid
+    sizes = grid.size if grid else pixels.shape[::-1]
+    origin = np.array(grid.origin if grid else np.zeros(len(sizes)))
+    directions = np.reshape(grid.direction, (len(sizes), -1)) if grid else np.eye(len(sizes))
+    spacing = np.array(grid.spacing if grid else np.ones(len(sizes)))
+    for axis, length in zip(
+        np.flatnonzero(np.greater(sizes, 1)), scan.geometry.lengths[::-1], strict=False
+    ):
+        spacing[axis] = length.mm or 1
+
+    if grid and grid.time_as_fourth and scan.kind == "cine" and ".nii" in path.suffixes:
+        sizes = (*sizes[:2], 1, sizes[2])
+        origin = np.append(origin, 0)
+        spacing = np.append(spacing, 1)
+        directions = np.pad(directions, (0, 1)) + np.diag([0, 0, 0, 1])
+
+    image = sitk.GetImageFromArray(pixels.reshape(sizes[::-1]), isVector=False)
+    image.SetSpacing(spacing.tolist())
+    image.SetOrigin(origin.tolist())
+    image.SetDirection(directions.ravel().tolist())
+    image.SetMetaData(COMMENT_FIELD, str(Stamp.of(scan)))
+    try:
+        sitk.WriteImage(image, name_for_itk(path), useCompression=True)
+    except RuntimeError as error:
+        raise OSError("the disk may be full") from error
+
+
+def name_for_itk(path: Path) -> str:
+    """Refuse a name in another encoding, on which SimpleITK would end the whole process."""
+    try:
+        return str(path).encode().decode()
+    except UnicodeError:
+        raise TrussegError("The path has letters that are not UTF-8. Rename it.") from None

@@ -1,0 +1,104 @@
+"""NIfTI-1 and NIfTI-2, through nibabel."""
+
+import gzip
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import nibabel
+import numpy as np
+from numpy.lib.recfunctions import structured_to_unstructured
+
+from napari_trusseg.arrays import Array
+from napari_trusseg.io.images.stored import Axis, StoredImage, unit_vectors, upright
+from napari_trusseg.io.limits import check_size
+
+# The standard fixes the order: three axes in space, time, and the parts of a vector.
+_AXES = (*[Axis.SPACE] * 3, Axis.SEQUENCE, Axis.COLOUR, Axis.SEQUENCE, Axis.SEQUENCE)
+_MM_IN = {1: 1e3, 3: 1e-3}  # by the low three bits of xyzt_units; any other is taken for mm
+_RAS_TO_LPS = np.array([-1, -1, 1])
+_SAME = 0.01
+_GZIP_MAGIC = b"\x1f\x8b"
+
+
+def read(path: Path) -> StoredImage:
+    """Read a NIfTI file, which its sform places if it has one, and otherwise its qform."""
+    with path.open("rb") as file:
+        is_packed = file.read(2) == _GZIP_MAGIC
+    with gzip.open(path) if is_packed else path.open("rb") as stream:
+        is_second = nibabel.Nifti2Header.may_contain_header(stream.read(540))
+        stream.seek(0)
+        kind = nibabel.Nifti2Header if is_second else nibabel.Nifti1Header
+        header = kind.from_fileobj(stream, check=False)  # checking would turn a length of 0 into 1
+        if not header["magic"].item().startswith(b"n+"):
+            raise ValueError("no NIfTI")
+        check_size(header.get_data_shape())
+        values = _values(header, stream)
+        stream.read(1)  # which makes gzip reach its checksum
+
+    axes = _AXES[: values.ndim]
+    if values.dtype.names:
+        values = structured_to_unstructured(values.T)
+        axes = (*axes[::-1], Axis.COLOUR)
+    else:
+        values = values.T
+        axes = axes[::-1]
+    image = StoredImage(
+        values,
+        axes,
+        unit_mm=_MM_IN.get(int(header["xyzt_units"]) & 7, 1.0),
+        comment=header["descrip"].item().decode("latin-1"),
+        time_as_fourth=True,
+    )
+    return _placed(image, header)
+
+
+def _values(header: Any, stream: Any) -> Array:
+    first_byte = max(int(header["vox_offset"]), header.single_vox_offset)
+    values = nibabel.volumeutils.array_from_file(
+        header.get_data_shape(), header.get_data_dtype(), stream, first_byte, mmap=False
+    )
+    slope, intercept = header.get_slope_inter()
+    if values.dtype.names or (slope or 1, intercept or 0) == (1, 0):
+        return values
+    return values * np.float32(slope) + np.float32(intercept or 0)
+
+
+def _placed(image: StoredImage, header: Any) -> StoredImage:
+    ndim = len(image.space_shape)
+    pixdim = tuple(np.abs(header["pixdim"][ndim:0:-1]).tolist())
+    if header["sform_code"] > 0:
+        affine = header.get_sform()
+    elif header["qform_code"] > 0:
+        affine = _unit_qform(header)
+    else:
+        return replace(image, spacing=pixdim, directions=upright(ndim))
+
+    spacing, directions = unit_vectors(affine[:3, :ndim].T[::-1] * _RAS_TO_LPS)
+    image = replace(image, directions=directions, origin=affine[:3, 3] * _RAS_TO_LPS)
+    if header["sform_code"] <= 0:
+        return replace(image, spacing=pixdim)
+
+    in_use = np.greater(image.space_shape, 1)
+    of_sform = np.array(spacing, float)[in_use]
+    of_pixdim = np.array(pixdim)[in_use]
+    if np.allclose(of_sform, of_pixdim, rtol=_SAME) or np.isin(of_pixdim, (0, 1)).all():
+        return replace(image, spacing=spacing)
+    if np.allclose(of_sform, 1):  # as when a script sets the voxel size after an identity affine
+        return replace(image, spacing=pixdim, doubt=_two_spacings("voxel size", "sform"))
+    doubt = _two_spacings("sform", "qform") if header["qform_code"] > 0 else ""
+    return replace(image, spacing=spacing, doubt=doubt)
+
+
+def _unit_qform(header: Any) -> Array:
+    """Return the qform for voxels of size 1. nibabel refuses it for the sizes of some files."""
+    unit = header.copy()
+    unit["pixdim"][:4] = (-1 if header["pixdim"][0] < 0 else 1, 1, 1, 1)
+    return unit.get_qform()
+
+
+def _two_spacings(used: str, other: str) -> str:
+    return (
+        f"The header's {used} and its {other} give different spacings, and the first was used. "
+        "Confirm the spacing, or give the true one."
+    )

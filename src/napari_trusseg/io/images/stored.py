@@ -1,0 +1,268 @@
+"""An image as its file stores it, and what that means as grey values, labels and geometry."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+
+import numpy as np
+
+from napari_trusseg.arrays import Array
+from napari_trusseg.errors import TrussegError
+from napari_trusseg.geometry import Geometry, Length, SpacingSource, header_lengths
+from napari_trusseg.io.colour import to_grey
+from napari_trusseg.io.stamp import Stamp
+from napari_trusseg.scan import Grid
+
+_MM_IN = {
+    **dict.fromkeys(("m", "meter", "metre"), 1e3),
+    **dict.fromkeys(("cm", "centimeter", "centimetre"), 10.0),
+    **dict.fromkeys(("mm", "millimeter", "millimetre"), 1.0),
+    **dict.fromkeys(("um", "µm", "μm", "\\u00b5m", "micron", "micrometer", "micrometre"), 1e-3),
+}
+_SQUARE = 0.01  # cosine between two axes that rounding explains
+
+
+class Axis(Enum):
+    """What an array axis of a file runs along."""
+
+    SPACE = auto()
+    SEQUENCE = auto()
+    """Time or a list: the frames of a loop, or the layers of a segmentation."""
+    COLOUR = auto()
+
+
+@dataclass(frozen=True)
+class Segment:
+    """A named structure of a 3D Slicer segmentation: the pixels of one `value` in one `layer`."""
+
+    name: str
+    layer: int
+    value: int
+
+
+@dataclass(frozen=True, eq=False)
+class StoredImage:
+    """What a reader found in a file.
+
+    Attributes
+    ----------
+    values : array
+    axes : tuple of Axis
+        One for each axis of `values`.
+    spacing : tuple
+        The header's number, or None, for each axis in space. Empty if the format has none.
+    unit_mm : float
+        The mm in the unit of `spacing` and `origin`.
+    doubt : str
+        Why the spacing is in doubt, if the header contradicts itself.
+    directions : (axes in space, 3) array or None
+        Where each axis in space points, in LPS. None if the format has no place for it.
+    origin : (3,) array
+    comment : str
+        The header's field in which our own files have their `Stamp`.
+    palette : (n, 4) array or None
+        The colour and opacity in which each value is shown.
+    is_inverted : bool
+        Whether 0 is shown as white.
+    is_lossy : bool
+    time_as_fourth : bool
+        Whether the format keeps the fourth axis for time.
+    segments : tuple of Segment
+    """
+
+    values: Array
+    axes: tuple[Axis, ...]
+    spacing: tuple[float | None, ...] = ()
+    unit_mm: float = 1.0
+    doubt: str = ""
+    directions: Array | None = None
+    origin: Array = field(default_factory=lambda: np.zeros(3))
+    comment: str = ""
+    palette: Array | None = None
+    is_inverted: bool = False
+    is_lossy: bool = False
+    time_as_fourth: bool = False
+    segments: tuple[Segment, ...] = ()
+
+    @property
+    def space_shape(self) -> tuple[int, ...]:
+        """The sizes of the axes in space."""
+        return tuple(self.values.shape[number] for number in self._numbers_of(Axis.SPACE))
+
+    @property
+    def count(self) -> int:
+        """How many frames or layers there are."""
+        return int(np.prod([self.values.shape[n] for n in self._numbers_of(Axis.SEQUENCE)]))
+
+    def grey(self) -> Array:
+        """Return the pixels as a viewer shows them, in grey and without any axis of length 1."""
+        if self.count > 1 and sum(size > 1 for size in self.space_shape) > 2:
+            raise TrussegError(
+                f"The file holds a sequence of {self.count} volumes. Export the one to segment."
+            )
+        colours = self._colours()
+        if self.palette is not None:
+            colours = self.palette[colours[..., 0]]
+        grey = to_grey(colours).squeeze()
+        if not self.is_inverted:
+            return grey
+        return grey.max() - grey if grey.dtype.kind == "f" else ~grey
+
+    def labels(self) -> Array:
+        """Return the layers or frames (count, ...) of a mask, in which distinct colours differ.
+
+        A mask is its values, however they are shown. Only if those would put the gland all round
+        the edge of the image, and their colours would not, do the colours count.
+        """
+        colours = self._colours()
+        values = self._colour_codes(colours)
+        if self.palette is not None and _fills_edge(values):
+            shown = self._colour_codes(self.palette[colours[..., 0]])
+            values = values if _fills_edge(shown) else shown
+        elif self.is_inverted and _fills_edge(values):
+            values = values ^ True if values.dtype == bool else values.max() - values
+        return values.reshape(self.count, *(size for size in self.space_shape if size > 1))
+
+    def layer(self) -> "StoredImage":
+        """Return the description of one layer, which lies in space alone."""
+        first = tuple(0 if axis is Axis.SEQUENCE else slice(None) for axis in self.axes)
+        axes = tuple(axis for axis in self.axes if axis is not Axis.SEQUENCE)
+        return replace(self, values=self.values[first], axes=axes)
+
+    def geometry(self) -> Geometry:
+        """Return what the axes of `grey` are, and how long."""
+        shape = tuple(size for size in self.space_shape if size > 1)
+        if len(shape) not in (2, 3):
+            raise TrussegError(f"An image of shape {self.values.shape} is no frame and no volume.")
+        stated = self.spacing or (None,) * len(self.space_shape)
+        stated = tuple(mm for mm, size in zip(stated, self.space_shape, strict=True) if size > 1)
+        lengths = header_lengths(stated, SpacingSource.FILE, self.unit_mm)
+        if self.doubt:
+            lengths = tuple(replace(length, doubt=self.doubt) for length in lengths)
+        if self.count > 1:
+            shape = (self.count, *shape)
+            stated = (None, *stated)
+            lengths = (Length(), *lengths)
+
+        stamp = Stamp.parse(self.comment, len(shape))
+        if stamp:
+            lengths = stamp.applied_to(lengths, stated)
+        if self.count > 1 or (stamp and stamp.is_loop):
+            return Geometry("cine", (lengths[1], lengths[2]))
+        return Geometry.of_axes(lengths, shape)
+
+    def grid(self) -> Grid | None:
+        """Return where the pixels lie, if the format says."""
+        if self.directions is None:
+            return None
+        sizes = list(self.space_shape[::-1])
+        spacing = [_length(value) * self.unit_mm for value in self.spacing[::-1]]
+        directions = list(self.directions[::-1])
+        origin = self.origin * self.unit_mm
+        if self.count > 1 and len(sizes) == 3:
+            flat = sizes.index(1)
+            del sizes[flat], spacing[flat], directions[flat]
+        is_flat = len(sizes) == 2 and not np.any([origin[2], *np.array(directions)[:, 2]])
+        if len(sizes) == 2 and (self.count > 1 or not is_flat):
+            sizes.append(self.count)
+            spacing.append(1.0)
+            directions.append(np.cross(*directions))
+
+        ndim = len(sizes)
+        axes = _squared_up(np.array(directions)[:, :ndim].T)
+        return Grid(
+            size=tuple(sizes),
+            spacing=tuple(spacing),
+            origin=tuple(origin[:ndim].tolist()),
+            direction=tuple(axes.ravel().tolist()),
+            time_as_fourth=self.time_as_fourth and self.count > 1,
+        )
+
+    def _numbers_of(self, wanted: Axis) -> list[int]:
+        return [number for number, axis in enumerate(self.axes) if axis is wanted]
+
+    def _colours(self) -> Array:
+        """Return the values as (count, *space, channels), in this machine's byte order."""
+        if sum(self.values.shape[number] > 1 for number in self._numbers_of(Axis.SEQUENCE)) > 1:
+            raise TrussegError(
+                f"An image of shape {self.values.shape} is more than one loop. Export one."
+            )
+        order = [
+            n for axis in (Axis.SEQUENCE, Axis.SPACE, Axis.COLOUR) for n in self._numbers_of(axis)
+        ]
+        values = self.values.transpose(order).reshape(self.count, *self.space_shape, -1)
+        return np.ascontiguousarray(values, values.dtype.newbyteorder("="))
+
+    def _colour_codes(self, colours: Array) -> Array:
+        """Give each colour of (..., channels) a number of its own, and black the number 0."""
+        if colours.shape[-1] in (2, 4):
+            opacity = colours[..., -1:]
+            colours = colours[..., :-1] * (opacity > opacity.max() / 2)
+            if not colours.any() and np.ptp(opacity):  # drawn in black on a clear ground
+                colours = opacity
+        if self.is_lossy or (colours == colours[..., :1]).all():
+            return colours.max(axis=-1)
+        if colours.shape[-1] != 3 or colours.dtype.kind != "u":
+            raise TrussegError(
+                f"The mask has {colours.shape[-1]} values a pixel. Save it with one."
+            )
+        levels = np.iinfo(colours.dtype).max + 1
+        return colours @ np.array([levels**2, levels, 1])
+
+
+def mm_in(units: Iterable[str]) -> float | None:
+    """Return the mm in a header's unit of length, 1 if it names none, and None for any other."""
+    named = {unit.strip().lower().removesuffix("s") for unit in units} - {"", "unknown"}
+    sizes = {_MM_IN.get(unit) for unit in named} or {1.0}
+    return sizes.pop() if len(sizes) == 1 else None
+
+
+def require_mm_in(units: Iterable[str]) -> float:
+    """Do as `mm_in`, but refuse a unit that is unclear."""
+    named = sorted(unit for unit in units if unit.lower() not in ("pixel", "pixels", "px"))
+    if (mm := mm_in(named)) is None:
+        raise TrussegError(f"The header's units ({', '.join(named)}) are unclear. Export it in mm.")
+    return mm
+
+
+def unit_vectors(steps: Array) -> tuple[tuple[float | None, ...], Array]:
+    """Split the steps (axes, 3) of axes in array order into their lengths and directions.
+
+    An axis with no length gets the direction that it would have in an image that is not turned.
+    """
+    lengths = np.linalg.norm(steps, axis=1)
+    is_known = np.isfinite(lengths) & (lengths > 0)
+    directions = upright(len(steps))
+    directions[is_known] = steps[is_known] / lengths[is_known, None]
+    if len(steps) == 3 and is_known.sum() == 2:
+        directions[~is_known] = np.cross(*directions[is_known][::-1])
+    spacing = tuple(
+        mm if known else None for mm, known in zip(lengths.tolist(), is_known, strict=True)
+    )
+    return spacing, directions
+
+
+def upright(ndim: int) -> Array:
+    """Return the directions (ndim, 3), in array order, of an image that is not turned."""
+    return np.eye(3)[:ndim][::-1].copy()
+
+
+def _length(value: float | None) -> float:
+    return abs(value) if value and np.isfinite(value) else 1.0
+
+
+def _squared_up(axes: Array) -> Array:
+    """Return the nearest axes that are at right angles, which writers insist on."""
+    skew = np.abs(axes.T @ axes - np.eye(len(axes))).max()
+    if not skew < _SQUARE:
+        raise TrussegError("The header's axes are sheared. Resample the image onto a square grid.")
+    if skew < np.finfo(np.float32).eps:
+        return axes
+    left, _, right = np.linalg.svd(axes)
+    return left @ right
+
+
+def _fills_edge(values: Array) -> bool:
+    """Tell whether most pixels round the edge of images (..., rows, columns) are not 0."""
+    sides = values[..., [0, -1], :], values[..., [0, -1]]
+    return sum(map(np.count_nonzero, sides)) > sum(side.size for side in sides) / 2

@@ -1,0 +1,164 @@
+"""The docks never show, save or replace the wrong thing."""
+
+import csv
+
+import dask.array
+import numpy as np
+import pytest
+import SimpleITK as sitk
+
+import napari_trusseg as ts
+from napari_trusseg.cohort.folder import Folder
+from napari_trusseg.gui.images import scan_of
+from napari_trusseg.gui.session import Session
+from napari_trusseg.gui.window import PLUGIN
+
+
+def rows_of(out):
+    with open(out / "results.csv", encoding="utf-8") as file:
+        return {row["stem"]: row for row in csv.DictReader(file)}
+
+
+def open_anew(window, path):
+    window.viewer.layers.clear()
+    (image,) = window.viewer.open(path, plugin=PLUGIN)
+    return image
+
+
+def pin(window):
+    window.press("Segment", "Pin")
+    window.layer("pins").add(window.session.corrections().result.outline.vertices[16] + [0, 9])
+    return window.layer("mask").data.copy()
+
+
+def test_exporting_a_reopened_scan_keeps_its_corrected_case(window, dataset, tmp_path):
+    path, out = dataset / "images" / "phantom0100.nrrd", tmp_path / "out"
+    window.choose(out)
+    open_anew(window, path)
+    window.press("Segment", "Segment")
+    window.press("Segment", "Export...")
+    assert rows_of(out)["phantom0100"]["review"] == ""
+    corrected = pin(window)
+    window.press("Segment", "Export...")
+
+    open_anew(window, path)
+    window.press("Segment", "Segment")
+    assert "as phantom0100, which was kept" in window.press("Segment", "Export...")
+    reviews = {stem: row["review"] for stem, row in rows_of(out).items()}
+    assert reviews == {"phantom0100": "corrected", "phantom0100-2": ""}
+    np.testing.assert_array_equal(ts.read_mask(out / "phantom0100_mask.nrrd"), corrected)
+
+
+def test_an_export_records_the_model_and_method_that_made_it(window, dataset, tmp_path, model):
+    open_anew(window, dataset / "images" / "phantom0100.nrrd")
+    window.session.use_model(model)
+    window.session.use_method("mrf")
+    window.press("Segment", "Segment")
+    window.session.use_model(ts.built_in_model())
+    window.session.use_method("learned")
+    window.choose(tmp_path / "out")
+    window.press("Segment", "Export...")
+    folder = Folder(tmp_path / "out")
+    (record,) = folder.records()
+    assert (record.recipe.model, record.recipe.method) == (model.fingerprint, "mrf")
+    assert folder.has_model(model.fingerprint)
+    assert not folder.reopen(record)[1].result.edits.are_made
+
+
+def test_a_dock_shows_the_result_of_the_scan_that_it_names(window, phantoms):
+    first, status = window.session.image, window.docks["Segment"].job.status
+    told = window.press("Segment", "Segment")
+    window.press("Pose", "Run")
+    window.session.open(phantoms[0].scan)
+    assert status.text() == window.docks["Pose"].parameters.text() == ""
+
+    window.press("Segment", "Segment", wait=False)
+    window.viewer.layers.selection.active = first
+    window.qtbot.waitUntil(lambda: not window.docks["Segment"].job.busy)
+    assert status.text().startswith("phantom0100: Result")
+    assert not [each for each in window.viewer.layers if each.visible and "0100" in each.name]
+    window.viewer.layers.selection.active = window.viewer.layers["phantom0100"]
+    window.viewer.layers.selection.active = first
+    assert status.text() == told
+
+
+def test_a_margin_follows_edits_while_its_dock_is_hidden(window):
+    window.press("Segment", "Segment")
+    window.show("Measure").details.widths["anterior"].setValue(3)
+    window.qtbot.waitUntil(lambda: window.layer("margin") is not None)
+    window.docks["Measure"].hide()
+    gland = pin(window) > 0
+    assert not window.layer("margin").data[gland].all()
+    window.qtbot.waitUntil(lambda: bool(window.layer("margin").data[gland].all()))
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_other_pixels_in_the_layer_void_its_result_and_its_pins(window, phantom, in_place):
+    window.press("Segment", "Segment")
+    pin(window)
+    image, mirrored = window.session.image, phantom.scan.pixels[::-1].copy()
+    if in_place:
+        image.data[:] = mirrored
+    else:
+        image.data = mirrored
+    assert "pixels have changed" in window.press("Segment", "Export...")
+    window.press("Segment", "Segment")
+    expected = ts.segment(ts.Scan(mirrored, phantom.scan.spacing)).mask
+    np.testing.assert_array_equal(window.layer("mask").data, expected)
+
+
+def test_a_lazy_layer_is_read_once(viewer, volume):
+    reads = []
+    lazy = dask.array.from_array(volume.scan.pixels, (1, -1, -1))
+    layer = viewer.add_image(lazy.map_blocks(lambda block: reads.append(1) or block), cache=False)
+    scan_of(layer)
+    reads.clear()
+    np.testing.assert_array_equal(scan_of(layer).pixels, volume.scan.pixels)
+    assert reads == []
+
+
+def test_a_layers_affine_counts_and_its_time_axis_is_no_length(viewer, volume):
+    pixels = volume.scan.pixels
+    placed = viewer.add_image(pixels, scale=(2, 1, 1), affine=np.diag([2, 0.7, 0.6, 1]), units="mm")
+    assert scan_of(placed).spacing == pytest.approx((4, 0.7, 0.6))
+    viewer.layers.clear()
+    timed = viewer.add_image(pixels, scale=(0.04, 0.5, 0.5), units=("s", "mm", "mm"))
+    assert (scan_of(timed).kind, scan_of(timed).spacing) == ("cine", (0.5, 0.5))
+
+
+@pytest.fixture
+def converted(tmp_path, volume):
+    """A volume with a place of its own, and a converter's 1 mm for its pixels."""
+    image = sitk.GetImageFromArray(volume.scan.pixels)
+    image.SetSpacing((1, 1, 1.4))
+    image.SetOrigin((-30, -40, 12))
+    sitk.WriteImage(image, tmp_path / "a.nrrd")
+    return tmp_path / "a.nrrd"
+
+
+def test_a_converters_one_is_for_review_until_it_is_confirmed(window, converted):
+    image = open_anew(window, converted)
+    assert "Result: review" in window.press("Segment", "Segment")
+    assert window.press("Segment", "Confirm") == ""
+    assert "Result: ok" in window.press("Segment", "Segment")
+    image.scale = (2.8, 1, 1)
+    assert scan_of(image).spacing == (2.8, 1, 1)
+
+
+@pytest.mark.parametrize("enlarged", [1, 2])
+def test_the_users_own_labels_are_saved_on_their_scans_grid(viewer, converted, volume, enlarged):
+    (image,) = viewer.open(converted, plugin=PLUGIN)
+    values = 3 * volume.mask.astype(np.uint8)
+    scale = image.scale / [1, enlarged, 1]
+    labels = viewer.add_labels(values.repeat(enlarged, axis=1), scale=scale, units="mm")
+    (path,) = labels.save(str(converted.with_name("drawn.nrrd")), plugin=PLUGIN)
+    saved = ts.read_scan(path)
+    np.testing.assert_array_equal(saved.pixels, values)
+    assert saved.grid == scan_of(image).grid
+
+
+def test_adapting_after_a_restart_starts_from_the_built_in_model(window, model):
+    window.session.use_model(model)
+    restarted = Session(window.viewer.layers, window.viewer.dims)
+    assert restarted.trained.fingerprint == model.fingerprint
+    assert restarted.base is ts.built_in_model()
