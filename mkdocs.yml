@@ -8,6 +8,7 @@ exclude_docs: "*.py"
 nav:
   - Tutorial: index.md
   - How to:
+      - Calibrate: calibration.md
       - Train: training.md
       - Correct: correcting.md
       - Measure: measuring.md

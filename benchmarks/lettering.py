@@ -4,10 +4,9 @@ Usage: TRUSSEG_DATA=... python benchmarks/lettering.py
 """
 
 import io
-import os
-from pathlib import Path
 
 import numpy as np
+import real_sets
 from matplotlib.font_manager import findfont
 from PIL import Image, ImageDraw, ImageFont
 
@@ -46,7 +45,8 @@ def blanked_share(frame: Array, ink: int, rng: np.random.Generator) -> float | N
 
 def main() -> None:
     """Print the share of names that are wholly blanked, and of frames that lose any tissue."""
-    data, rng = Path(os.environ["TRUSSEG_DATA"]), np.random.default_rng(1)
+    data = real_sets.folder()
+    rng = np.random.default_rng(1)
     frames = []
     for name in SETS:
         files = [

@@ -16,13 +16,17 @@ from napari_trusseg.measure.agreement import dice
 SETS = ("sidefire-2d", "endfire-2d", "sidefire-3d")
 
 
-@cache
-def read(name: str) -> list[ts.Case]:
-    """Read a set, or end the run if the scans are not there."""
+def folder() -> Path:
+    """Return the folder of the sets, or end the run if the scans are not there."""
     if not os.getenv("TRUSSEG_DATA"):
         sys.exit("Skipped: TRUSSEG_DATA does not name the folder of real scans.")
-    spacing = 0.8 if name == "sidefire-2d" else None
-    return ts.read_cases(Path(os.environ["TRUSSEG_DATA"]) / name, spacing)
+    return Path(os.environ["TRUSSEG_DATA"])
+
+
+@cache
+def read(name: str) -> list[ts.Case]:
+    """Read a set."""
+    return ts.read_cases(folder() / name, spacing=0.8 if name == "sidefire-2d" else None)
 
 
 def score(case: ts.Case, model: ts.Model | None = None, method: str | None = None) -> float:
