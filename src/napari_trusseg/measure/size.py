@@ -1,6 +1,7 @@
 """The size of a gland."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -79,7 +80,8 @@ def check_psa(psa: float) -> float:
 
 def parse_psa(text: str) -> float:
     """Read a PSA as people type it, with a decimal point or comma, and perhaps its unit."""
-    number = re.sub(r"\s*(ng/ml|[uµμ]g/l)$", "", text.strip(), flags=re.IGNORECASE)
+    plain = unicodedata.normalize("NFKC", text).strip()  # which turns full-width digits into ours
+    number = re.sub(r"\s*(ng/ml|[uµμ]g/l)$", "", plain, flags=re.IGNORECASE)
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", number):
         raise TrussegError(f"The comma in the PSA {text} may mark thousands. Use a point, or none.")
     try:
