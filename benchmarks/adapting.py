@@ -10,10 +10,10 @@ from real_sets import SETS, one_thread, read, row, score
 
 import napari_trusseg as ts
 from napari_trusseg import colours
-from napari_trusseg.cases import by_patient
-from napari_trusseg.measure.cross_validation import FOLDS, split
+from napari_trusseg.data.cases import by_patient
+from napari_trusseg.models.training import training
 from napari_trusseg.progress import finish
-from napari_trusseg.training import training
+from napari_trusseg.validation.cross_validation import FOLDS, split
 
 PATIENTS = (1, 2, 3, 5, None)
 WAYS = {"adapted": colours.OTHER, "from nothing": colours.PROBE}

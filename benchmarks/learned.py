@@ -12,12 +12,12 @@ from scipy import ndimage
 
 import napari_trusseg as ts
 from napari_trusseg.measure.agreement import dice
-from napari_trusseg.measure.cross_validation import FOLDS, split
-from napari_trusseg.measure.pinning import pin_worst_misses
+from napari_trusseg.models.training import training
+from napari_trusseg.numerics.sampling import grid_points
 from napari_trusseg.phantom.screen import lettering
 from napari_trusseg.progress import finish
-from napari_trusseg.sampling import grid_points
-from napari_trusseg.training import training
+from napari_trusseg.validation.cross_validation import FOLDS, split
+from napari_trusseg.validation.pinning import pin_worst_misses
 
 Scores = dict[str, list[float]]
 SCREEN = (768, 1024)

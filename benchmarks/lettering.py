@@ -11,8 +11,8 @@ from matplotlib.font_manager import findfont
 from PIL import Image, ImageDraw, ImageFont
 
 import napari_trusseg as ts
-from napari_trusseg.arrays import Array
-from napari_trusseg.io.lettering import find_lettering
+from napari_trusseg.exporting.lettering import find_lettering
+from napari_trusseg.numerics.arrays import Array
 
 SETS = ("sidefire-2d", "endfire-2d", "sagittal-2d", "micro-2d", "micro-unlabelled")
 NAMES = ("PHANTOM^ONE  ID 4711  01.01.1950", "Phäntom, Test-Zwei", "Test J", "TEST 0012345")

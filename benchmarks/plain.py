@@ -19,11 +19,11 @@ from skimage.draw import polygon2mask
 from sklearn.mixture import GaussianMixture
 from sklearn.svm import SVC
 
-from napari_trusseg import sampling
-from napari_trusseg.arrays import Array
-from napari_trusseg.deform.mrf import band, labelling, mixture
-from napari_trusseg.deform.texture import classifiers, shell
-from napari_trusseg.pose import matching, search
+from napari_trusseg.methods.mrf import band, labelling, matching, mixture
+from napari_trusseg.methods.texture import classifiers, shell
+from napari_trusseg.numerics import sampling
+from napari_trusseg.numerics.arrays import Array
+from napari_trusseg.pose import search
 from napari_trusseg.probe import detection
 from napari_trusseg.shapes.contour import Contour
 

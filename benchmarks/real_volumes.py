@@ -7,7 +7,7 @@ import numpy as np
 from real_sets import read, row, score
 
 import napari_trusseg as ts
-from napari_trusseg.measure.cross_validation import split
+from napari_trusseg.validation.cross_validation import split
 
 Change = Callable[[np.ndarray], np.ndarray]
 

@@ -22,9 +22,9 @@ from threadpoolctl import threadpool_limits
 
 import napari_trusseg as ts
 from napari_trusseg.measure.agreement import dice
-from napari_trusseg.measure.cross_validation import FOLDS, split
+from napari_trusseg.models.training import training
 from napari_trusseg.progress import finish
-from napari_trusseg.training import training
+from napari_trusseg.validation.cross_validation import FOLDS, split
 
 Call = Callable[[], object]
 PAPERS = {"frame": "mrf", "volume": "texture"}

@@ -5,8 +5,10 @@ import numpy as np
 import pydicom
 import pytest
 from hypothesis import settings
+from PIL import Image
 
 import napari_trusseg as ts
+from napari_trusseg.cli import main
 
 settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -120,3 +122,23 @@ def circle():
         return np.add(centre, np.column_stack([-np.cos(turns), np.sin(turns)]) * radius)
 
     return make
+
+
+@pytest.fixture
+def trusseg(tmp_path, monkeypatch, capsys):
+    """Run a command line in an empty folder, check its exit status, and return what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, status=0):
+        with pytest.raises(SystemExit) as exited:
+            main(line.split())
+        printed = "".join(capsys.readouterr())
+        assert exited.value.code == status, printed
+        return printed
+
+    return run
+
+
+@pytest.fixture
+def png(tmp_path, phantom):
+    Image.fromarray(phantom.scan.pixels).save(tmp_path / "frame.png")

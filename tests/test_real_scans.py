@@ -3,8 +3,8 @@ import pytest
 
 import napari_trusseg as ts
 from napari_trusseg.measure.agreement import dice
-from napari_trusseg.measure.pinning import pin_worst_misses
 from napari_trusseg.probe.view import find_view
+from napari_trusseg.validation.pinning import pin_worst_misses
 
 SETS = {"sidefire-2d": (0.8, "top", 0.9), "endfire-2d": (None, "bottom", 0.87)}
 

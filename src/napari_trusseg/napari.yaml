@@ -5,49 +5,49 @@ contributions:
   commands:
     - id: napari-trusseg.segment
       title: Segment the prostate
-      python_name: napari_trusseg.gui.segment_dock:SegmentDock
+      python_name: napari_trusseg.gui.docks.segment:SegmentDock
     - id: napari-trusseg.measure
       title: Measure and export
-      python_name: napari_trusseg.gui.measure_dock:MeasureDock
+      python_name: napari_trusseg.gui.docks.measure:MeasureDock
     - id: napari-trusseg.review
       title: Review an output folder
-      python_name: napari_trusseg.gui.review_dock:ReviewDock
+      python_name: napari_trusseg.gui.docks.review:ReviewDock
     - id: napari-trusseg.training
       title: Train on outlined scans
-      python_name: napari_trusseg.gui.training_dock:TrainingDock
+      python_name: napari_trusseg.gui.docks.training.dock:TrainingDock
     - id: napari-trusseg.pose
       title: Estimate the pose
-      python_name: napari_trusseg.gui.pose_dock:PoseDock
+      python_name: napari_trusseg.gui.docks.pose:PoseDock
     - id: napari-trusseg.deformation
       title: Deform the outline
-      python_name: napari_trusseg.gui.deformation_dock:DeformationDock
+      python_name: napari_trusseg.gui.docks.deformation:DeformationDock
     - id: napari-trusseg.read
       title: Open a scan with its spacing
-      python_name: napari_trusseg.gui.files:get_reader
+      python_name: napari_trusseg.gui.plugin.reader:get_reader
     - id: napari-trusseg.write_mask
       title: Save a mask on its scan's grid
-      python_name: napari_trusseg.gui.writers:write_labels
+      python_name: napari_trusseg.gui.plugin.writers:write_labels
     - id: napari-trusseg.write_stl
       title: Save as STL surface
-      python_name: napari_trusseg.gui.writers:write_stl
+      python_name: napari_trusseg.gui.plugin.writers:write_stl
     - id: napari-trusseg.write_rtstruct
       title: Save as DICOM RTSTRUCT
-      python_name: napari_trusseg.gui.writers:write_rtstruct
+      python_name: napari_trusseg.gui.plugin.writers:write_rtstruct
     - id: napari-trusseg.write_seg
       title: Save as DICOM SEG
-      python_name: napari_trusseg.gui.writers:write_seg
+      python_name: napari_trusseg.gui.plugin.writers:write_seg
     - id: napari-trusseg.write_csv
       title: Save as Prostate contours
-      python_name: napari_trusseg.gui.writers:write_csv
+      python_name: napari_trusseg.gui.plugin.writers:write_csv
     - id: napari-trusseg.write_html
       title: Save as Prostate report
-      python_name: napari_trusseg.gui.writers:write_html
+      python_name: napari_trusseg.gui.plugin.writers:write_html
     - id: napari-trusseg.sample_frame
       title: Simulate a frame
-      python_name: napari_trusseg.gui.files:frame_sample
+      python_name: napari_trusseg.gui.plugin.reader:frame_sample
     - id: napari-trusseg.sample_volume
       title: Simulate a volume
-      python_name: napari_trusseg.gui.files:volume_sample
+      python_name: napari_trusseg.gui.plugin.reader:volume_sample
   widgets:
     - command: napari-trusseg.segment
       display_name: Segment

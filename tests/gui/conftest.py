@@ -4,7 +4,7 @@ from qtpy.QtCore import QSettings, Qt, QThreadPool
 from qtpy.QtWidgets import QFileDialog, QPushButton
 from superqt import QCollapsible
 
-from napari_trusseg.gui.window import DOCKS, PLUGIN, set_up
+from napari_trusseg.gui.plugin.window import DOCKS, PLUGIN, set_up
 
 
 class Window:

@@ -7,7 +7,7 @@ from qtpy.QtGui import QKeySequence
 from qtpy.QtWidgets import QPushButton
 
 import napari_trusseg as ts
-from napari_trusseg.gui.images import layer_data
+from napari_trusseg.gui.images.scans import layer_data
 from napari_trusseg.measure.agreement import dice
 
 

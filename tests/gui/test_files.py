@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 
-from napari_trusseg.gui.images import scan_of
-from napari_trusseg.gui.window import PLUGIN
+from napari_trusseg.gui.images.scans import scan_of
+from napari_trusseg.gui.plugin.window import PLUGIN
 
 
 def test_the_reader_keeps_the_spacing_and_the_writer_the_grid(window, phantom, tmp_path):

@@ -5,10 +5,10 @@ import pytest
 from qtpy.QtCore import QThreadPool
 
 import napari_trusseg as ts
-from napari_trusseg import refit
-from napari_trusseg.gui.job import JobBar
-from napari_trusseg.gui.window import PLUGIN
+from napari_trusseg.gui.plugin.window import PLUGIN
+from napari_trusseg.gui.widgets.job import JobBar
 from napari_trusseg.methods import base
+from napari_trusseg.pipeline import refit
 
 
 @pytest.fixture

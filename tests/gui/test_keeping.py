@@ -9,9 +9,9 @@ import SimpleITK as sitk
 
 import napari_trusseg as ts
 from napari_trusseg.cohort.folder import Folder
-from napari_trusseg.gui.images import scan_of
-from napari_trusseg.gui.session import Session
-from napari_trusseg.gui.window import PLUGIN
+from napari_trusseg.gui.images.scans import scan_of
+from napari_trusseg.gui.plugin.window import PLUGIN
+from napari_trusseg.gui.session.session import Session
 
 
 def rows_of(out):

@@ -5,9 +5,9 @@ from qtpy.QtGui import QWheelEvent
 from qtpy.QtWidgets import QApplication, QInputDialog
 
 import napari_trusseg as ts
-from napari_trusseg.gui.images import scan_of
-from napari_trusseg.gui.window import PLUGIN
-from napari_trusseg.gui.writers import write_rtstruct
+from napari_trusseg.gui.images.scans import scan_of
+from napari_trusseg.gui.plugin.window import PLUGIN
+from napari_trusseg.gui.plugin.writers import write_rtstruct
 
 
 def shows(window, text, label="table"):

@@ -9,7 +9,7 @@ from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QLineEd
 import napari_trusseg as ts
 from napari_trusseg.cli import main
 from napari_trusseg.cohort.folder import Folder
-from napari_trusseg.gui import memory
+from napari_trusseg.gui.session import preferences
 
 
 @pytest.fixture
@@ -69,9 +69,9 @@ def test_a_scan_that_has_gone_is_named_and_the_review_goes_on(window, out, datas
 
 def test_a_trained_model_is_there_the_next_day_though_it_was_not_saved(window, model, tmp_path):
     window.session.use_model(model)
-    assert memory.last_model()[0].fingerprint == model.fingerprint
+    assert preferences.last_model()[0].fingerprint == model.fingerprint
     window.session.use_model(model, tmp_path / "gone.trusseg")
-    assert memory.last_model() == (
+    assert preferences.last_model() == (
         ts.built_in_model(),
         "built-in, from phantoms, as gone.trusseg can no longer be opened",
     )

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import napari_trusseg as ts
-from napari_trusseg.gui.window import set_up
+from napari_trusseg.gui.plugin.window import set_up
 from napari_trusseg.measure.agreement import dice
 
 RESULT = ["mask", "contour", "uncertainty"]

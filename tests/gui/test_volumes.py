@@ -4,7 +4,7 @@ from napari.layers import Layer
 from scipy import ndimage
 
 import napari_trusseg as ts
-from napari_trusseg.gui.images import between, layer_data, scan_of
+from napari_trusseg.gui.images.scans import between, layer_data, scan_of
 from napari_trusseg.measure.agreement import dice
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import napari_trusseg as ts
-from napari_trusseg.measure.cross_validation import split
+from napari_trusseg.validation.cross_validation import split
 
 
 def ball(radius, ndim=2, size=101):

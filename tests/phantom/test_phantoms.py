@@ -3,11 +3,11 @@ import pytest
 from scipy import ndimage
 
 import napari_trusseg as ts
-from napari_trusseg.model import BUILT_IN
-from napari_trusseg.phantom.chance import Chance
+from napari_trusseg.models.model import BUILT_IN
+from napari_trusseg.numerics.sampling import grid_points
 from napari_trusseg.phantom.gland import Gland
-from napari_trusseg.phantom.lessons import lesson
-from napari_trusseg.sampling import grid_points
+from napari_trusseg.phantom.sampler import Chance
+from napari_trusseg.phantom.training_samples import lesson
 
 
 def test_a_seed_gives_one_frame_and_another_seed_another():

@@ -4,10 +4,10 @@ from skimage.feature import match_template
 from sklearn.linear_model import orthogonal_mp
 
 import napari_trusseg as ts
+from napari_trusseg.methods.mrf.matching import correlate, threshold_peaks
+from napari_trusseg.methods.mrf.strips import cut_strips, cut_templates
 from napari_trusseg.pose.dictionary import learn_dictionary, sparse_codes
-from napari_trusseg.pose.matching import correlate, threshold_peaks
 from napari_trusseg.pose.patterns import learn_patterns
-from napari_trusseg.pose.strips import cut_strips, cut_templates
 from napari_trusseg.shapes.sectors import sector_of_vertices
 
 

@@ -6,7 +6,7 @@ from scipy.spatial import Delaunay
 
 from napari_trusseg import Surface
 from napari_trusseg.measure.agreement import dice
-from napari_trusseg.sampling import grid_points
+from napari_trusseg.numerics.sampling import grid_points
 from napari_trusseg.shapes.correspondence import corresponding_surface
 from napari_trusseg.shapes.outline import mirror_order
 from napari_trusseg.shapes.slices import fill_between_slices

@@ -14,7 +14,7 @@ from napari_trusseg.errors import naming
 from napari_trusseg.progress import Progress, Work
 
 if TYPE_CHECKING:
-    from napari_trusseg.measure.cross_validation import Score
+    from napari_trusseg.validation.cross_validation import Score
 
 
 def cross_validate(
@@ -38,7 +38,7 @@ def cross_validate(
 ) -> None:
     """Score the method on patients that it was not trained on, and write a table and overlays."""
     from napari_trusseg.io.files import unused
-    from napari_trusseg.measure.cross_validation import (
+    from napari_trusseg.validation.cross_validation import (
         SEEN_PATIENTS,
         cross_validation,
         describe_reviews,
@@ -73,8 +73,8 @@ def cross_validate(
 
 
 def _write(scores: "Sequence[Score]", folder: Path) -> Work[None]:
+    from napari_trusseg.exporting.overlay import draw_overlay
     from napari_trusseg.io.files import writing
-    from napari_trusseg.io.overlay import draw_overlay
     from napari_trusseg.io.table import write_table
     from napari_trusseg.measure.agreement import as_columns
 

@@ -18,15 +18,15 @@ def demo(
     ] = None,
 ) -> None:
     """Segment a simulated scan and show it in napari, or with no display write it to files."""
-    from napari_trusseg.io.exports import export
+    from napari_trusseg.exporting.formats import export
     from napari_trusseg.io.files import unused
     from napari_trusseg.measure.agreement import dice
     from napari_trusseg.phantom.built_in import sample_frame, sample_volume
-    from napari_trusseg.pipeline import segment
+    from napari_trusseg.pipeline.segmentation import segment
 
     phantom, obstacle = sample_volume() if volume else sample_frame(), why_no_window()
     if out is None and obstacle is None:
-        from napari_trusseg.gui.window import run_window
+        from napari_trusseg.gui.plugin.window import run_window
 
         run_window([phantom.scan], segment=True)
         return

@@ -12,7 +12,7 @@ from napari_trusseg.errors import TrussegError
 
 if TYPE_CHECKING:
     from napari_trusseg.measure.agreement import Agreement
-    from napari_trusseg.measure.evaluation import Comparison
+    from napari_trusseg.validation.evaluation import Comparison
 
 _TITLES = {
     "dice": "Dice",
@@ -50,7 +50,7 @@ def evaluate(
     from napari_trusseg.io.masks import parse_label
     from napari_trusseg.io.table import write_table
     from napari_trusseg.measure.agreement import as_columns
-    from napari_trusseg.measure.evaluation import compare_files
+    from napari_trusseg.validation.evaluation import compare_files
 
     given = options.parse_given(spacing, force_spacing, step)
     if out:
@@ -85,7 +85,7 @@ def evaluate(
 
 
 def _is_prediction(path: Path) -> bool:
-    from napari_trusseg.io.exports import is_output
+    from napari_trusseg.exporting.formats import is_output
     from napari_trusseg.io.files import stem_of
 
     is_mask = stem_of(path).endswith("_mask") and not stem_of(path).endswith("_margin_mask")

@@ -25,7 +25,7 @@ def gui(
     if obstacle := why_no_window():
         raise TrussegError(obstacle)
 
-    from napari_trusseg.gui.window import run_window
+    from napari_trusseg.gui.plugin.window import run_window
 
     run_window(scans, review=outputs[0] if outputs else None)
 

@@ -11,7 +11,7 @@ from napari_trusseg.cli import options
 from napari_trusseg.cli.terminal import say, show_table
 
 if TYPE_CHECKING:
-    from napari_trusseg.scan import Scan
+    from napari_trusseg.data.scan import Scan
 
 
 def info(
@@ -24,10 +24,10 @@ def info(
     series: options.Series = None,
 ) -> None:
     """Say what was read from a scan, or show a model's card."""
-    from napari_trusseg.io.archive import SUFFIX
     from napari_trusseg.io.finding import holds_scans
     from napari_trusseg.io.masks import list_structures
     from napari_trusseg.io.scans import read_source, source_at
+    from napari_trusseg.models.archive import SUFFIX
 
     if file.suffix.lower() == SUFFIX or (zipfile.is_zipfile(file) and not holds_scans(file)):
         _describe_model(file)
@@ -39,7 +39,7 @@ def info(
 
 
 def _describe_scan(scan: "Scan") -> None:
-    from napari_trusseg.geometry import shape_text
+    from napari_trusseg.data.geometry import shape_text
     from napari_trusseg.probe.overview import BlankImageError
     from napari_trusseg.probe.split_screen import transverse_view
     from napari_trusseg.probe.stack import find_stack, stack_along
@@ -67,7 +67,7 @@ def _describe_scan(scan: "Scan") -> None:
 
 
 def _describe_model(file: Path) -> None:
-    from napari_trusseg.model import Model
+    from napari_trusseg.models.model import Model
 
     model = Model.load(file)
     say(f"Model {model.fingerprint}, trained on {model.card}")

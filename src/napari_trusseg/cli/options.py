@@ -9,9 +9,9 @@ from napari_trusseg.cli.terminal import run, say
 from napari_trusseg.errors import TrussegError
 
 if TYPE_CHECKING:
-    from napari_trusseg.cases import Case
-    from napari_trusseg.geometry import Given
-    from napari_trusseg.model import Model
+    from napari_trusseg.data.cases import Case
+    from napari_trusseg.data.geometry import Given
+    from napari_trusseg.models.model import Model
     from napari_trusseg.settings import Settings
 
 Dataset = Annotated[Path, typer.Argument(help="A folder with images/ and labels/.")]
@@ -62,7 +62,7 @@ def parse_given(
     spacing: str | None, force: bool, step: float | None = None, cine: bool = False
 ) -> "Given":
     """Read the options that say what a scan's geometry is."""
-    from napari_trusseg.geometry import Given
+    from napari_trusseg.data.geometry import Given
 
     if step is not None and (cine or not 0 < step < float("inf")):
         raise TrussegError("--step takes mm above 0, and does not go with --cine.")
@@ -95,14 +95,14 @@ def parse_settings(
 
 def load_base(name: str | None) -> "Model | None":
     """Read ``--base``."""
-    from napari_trusseg.model import Model, built_in_model
+    from napari_trusseg.models.model import Model, built_in_model
 
     return None if name is None else built_in_model() if name == "built-in" else Model.load(name)
 
 
 def load_cases(dataset: Path, given: "Given", label: str | None) -> "list[Case]":
     """Read a dataset, and print how its cases group into patients."""
-    from napari_trusseg.cases import by_patient
+    from napari_trusseg.data.cases import by_patient
     from napari_trusseg.io.dataset import reading_cases
     from napari_trusseg.io.masks import parse_label
 

@@ -65,10 +65,10 @@ def segment(
     from napari_trusseg.cohort.folder import Folder
     from napari_trusseg.cohort.run import Run
     from napari_trusseg.cohort.tasks import Order
-    from napari_trusseg.io.exports import check_formats
-    from napari_trusseg.measure.margins import Margins
-    from napari_trusseg.model import Model, built_in_model, check_method
-    from napari_trusseg.sides import Sides
+    from napari_trusseg.exporting.formats import check_formats
+    from napari_trusseg.models.model import Model, built_in_model, check_method
+    from napari_trusseg.results.margins import Margins
+    from napari_trusseg.results.sides import Sides
 
     wanted = tuple(name.strip().lower() for name in formats.split(","))
     check_formats(wanted)

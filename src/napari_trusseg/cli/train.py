@@ -27,13 +27,13 @@ def train(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Train a model on outlined frames, volumes or both, or adapt one to them."""
-    from napari_trusseg.measure.cross_validation import (
+    from napari_trusseg.models.training import training
+    from napari_trusseg.validation.cross_validation import (
         FOLDS,
         SEEN_PATIENTS,
         cross_validation,
         may_have_seen_patients,
     )
-    from napari_trusseg.training import training
 
     options.refuse_existing(out, overwrite)
     adapted = options.load_base(base)

@@ -12,13 +12,11 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 
-from napari_trusseg.arrays import Mask
-from napari_trusseg.cohort.progress import read_progress, restored, saved_mask, write_progress
 from napari_trusseg.cohort.record import Recipe, Record
+from napari_trusseg.cohort.saved_outline import read_progress, restored, saved_mask, write_progress
+from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError, naming
-from napari_trusseg.findings import Findings
-from napari_trusseg.io import exports
-from napari_trusseg.io.archive import SUFFIX
+from napari_trusseg.exporting import formats
 from napari_trusseg.io.files import (
     digest,
     put_in_place,
@@ -30,11 +28,13 @@ from napari_trusseg.io.files import (
 from napari_trusseg.io.masks import mask_suffix, read_mask
 from napari_trusseg.io.scans import read_source
 from napari_trusseg.io.sources import Source
-from napari_trusseg.model import Model, built_in_model
-from napari_trusseg.pipeline import segment
+from napari_trusseg.models.archive import SUFFIX
+from napari_trusseg.models.model import Model, built_in_model
+from napari_trusseg.numerics.arrays import Mask
+from napari_trusseg.pipeline.segmentation import segment
 from napari_trusseg.probe.geometry import Probe
-from napari_trusseg.result import Result
-from napari_trusseg.scan import Scan
+from napari_trusseg.results.findings import Findings
+from napari_trusseg.results.result import Result
 
 REPLACED = "replaced"
 HIDDEN = ".trusseg"
@@ -107,7 +107,7 @@ class Folder:
         """Return the formats in which files of this stem exist."""
         return {
             kind
-            for kind, endings in exports.FORMATS.items()
+            for kind, endings in formats.FORMATS.items()
             if any((self.path / f"{stem}{e}{s}").exists() for e, s in product(endings, _SUFFIXES))
         }
 
@@ -283,8 +283,8 @@ def _draft(record: Record, findings: Findings, drafts: Path) -> Record:
     left_out = []
     for kind in record.recipe.formats:
         try:
-            exports.write_format(kind, findings, drafts, record.stem)
-        except exports.UnsuitableError as error:
+            formats.write_format(kind, findings, drafts, record.stem)
+        except formats.UnsuitableError as error:
             left_out.append(str(error))
     row = findings.row() | {"scan": record.name, "review": record.review, "stem": record.stem}
     row["message"] = " ".join([findings.message, *left_out]).strip()

@@ -8,7 +8,7 @@ from pathlib import Path
 from napari_trusseg.cohort.folder import HIDDEN, REPLACED, Folder
 from napari_trusseg.cohort.record import Record
 from napari_trusseg.errors import TrussegError, naming
-from napari_trusseg.io.exports import is_output
+from napari_trusseg.exporting.formats import is_output
 from napari_trusseg.io.finding import Found, find_sources, holds_scans
 from napari_trusseg.io.sources import Source, choose_source
 

@@ -10,9 +10,9 @@ from typing import Any, Literal
 from pydantic import TypeAdapter
 
 from napari_trusseg import __version__
+from napari_trusseg.data.geometry import Given
 from napari_trusseg.errors import TrussegError
-from napari_trusseg.findings import Details
-from napari_trusseg.geometry import Given
+from napari_trusseg.results.findings import Details
 
 FORMAT = 2
 

@@ -16,7 +16,7 @@ from napari_trusseg.errors import TrussegError
 from napari_trusseg.io.files import require_writable
 from napari_trusseg.io.sources import Source
 from napari_trusseg.io.table import Row
-from napari_trusseg.model import Model
+from napari_trusseg.models.model import Model
 from napari_trusseg.progress import Progress, Work
 
 _MOST_LISTED = 20

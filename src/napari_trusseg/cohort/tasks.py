@@ -6,15 +6,15 @@ from dataclasses import dataclass, field, replace
 from napari_trusseg.cohort.folder import Folder
 from napari_trusseg.cohort.record import Recipe, Record
 from napari_trusseg.cohort.table import failed_row, with_remark
+from napari_trusseg.data.geometry import Given
 from napari_trusseg.errors import TrussegError, describe_fault, naming
-from napari_trusseg.findings import Details, Findings
-from napari_trusseg.geometry import Given
 from napari_trusseg.io.scans import read_source
 from napari_trusseg.io.sources import Source
 from napari_trusseg.io.table import Row
-from napari_trusseg.measure.margins import Margins
-from napari_trusseg.pipeline import segment
-from napari_trusseg.sides import Sides
+from napari_trusseg.pipeline.segmentation import segment
+from napari_trusseg.results.findings import Details, Findings
+from napari_trusseg.results.margins import Margins
+from napari_trusseg.results.sides import Sides
 
 
 @dataclass(frozen=True)

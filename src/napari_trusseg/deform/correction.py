@@ -11,10 +11,10 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
-from napari_trusseg.arrays import Array
 from napari_trusseg.deform.loop import PROPOSAL_MM, Proposal, deform
 from napari_trusseg.deform.priors import ShapePrior
 from napari_trusseg.deform.search import DRIVING, Evidence, NormalSearch, support
+from napari_trusseg.numerics.arrays import Array
 from napari_trusseg.shapes.outline import UNIT, outline_of
 
 _ERRORS = ((1.0, 0.15), (1.5, 0.35), (1.2, 0.9))  # deviation in mm, and width in radians

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from napari_trusseg.arrays import Array
+from napari_trusseg.numerics.arrays import Array
 
 PROPOSAL_MM = 4.0
 """The error of a target whose certainty is 1."""

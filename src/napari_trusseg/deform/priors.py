@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from napari_trusseg.arrays import Array
 from napari_trusseg.deform.loop import PROPOSAL_MM, Proposal
+from napari_trusseg.numerics.arrays import Array
 from napari_trusseg.shapes.alignment import fit_pose
 from napari_trusseg.shapes.distribution import ShapeModel
 

@@ -6,8 +6,8 @@ from typing import Protocol
 import numpy as np
 from scipy.special import softmax
 
-from napari_trusseg.arrays import Array
 from napari_trusseg.deform.loop import PROPOSAL_MM, Proposal
+from napari_trusseg.numerics.arrays import Array
 from napari_trusseg.probe.frame import ProbeAxes
 from napari_trusseg.shapes.outline import outline_of
 

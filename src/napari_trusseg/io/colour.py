@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from napari_trusseg.arrays import Array
 from napari_trusseg.errors import TrussegError
+from napari_trusseg.numerics.arrays import Array
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601
 

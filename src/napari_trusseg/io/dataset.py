@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from napari_trusseg.cases import Case
+from napari_trusseg.data.cases import Case
+from napari_trusseg.data.geometry import Given, Spacing
 from napari_trusseg.errors import TrussegError, naming
-from napari_trusseg.geometry import Given, Spacing
 from napari_trusseg.io.dicom import planes
 from napari_trusseg.io.files import scratch_in, stem_of, suffix_of, unused, visible_in
 from napari_trusseg.io.images import SUFFIXES, TYPES

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import ndimage
 
-from napari_trusseg.arrays import Array, Mask
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.io.images.stored import Segment, StoredImage
 from napari_trusseg.io.placing import Label, choose_structure
+from napari_trusseg.numerics.arrays import Array, Mask
 from napari_trusseg.shapes.regions import box_of
 
 _DIMMEST_WHITE = 64  # a mask whose values stay under it numbers its labels

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from napari_trusseg.arrays import Array, Mask
+from napari_trusseg.data.geometry import shape_text
+from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError, naming, reading
-from napari_trusseg.geometry import shape_text
 from napari_trusseg.io.dicom.outlines import dicom_structures, read_outline
 from napari_trusseg.io.files import require_content, suffix_of, writing
 from napari_trusseg.io.images import read_image
@@ -17,7 +17,7 @@ from napari_trusseg.io.placing import Label, place_mask
 from napari_trusseg.io.scans import is_dicom
 from napari_trusseg.io.stamp import Stamp
 from napari_trusseg.io.stl import read_stl
-from napari_trusseg.scan import Scan
+from napari_trusseg.numerics.arrays import Array, Mask
 
 _PICTURE_SUFFIXES = (".png", ".tif", ".tiff")
 _HEADED_SUFFIXES = (".nii", ".nii.gz", ".nrrd", ".mha")

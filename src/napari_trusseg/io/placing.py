@@ -6,10 +6,10 @@ from collections.abc import Mapping
 import numpy as np
 from scipy import ndimage
 
-from napari_trusseg.arrays import Array, Mask
+from napari_trusseg.data.geometry import shape_text
+from napari_trusseg.data.scan import Grid, Scan
 from napari_trusseg.errors import TrussegError, warn
-from napari_trusseg.geometry import shape_text
-from napari_trusseg.scan import Grid, Scan
+from napari_trusseg.numerics.arrays import Array, Mask
 from napari_trusseg.shapes.regions import box_of
 
 Label = int | str | None

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from napari_trusseg.arrays import Array
+from napari_trusseg.data.geometry import Geometry, Given, Spacing
+from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError, naming
-from napari_trusseg.geometry import Geometry, Given, Spacing
 from napari_trusseg.io.dicom.images import read_dicom
 from napari_trusseg.io.dicom.planes import decoding, is_dicom_file
 from napari_trusseg.io.files import suffix_of
@@ -17,7 +17,7 @@ from napari_trusseg.io.finding import find_sources
 from napari_trusseg.io.images import SUFFIXES, read_image
 from napari_trusseg.io.limits import check_size
 from napari_trusseg.io.sources import Source, choose_source, opening_zip
-from napari_trusseg.scan import Scan
+from napari_trusseg.numerics.arrays import Array
 
 
 def read_scan(

@@ -11,8 +11,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from napari_trusseg.geometry import Length, SpacingSource
-from napari_trusseg.scan import Scan
+from napari_trusseg.data.geometry import Length, SpacingSource
+from napari_trusseg.data.scan import Scan
 
 COMMENT_FIELD = "ITK_FileNotes"
 """The field of NRRD and MetaImage that holds the line. ITK writes it as NIfTI's description."""

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
-from napari_trusseg.arrays import Array, Mask
+from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.io.limits import check_outline_size
 from napari_trusseg.io.placing import check_share_outside
 from napari_trusseg.io.stamp import Stamp
-from napari_trusseg.scan import Scan
+from napari_trusseg.numerics.arrays import Array, Mask
 from napari_trusseg.shapes.surface import fill_mesh
 from napari_trusseg.shapes.tracing import trace_surface
 

@@ -6,9 +6,9 @@ from typing import Literal
 import numpy as np
 from scipy.spatial import KDTree
 
-from napari_trusseg.arrays import Array, Mask
+from napari_trusseg.data.geometry import shape_text
 from napari_trusseg.errors import TrussegError
-from napari_trusseg.geometry import shape_text
+from napari_trusseg.numerics.arrays import Array, Mask
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 from scipy import ndimage
 
-from napari_trusseg.arrays import Array, Mask
+from napari_trusseg.numerics.arrays import Array, Mask
 from napari_trusseg.probe.geometry import Probe, across
 from napari_trusseg.shapes.regions import box_of
 

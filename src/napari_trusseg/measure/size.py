@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from napari_trusseg.arrays import Array, Mask
+from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
-from napari_trusseg.scan import Scan
+from napari_trusseg.numerics.arrays import Array, Mask
 
 MOST_PSA = 100_000.0
 

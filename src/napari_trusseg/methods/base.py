@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from napari_trusseg.arrays import Array
+from napari_trusseg.data.scan import Scan
 from napari_trusseg.deform.search import Evidence, NormalSearch
 from napari_trusseg.errors import TrussegError
+from napari_trusseg.methods.steps import PoseStep, ProbeStep
+from napari_trusseg.numerics.arrays import Array
 from napari_trusseg.pose.boundary_map import BoundaryMap
 from napari_trusseg.pose.patterns import Patterns
 from napari_trusseg.pose.search import PosePrior, search_pose
@@ -15,13 +17,11 @@ from napari_trusseg.probe.geometry import Probe
 from napari_trusseg.probe.stack import find_stack
 from napari_trusseg.probe.view import Scale, View, find_view
 from napari_trusseg.probe.volume import ProbeStack, make_probe_stack
-from napari_trusseg.scan import Scan
 from napari_trusseg.settings import Settings
 from napari_trusseg.shapes.alignment import fit_pose, plane_rotation
 from napari_trusseg.shapes.contour import Contour
 from napari_trusseg.shapes.distribution import ShapeModel
 from napari_trusseg.shapes.outline import UNIT
-from napari_trusseg.stages import PoseStep, ProbeStep
 
 _SUPPORT_WEIGHT = 14.0  # how many independent vertices an outline's evidence counts for
 _ODD_MM = 2.0  # how far a gland's vertices lie from the mean shape's, in its pose

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from napari_trusseg.arrays import Array, Mask
-from napari_trusseg.cases import Case
+from napari_trusseg.data.cases import Case
 from napari_trusseg.errors import TrussegError, naming
 from napari_trusseg.methods.base import PoseModel
+from napari_trusseg.numerics.arrays import Array, Mask
 from napari_trusseg.pose.search import learn_pose_prior
 from napari_trusseg.probe.frame import ProbeFrame, make_probe_frame
 from napari_trusseg.probe.split_screen import outlined_view

@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 from scipy.special import expit
 
-from napari_trusseg.arrays import Array
-from napari_trusseg.jit import kernel
 from napari_trusseg.network.unet import Network, parts_of
+from napari_trusseg.numerics.arrays import Array
+from napari_trusseg.numerics.jit import kernel
+from napari_trusseg.numerics.threads import in_parallel, one_blas_thread
 from napari_trusseg.progress import Progress, Work
-from napari_trusseg.threads import in_parallel, one_blas_thread
 
 Examples = Callable[[np.random.Generator], tuple[Array, Array]]
 """Draws a few images (n, rows, columns, channel), and their true probabilities."""

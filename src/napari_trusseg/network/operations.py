@@ -6,9 +6,9 @@ Inside it, the columns are a multiple of `ROWS`, and a filter's outputs one of `
 
 import numpy as np
 
-from napari_trusseg.arrays import Array
-from napari_trusseg.jit import kernel
 from napari_trusseg.network.tile import LANES, ROWS, add_tile
+from napari_trusseg.numerics.arrays import Array
+from napari_trusseg.numerics.jit import kernel
 
 
 @kernel

@@ -6,7 +6,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from napari_trusseg.arrays import Array
 from napari_trusseg.network.operations import (
     add_enlarged,
     convolve,
@@ -15,6 +14,7 @@ from napari_trusseg.network.operations import (
     pool,
 )
 from napari_trusseg.network.tile import ROWS
+from napari_trusseg.numerics.arrays import Array
 
 INPUTS = 8
 WIDTHS = (16, 32, 48, 64)

@@ -7,9 +7,9 @@ along the probe. Echoes are in dB over the gland's.
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from napari_trusseg.arrays import Array
-from napari_trusseg.phantom.chance import Chance
+from napari_trusseg.numerics.arrays import Array
 from napari_trusseg.phantom.gland import Gland
+from napari_trusseg.phantom.sampler import Chance
 from napari_trusseg.phantom.solids import FLUID_DB, Blob, Tissue, inside, length, sheet
 from napari_trusseg.shapes.alignment import plane_rotation
 

@@ -7,16 +7,16 @@ from functools import partial
 
 import numpy as np
 
-from napari_trusseg.deform.learned.augmentation import draw_examples
-from napari_trusseg.methods.learned import LearnedModel
-from napari_trusseg.model import BUILT_IN, Model
+from napari_trusseg.methods.learned.augmentation import draw_examples
+from napari_trusseg.methods.learned.method import LearnedModel
+from napari_trusseg.models.model import BUILT_IN, Model
+from napari_trusseg.models.training import train
 from napari_trusseg.network.fitting import fit
 from napari_trusseg.network.unet import Network
-from napari_trusseg.phantom.lessons import lesson
 from napari_trusseg.phantom.scans import Phantom, simulate
+from napari_trusseg.phantom.training_samples import lesson
 from napari_trusseg.progress import finish
 from napari_trusseg.settings import Settings
-from napari_trusseg.training import train
 
 _FIRST_SEED = 1_000_000  # far from the seeds that tests, benchmarks and users reach for
 _LESSONS, _STEPS, _RATE = 18_000, 12_000, 0.008

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from napari_trusseg.arrays import Array
-from napari_trusseg.phantom.chance import Chance
+from napari_trusseg.numerics.arrays import Array
+from napari_trusseg.phantom.sampler import Chance
 from napari_trusseg.phantom.solids import FLUID_DB, Blob, Tissue, inside, length, sheet
 
 _MILLILITRES = (15, 52, 150)  # least, commonest and most

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from napari_trusseg.arrays import Array
+from napari_trusseg.numerics.arrays import Array
+from napari_trusseg.numerics.sampling import sample
 from napari_trusseg.phantom.anatomy import Anatomy
-from napari_trusseg.phantom.chance import Chance
+from napari_trusseg.phantom.sampler import Chance
 from napari_trusseg.phantom.solids import inside, sheet
 from napari_trusseg.probe.geometry import ray_directions
-from napari_trusseg.sampling import sample
 
 _SAMPLE_MM = (0.15, 0.3)  # the finest and coarsest; between them it follows the pixels
 _DEGREES_PER_MM = 3.0  # of the beams' spacing, for each mm of the samples'

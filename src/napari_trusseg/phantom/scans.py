@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from napari_trusseg.cases import Case
+from napari_trusseg.data.cases import Case
+from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
-from napari_trusseg.phantom.chance import Chance
+from napari_trusseg.numerics.sampling import grid_points
 from napari_trusseg.phantom.imaging import Fan
+from napari_trusseg.phantom.sampler import Chance
 from napari_trusseg.phantom.screen import lettering
 from napari_trusseg.phantom.study import Study
 from napari_trusseg.probe.geometry import Probe, Side, across
-from napari_trusseg.sampling import grid_points
-from napari_trusseg.scan import Scan
 
 CLEAR = 0.25
 """The difficulty of a good scan, in which the eye follows the whole boundary."""

@@ -5,8 +5,8 @@ import io
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from napari_trusseg.arrays import Array
-from napari_trusseg.phantom.chance import Chance
+from napari_trusseg.numerics.arrays import Array
+from napari_trusseg.phantom.sampler import Chance
 
 
 class Export:

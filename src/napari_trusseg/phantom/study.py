@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from napari_trusseg.arrays import Array, Mask
+from napari_trusseg.numerics.arrays import Array, Mask
 from napari_trusseg.phantom.anatomy import Anatomy
-from napari_trusseg.phantom.chance import Chance
 from napari_trusseg.phantom.imaging import Fan, Scanner
+from napari_trusseg.phantom.sampler import Chance
 from napari_trusseg.phantom.screen import Export
 
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from napari_trusseg.arrays import Array
-from napari_trusseg.sampling import Raster, sample
+from napari_trusseg.numerics.arrays import Array
+from napari_trusseg.numerics.sampling import Raster, sample
 
 UNSEEN = -0.5
 """Log-odds outside the view: a gland may leave it, but seldom does."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from napari_trusseg.arrays import Array
+from napari_trusseg.numerics.arrays import Array
 
 _ITERATIONS = 20
 _TOLERANCE = 1e-3

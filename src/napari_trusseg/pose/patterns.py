@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from napari_trusseg.arrays import Array
+from napari_trusseg.numerics.arrays import Array
 from napari_trusseg.pose.dictionary import learn_dictionary
 from napari_trusseg.settings import PatternSettings
 

@@ -10,13 +10,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from napari_trusseg.arrays import Array
-from napari_trusseg.jit import as_input, kernel
+from napari_trusseg.numerics.arrays import Array
+from napari_trusseg.numerics.jit import as_input, kernel
+from napari_trusseg.numerics.sampling import grid_points
+from napari_trusseg.numerics.threads import in_parallel
 from napari_trusseg.pose.boundary_map import BoundaryMap
-from napari_trusseg.sampling import grid_points
 from napari_trusseg.settings import PoseSettings
 from napari_trusseg.shapes.alignment import Pose, fit_pose, plane_rotation
-from napari_trusseg.threads import in_parallel
 
 _TYPICAL_SIZE = 0.14  # deviation of the log scales together
 _TYPICAL_PROPORTION = 0.14  # and of each alone

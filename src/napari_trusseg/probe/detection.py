@@ -10,11 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from napari_trusseg.arrays import Array
-from napari_trusseg.jit import as_input, kernel
+from napari_trusseg.numerics.arrays import Array
+from napari_trusseg.numerics.jit import as_input, kernel
+from napari_trusseg.numerics.sampling import between_pixels, blur, percentile_of, sample_lines
 from napari_trusseg.probe.geometry import AXES, Probe, Side, ray_directions
 from napari_trusseg.probe.overview import BlankImageError, Overview
-from napari_trusseg.sampling import between_pixels, blur, percentile_of, sample_lines
 
 _RADII = 2.5 * 1.13 ** np.arange(23)  # from an end-fire tip to a probe that fills half the image
 _AXES = np.array(list(AXES.values()))

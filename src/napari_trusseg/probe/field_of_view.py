@@ -4,10 +4,10 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import ConvexHull
 
-from napari_trusseg.arrays import Array, Mask
+from napari_trusseg.numerics.arrays import Array, Mask
+from napari_trusseg.numerics.sampling import sample
 from napari_trusseg.probe.geometry import Probe, across, ray_directions
 from napari_trusseg.probe.overview import BlankImageError, Overview
-from napari_trusseg.sampling import sample
 from napari_trusseg.shapes.regions import largest_region
 
 _FAINTEST_ECHO = 0.025  # share of white above the background; JPEG ringing stays below it

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from napari_trusseg.arrays import Array, Mask
+from napari_trusseg.data.scan import Scan
+from napari_trusseg.numerics.arrays import Array, Mask
+from napari_trusseg.numerics.sampling import grid_points, resample, sample, sample_lines
 from napari_trusseg.probe.geometry import across
 from napari_trusseg.probe.overview import BlankImageError
 from napari_trusseg.probe.view import View
-from napari_trusseg.sampling import grid_points, resample, sample, sample_lines
-from napari_trusseg.scan import Scan
 from napari_trusseg.shapes.contour import Contour
 
 PIXEL_MM = 0.5

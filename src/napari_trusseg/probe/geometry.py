@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from napari_trusseg.arrays import Array
 from napari_trusseg.errors import TrussegError
+from napari_trusseg.numerics.arrays import Array
 
 Side = Literal["top", "bottom", "left", "right"]
 

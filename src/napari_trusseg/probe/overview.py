@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from napari_trusseg.arrays import Array
+from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
-from napari_trusseg.sampling import percentile_of, resample
-from napari_trusseg.scan import Scan
+from napari_trusseg.numerics.arrays import Array
+from napari_trusseg.numerics.sampling import percentile_of, resample
 
 SIDE = 128
 """Geometric mean of an overview's height and width, in pixels."""

@@ -4,12 +4,12 @@ from contextlib import suppress
 
 import numpy as np
 
-from napari_trusseg.arrays import Mask
+from napari_trusseg.data.scan import Box, Scan
+from napari_trusseg.numerics.arrays import Mask
 from napari_trusseg.probe.geometry import Probe
 from napari_trusseg.probe.overview import BlankImageError
 from napari_trusseg.probe.stack import stack_along
 from napari_trusseg.probe.view import find_view
-from napari_trusseg.scan import Box, Scan
 
 
 def transverse_view(scan: Scan, probe: Probe | None) -> Scan:

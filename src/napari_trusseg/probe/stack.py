@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from napari_trusseg.arrays import Array
+from napari_trusseg.data.scan import SMALLEST_SIDE, Scan
 from napari_trusseg.errors import TrussegError
+from napari_trusseg.numerics.arrays import Array
+from napari_trusseg.numerics.sampling import percentile_of
 from napari_trusseg.probe.geometry import Probe
 from napari_trusseg.probe.overview import BlankImageError
 from napari_trusseg.probe.view import View, find_view
-from napari_trusseg.sampling import percentile_of
-from napari_trusseg.scan import SMALLEST_SIDE, Scan
 
 _LIKELY_AXIS = 1.5  # an end-fire probe looks alike in two planes, and then the file's word counts
 _BEST_PROBE = 0.9  # hardly any scores more, so once the likely axis does, no other is tried

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from napari_trusseg.arrays import Array
+from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
+from napari_trusseg.numerics.arrays import Array
 from napari_trusseg.probe.detection import detect_probe
 from napari_trusseg.probe.field_of_view import outline_field_of_view
 from napari_trusseg.probe.geometry import Probe
 from napari_trusseg.probe.overview import make_overview
-from napari_trusseg.scan import Scan
 
 _NOMINAL_DEPTH_MM = 50.0
 _PLAUSIBLE_DEPTH_MM = (15.0, 250.0)

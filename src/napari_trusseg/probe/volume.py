@@ -9,13 +9,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
-from napari_trusseg.arrays import Array, Mask
 from napari_trusseg.errors import TrussegError
+from napari_trusseg.numerics.arrays import Array, Mask
+from napari_trusseg.numerics.sampling import Raster, grid_points, resample, sample_patches
+from napari_trusseg.numerics.threads import in_parallel
 from napari_trusseg.probe.frame import ProbeAxes, ProbeFrame, make_probe_frame
 from napari_trusseg.probe.stack import Stack
 from napari_trusseg.probe.view import Scale
-from napari_trusseg.sampling import Raster, grid_points, resample, sample_patches
-from napari_trusseg.threads import in_parallel
 
 VOXEL_MM = 0.75
 LEVELS = 4

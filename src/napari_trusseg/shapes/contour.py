@@ -7,9 +7,9 @@ import scipy  # which imports a submodule, such as the slow interpolate, on firs
 from scipy import ndimage
 from skimage.measure import find_contours
 
-from napari_trusseg.arrays import Array, Mask
 from napari_trusseg.errors import TrussegError
-from napari_trusseg.jit import as_input, kernel
+from napari_trusseg.numerics.arrays import Array, Mask
+from napari_trusseg.numerics.jit import as_input, kernel
 from napari_trusseg.shapes.regions import fill_lines, largest_region
 
 

@@ -11,9 +11,9 @@ import numpy as np
 import scipy
 from scipy import ndimage
 
-from napari_trusseg.arrays import Array, Mask
 from napari_trusseg.errors import TrussegError
-from napari_trusseg.sampling import sample
+from napari_trusseg.numerics.arrays import Array, Mask
+from napari_trusseg.numerics.sampling import sample
 from napari_trusseg.shapes.regions import largest_region
 from napari_trusseg.shapes.surface import DIRECTIONS
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from napari_trusseg.arrays import Array
+from napari_trusseg.numerics.arrays import Array
 from napari_trusseg.shapes.alignment import fit_pose
 
 _EXPLAINED_VARIANCE = 0.98  # the rest is mostly the unsteadiness of the drawing hand

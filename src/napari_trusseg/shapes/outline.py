@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from scipy.spatial import KDTree
 
-from napari_trusseg.arrays import Array
+from napari_trusseg.numerics.arrays import Array
 from napari_trusseg.shapes.contour import Contour
 from napari_trusseg.shapes.sectors import VERTICES
 from napari_trusseg.shapes.surface import DIRECTIONS, Surface

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import ndimage
 
-from napari_trusseg.arrays import Array, Mask
-from napari_trusseg.jit import kernel
+from napari_trusseg.numerics.arrays import Array, Mask
+from napari_trusseg.numerics.jit import kernel
 
 
 def largest_region(mask: Mask) -> Mask:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from napari_trusseg.arrays import Array
+from napari_trusseg.numerics.arrays import Array
 
 VERTICES = 64
 """Vertices of a contour, which puts them about 2 mm apart."""

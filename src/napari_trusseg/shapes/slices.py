@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 from scipy import ndimage
 
-from napari_trusseg.arrays import Array, Mask
+from napari_trusseg.numerics.arrays import Array, Mask
 from napari_trusseg.shapes.regions import box_of
 
 _SQUARE = np.ones((1, 3, 3), bool)

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.spatial import ConvexHull
 
-from napari_trusseg.arrays import Array, Mask
-from napari_trusseg.jit import as_input, kernel
+from napari_trusseg.numerics.arrays import Array, Mask
+from napari_trusseg.numerics.jit import as_input, kernel
 from napari_trusseg.shapes.regions import fill_lines
 
 SUBDIVISIONS = (12, 42, 162, 642)

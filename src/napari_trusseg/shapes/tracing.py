@@ -7,7 +7,7 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 from skimage.measure import find_contours, marching_cubes, points_in_poly
 
-from napari_trusseg.arrays import Array, Mask
+from napari_trusseg.numerics.arrays import Array, Mask
 from napari_trusseg.shapes.contour import Contour
 from napari_trusseg.shapes.regions import box_of
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import napari_trusseg as ts
-from napari_trusseg.io.dicom.identity import item
+from napari_trusseg.exporting.dicom.identity import item
 from napari_trusseg.shapes.tracing import trace_keyholed
 
 SHAPE, SPACING, ORIGIN = (10, 19, 21), (4, 0.5, 0.5), (-31.5, 20.25, 7)

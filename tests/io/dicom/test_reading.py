@@ -9,7 +9,7 @@ from pydicom.encaps import encapsulate
 from pydicom.uid import JPEGLosslessSV1, RLELossless
 
 import napari_trusseg as ts
-from napari_trusseg.io.dicom.identity import item
+from napari_trusseg.exporting.dicom.identity import item
 from napari_trusseg.measure.agreement import dice
 
 STACK = np.random.default_rng(0).integers(0, 256, (6, 40, 56), dtype=np.uint8)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from pydicom import Dataset
 
-from napari_trusseg.geometry import CONVERTERS_ONE, Length, SpacingSource, shape_text
+from napari_trusseg.data.geometry import CONVERTERS_ONE, Length, SpacingSource, shape_text
+from napari_trusseg.data.scan import Box
 from napari_trusseg.io.dicom.planes import Plane, frames_in
-from napari_trusseg.scan import Box
 
 _2D, _CM = 1, 3  # a region's spatial format and its units (PS3.3 C.8.5.5)
 _TISSUE, _COLOUR_FLOW = 1, 2  # its data types

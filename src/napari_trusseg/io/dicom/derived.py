@@ -11,8 +11,8 @@ from itertools import permutations, product
 import numpy as np
 from pydicom.uid import UID
 
-from napari_trusseg.arrays import Array
-from napari_trusseg.scan import Scan
+from napari_trusseg.data.scan import Scan
+from napari_trusseg.numerics.arrays import Array
 
 _ROOT = "2.25."  # of UIDs that are a number of 128 bits (PS3.5 B.2)
 _SIGNATURE = b"TRUS"

@@ -8,16 +8,16 @@ from itertools import pairwise
 import numpy as np
 from pydicom import Dataset
 
-from napari_trusseg.arrays import Array
+from napari_trusseg.data.geometry import CONVERTERS_ONE, Geometry, Given, Length, SpacingSource
+from napari_trusseg.data.scan import Header, Scan
 from napari_trusseg.errors import TrussegError, naming
-from napari_trusseg.geometry import CONVERTERS_ONE, Geometry, Given, Length, SpacingSource
 from napari_trusseg.io.dicom.calibration import Calibration, calibration_of
 from napari_trusseg.io.dicom.pixels import grey_images
 from napari_trusseg.io.dicom.planes import DicomFile, Plane, decoding, planes_of, read_header
 from napari_trusseg.io.dicom.stacking import SAME_MM, Spread, grid_of, have_places, heights_of
 from napari_trusseg.io.limits import check_size
 from napari_trusseg.io.stamp import Stamp
-from napari_trusseg.scan import Header, Scan
+from napari_trusseg.numerics.arrays import Array
 
 _NOT_SCANS = ("SEG", "RTDOSE", "RTSTRUCT")
 _MOST_LISTED = 6

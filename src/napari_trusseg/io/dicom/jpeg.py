@@ -7,8 +7,8 @@ import imagecodecs
 import numpy as np
 from pydicom import Dataset
 
-from napari_trusseg.arrays import Array
 from napari_trusseg.io.limits import check_size
+from napari_trusseg.numerics.arrays import Array
 
 _JFIF, _ADOBE, _START_OF_SCAN = 0xE0, 0xEE, 0xDA
 _STARTS_OF_FRAME = (0xC0, 0xC1, 0xC2, 0xC3)

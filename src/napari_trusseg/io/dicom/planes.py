@@ -13,10 +13,10 @@ import pydicom
 from pydicom import Dataset
 from pydicom.uid import ImplicitVRLittleEndian
 
-from napari_trusseg.arrays import Array
 from napari_trusseg.errors import TrussegError, quietly
 from napari_trusseg.io.files import suffix_of
 from napari_trusseg.io.limits import check_size
+from napari_trusseg.numerics.arrays import Array
 
 SUFFIXES = (".dcm", ".dicom", ".ima")
 

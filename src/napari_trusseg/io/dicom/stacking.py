@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from napari_trusseg.arrays import Array
+from napari_trusseg.data.scan import Grid
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.io.dicom.planes import Plane
 from napari_trusseg.io.limits import check_size
-from napari_trusseg.scan import Grid
+from napari_trusseg.numerics.arrays import Array
 
 SAME_MM = 0.01
 """Positions that differ by less are one."""

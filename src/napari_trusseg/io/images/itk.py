@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from napari_trusseg.arrays import Array
+from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.io.stamp import COMMENT_FIELD, Stamp
-from napari_trusseg.scan import Scan
+from napari_trusseg.numerics.arrays import Array
 
 
 def write_itk(path: Path, pixels: Array, scan: Scan) -> None:

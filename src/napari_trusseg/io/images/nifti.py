@@ -9,9 +9,9 @@ import nibabel
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
-from napari_trusseg.arrays import Array
 from napari_trusseg.io.images.stored import Axis, StoredImage, unit_vectors, upright
 from napari_trusseg.io.limits import check_size
+from napari_trusseg.numerics.arrays import Array
 
 # The standard fixes the order: three axes in space, time, and the parts of a vector.
 _AXES = (*[Axis.SPACE] * 3, Axis.SEQUENCE, Axis.COLOUR, Axis.SEQUENCE, Axis.SEQUENCE)

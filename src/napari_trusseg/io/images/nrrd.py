@@ -8,7 +8,6 @@ from typing import Any
 import nrrd
 import numpy as np
 
-from napari_trusseg.arrays import Array
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.io.images.stored import (
     Axis,
@@ -19,6 +18,7 @@ from napari_trusseg.io.images.stored import (
 )
 from napari_trusseg.io.limits import check_size
 from napari_trusseg.io.stamp import COMMENT_FIELD
+from napari_trusseg.numerics.arrays import Array
 
 Fields = dict[str, Any]
 

@@ -7,10 +7,10 @@ import numpy as np
 from PIL import Image
 from PIL.ExifTags import Base as Tag
 
-from napari_trusseg.arrays import Array
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.io.images.stored import Axis, StoredImage
 from napari_trusseg.io.limits import TOO_LARGE, check_size
+from napari_trusseg.numerics.arrays import Array
 
 _PLAIN_MODES = ("1", "L", "LA", "P", "I", "I;16", "I;16B", "I;16L", "F", "RGB", "RGBA")
 _AXES = (Axis.SPACE, Axis.SPACE, Axis.COLOUR)

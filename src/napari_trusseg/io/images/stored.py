@@ -6,12 +6,12 @@ from enum import Enum, auto
 
 import numpy as np
 
-from napari_trusseg.arrays import Array
+from napari_trusseg.data.geometry import Geometry, Length, SpacingSource, header_lengths
+from napari_trusseg.data.scan import Grid
 from napari_trusseg.errors import TrussegError
-from napari_trusseg.geometry import Geometry, Length, SpacingSource, header_lengths
 from napari_trusseg.io.colour import to_grey
 from napari_trusseg.io.stamp import Stamp
-from napari_trusseg.scan import Grid
+from napari_trusseg.numerics.arrays import Array
 
 _MM_IN = {
     **dict.fromkeys(("m", "meter", "metre"), 1e3),

@@ -7,11 +7,11 @@ import numpy as np
 import tifffile
 from tifffile import COMPRESSION, PHOTOMETRIC
 
-from napari_trusseg.arrays import Array
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.io.images.picture import turned
 from napari_trusseg.io.images.stored import Axis, StoredImage, mm_in
 from napari_trusseg.io.limits import check_size
+from napari_trusseg.numerics.arrays import Array
 
 _AXES = {"T": Axis.SEQUENCE, "S": Axis.COLOUR, "C": Axis.COLOUR}  # any other letter is space
 

@@ -1,0 +1,1 @@
+"""What goes in: scans with their geometry, training cases, and the user's edits."""

@@ -1,1 +1,0 @@
-"""The `learned` method's evidence: a network regresses each place's distance to the boundary."""

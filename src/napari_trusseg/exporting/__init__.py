@@ -1,0 +1,1 @@
+"""Writing findings as files. `formats` has the one table of them."""

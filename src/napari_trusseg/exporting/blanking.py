@@ -1,0 +1,60 @@
+"""Hiding what a scanner burned into the pixels, which often names the patient."""
+
+import numpy as np
+from scipy import ndimage
+from scipy.spatial import ConvexHull
+
+from napari_trusseg.exporting.lettering import find_lettering
+from napari_trusseg.numerics.arrays import Array, Mask
+from napari_trusseg.results.result import Result
+from napari_trusseg.shapes.contour import Contour
+
+_SAMPLED_SLICES = 24
+_MOST_STILLS = 40  # a stack of up to so many may be stills, each with a caption of its own
+_STROKE = 0.015  # share of the screen's height; no letter's stroke is as thick
+_BLACK = 0.1  # of a stroke's brightness
+
+
+def as_slices(array: Array, result: Result) -> Array:
+    """View an array of the scan's shape as the run of images that the scanner showed."""
+    if array.ndim == 2:
+        return array[None]
+    return np.moveaxis(array, result.view.probe.slice_axis if result.view else 0, 0)
+
+
+def safe_region(result: Result) -> Mask:
+    """Return the part of every slice that is in the field of view, and has no lasting lettering."""
+    slices = as_slices(result.scan.pixels, result)
+    if result.view is None:
+        return np.zeros(slices.shape[1:], bool)
+    sampled = slices[:: 1 + len(slices) // _SAMPLED_SLICES]
+    mean = sampled.mean(axis=0, dtype=np.float32)
+    fan = result.view.fan  # whose hull holds all the echo, even if the probe was misplaced
+    in_view = Contour(fan[ConvexHull(fan).vertices]).to_mask(mean.shape)
+    region = (in_view & ~_thin_on_black(mean)) | as_slices(result.mask, result).any(axis=0)
+    region &= ~find_lettering(mean)  # in which speckle fades, and text does not
+    return region
+
+
+def blanked_slice(pixels: Array, region: Mask) -> Array:
+    """Return one image, black but for its safe `region`, and without any lettering of its own."""
+    return np.where(region & ~find_lettering(pixels), pixels, pixels.min())
+
+
+def blanked_scan(result: Result) -> Array:
+    """Return the scan in 8 bits, black outside its field of view and wherever it has lettering."""
+    pixels, region = result.scan.pixels, safe_region(result)
+    black, white = (0.0, 255.0) if pixels.dtype == np.uint8 else (pixels.min(), pixels.max())
+    gain = np.float32(255 / (float(white) - float(black) or 1))
+    blanked = np.zeros(pixels.shape, np.uint8)
+    slices = as_slices(pixels, result)
+    for source, target in zip(slices, as_slices(blanked, result), strict=True):
+        safe = region & ~find_lettering(source) if 1 < len(slices) <= _MOST_STILLS else region
+        target[safe] = np.rint((source[safe] - np.float32(black)) * gain)
+    return blanked
+
+
+def _thin_on_black(image: Array) -> Mask:
+    """Mark any writing on the background, where the field of view takes in a block of it."""
+    ground = ndimage.grey_opening(image, max(5, round(_STROKE * min(image.shape))))
+    return ground - image.min() < _BLACK * (image - image.min())

@@ -1,0 +1,1 @@
+"""Writing RTSTRUCT and SEG, and the images that they refer to."""

@@ -1,0 +1,109 @@
+"""The patient, the study and the maker that every exported DICOM file names."""
+
+import hashlib
+from copy import deepcopy
+from datetime import datetime
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydicom import Dataset, FileMetaDataset
+from pydicom.uid import (
+    UID,
+    ExplicitVRLittleEndian,
+    JPEGBaseline8Bit,
+    JPEGExtended12Bit,
+    JPEGLSNearLossless,
+    generate_uid,
+)
+
+from napari_trusseg import __version__
+from napari_trusseg.data.scan import Scan
+from napari_trusseg.io.files import suffix_of
+
+MAKER = "napari-trusseg"
+
+_INHERITED = (
+    "PatientName", "PatientID", "PatientBirthDate", "PatientSex", "StudyInstanceUID", "StudyID",
+    "StudyDate", "StudyTime", "AccessionNumber", "ReferringPhysicianName",
+)  # fmt: skip
+_DEIDENTIFICATION = (
+    "PatientIdentityRemoved",
+    "DeidentificationMethod",
+    "DeidentificationMethodCodeSequence",
+)
+_LOSSY_SYNTAXES = (JPEGBaseline8Bit, JPEGExtended12Bit, JPEGLSNearLossless)
+
+
+def study_of(scan: Scan) -> Dataset:
+    """Return the source's patient and study, or for other sources ones named after the pixels."""
+    study = Dataset()
+    source = scan.header.planes[0].header if scan.header.planes else Dataset()
+    for keyword in _INHERITED:
+        text = str(source.get(keyword) or "")
+        if keyword.endswith(("Date", "Time")):  # old scanners write 1997.04.24 and 14:04:38
+            text = text.replace("." if keyword.endswith("Date") else ":", "")
+        setattr(study, keyword, text)
+    for keyword in ("IssuerOfPatientID", *_DEIDENTIFICATION):
+        if keyword in source:
+            study.add(deepcopy(source[keyword]))
+    if not study.StudyInstanceUID:
+        content = hashlib.sha256(scan.pixels.tobytes()).hexdigest()
+        study.StudyInstanceUID = uid_of(content)
+        study.PatientID = study.PatientID or f"TRUSSEG-{content[:12]}"
+    return study
+
+
+def flags_of(scan: Scan) -> Dataset:
+    """Return what any of the source's images admits: burned-in text, a face, a lossy past."""
+    flags = Dataset()
+    headers = [plane.header for plane in scan.header.planes]
+    for keyword in ("BurnedInAnnotation", "RecognizableVisualFeatures"):
+        answers = {header.get(keyword) for header in headers}
+        if "YES" in answers or answers == {"NO"}:
+            setattr(flags, keyword, "YES" if "YES" in answers else "NO")
+
+    lossy = [header for header in headers if _is_lossy(header)]
+    if lossy or any(suffix_of(file) in (".jpg", ".jpeg") for file in scan.header.files):
+        flags.LossyImageCompression = "01"
+    for keyword in ("LossyImageCompressionRatio", "LossyImageCompressionMethod"):
+        if lossy and lossy[0].get(keyword):
+            flags.add(deepcopy(lossy[0][keyword]))
+    return flags
+
+
+def _is_lossy(header: Dataset) -> bool:
+    syntax = header.file_meta.TransferSyntaxUID
+    return header.get("LossyImageCompression") == "01" or syntax in _LOSSY_SYNTAXES
+
+
+def new_instance(study: Dataset, sop_class: UID, modality: str) -> Dataset:
+    """Start a file, in a series of its own."""
+    dataset, now = Dataset(), datetime.now()
+    dataset.update(study)
+    dataset.SpecificCharacterSet = "ISO_IR 192"
+    dataset.SOPClassUID, dataset.Modality = sop_class, modality
+    dataset.SOPInstanceUID, dataset.SeriesInstanceUID = generate_uid(None), generate_uid(None)
+    dataset.InstanceCreationDate, dataset.InstanceCreationTime = f"{now:%Y%m%d}", f"{now:%H%M%S}"
+    dataset.InstanceNumber = 1
+    dataset.Manufacturer = dataset.ManufacturerModelName = MAKER
+    dataset.SoftwareVersions = __version__
+    dataset.file_meta = FileMetaDataset()
+    dataset.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
+    return dataset
+
+
+def uid_of(*parts: object) -> UID:
+    """Return the UID that these `parts` always give, as a UUID's (PS3.5 B.2)."""
+    return UID(f"2.25.{int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:16])}")
+
+
+def item(**values: object) -> Dataset:
+    """Make an item of a sequence."""
+    dataset = Dataset()
+    dataset.update(values)  # type: ignore[arg-type]
+    return dataset
+
+
+def decimals(values: ArrayLike) -> list[str]:
+    """Write numbers as decimal strings, which hold 16 characters at most."""
+    return [f"{value + 0:.8g}" for value in np.ravel(values).tolist()]

@@ -1,0 +1,145 @@
+"""The images that a DICOM export refers to: the source's own, or else a series derived from it."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from pydicom import Dataset
+from pydicom.uid import UltrasoundImageStorage
+
+from napari_trusseg.data.scan import NEEDS_LENGTHS, Scan
+from napari_trusseg.errors import TrussegError
+from napari_trusseg.exporting.blanking import blanked_scan
+from napari_trusseg.exporting.dicom.identity import (
+    decimals,
+    flags_of,
+    item,
+    new_instance,
+    study_of,
+    uid_of,
+)
+from napari_trusseg.io.dicom.derived import Turn, frame_uid
+from napari_trusseg.io.dicom.planes import Plane, frames_in
+from napari_trusseg.io.stamp import Stamp
+from napari_trusseg.numerics.arrays import Array
+from napari_trusseg.results.findings import NOTICE, Findings
+
+
+@dataclass(frozen=True, eq=False)
+class Referenced:
+    """Some images, and how a scan lies on them.
+
+    Attributes
+    ----------
+    planes : sequence of Plane
+    arrange : callable
+        Lays an array of the scan's shape out as those images are.
+    step : float or None
+        The mm between them, if they are a volume.
+    derived : bool
+        Whether they are new.
+    """
+
+    planes: Sequence[Plane]
+    arrange: Callable[[Array], Array]
+    step: float | None = None
+    derived: bool = False
+
+    def save(self, folder: Path) -> None:
+        """Write a derived series."""
+        folder.mkdir()
+        for number, plane in enumerate(self.planes, 1):
+            plane.header.save_as(folder / f"{number:04d}.dcm", enforce_file_format=True)
+
+
+def referenced_images(findings: Findings, placed: bool) -> Referenced:
+    """Return the source's images if they will do. Those for contours in mm must be `placed`."""
+    scan = findings.result.scan
+    if _can_be_named(scan) and (_lies_in_patient(scan) or (scan.kind == "frame" and not placed)):
+        step = scan.geometry.step.mm if scan.kind == "volume" else None
+        return Referenced(scan.header.planes, _as_stack, step)
+    if scan.kind == "cine":
+        raise TrussegError("This is a cine loop. If its images are a stepper's, give their step.")
+    if scan.spacing is None:
+        raise TrussegError(NEEDS_LENGTHS)
+    turn = Turn.onto(findings.anatomy.axial_directions())
+    step = turn.spacing(scan.spacing)[0] if scan.kind == "volume" else None
+    return Referenced(_derive(findings, turn), turn.apply, step, derived=True)
+
+
+def reference_to(plane: Plane) -> Dataset:
+    """Make the item that names an image."""
+    header = plane.header
+    reference = item(
+        ReferencedSOPClassUID=header.SOPClassUID, ReferencedSOPInstanceUID=header.SOPInstanceUID
+    )
+    if frames_in(header) > 1:
+        reference.ReferencedFrameNumber = plane.number + 1
+    return reference
+
+
+def _can_be_named(scan: Scan) -> bool:
+    """Tell whether each slice of the scan is one DICOM image, with its UIDs, of one series."""
+    headers = [plane.header for plane in scan.header.planes]
+    levels = ("SOP", "Series", "Study")
+    has_uids = all(header.get(f"{level}InstanceUID") for header in headers for level in levels)
+    has_size = all((header.Rows, header.Columns) == scan.pixels.shape[-2:] for header in headers)
+    series = {header.get("SeriesInstanceUID") for header in headers}
+    return has_uids and has_size and len(series) == 1 and not scan.header.is_resampled
+
+
+def _lies_in_patient(scan: Scan) -> bool:
+    """Tell whether the source places its images, and at the spacing that the result used."""
+    first = scan.header.planes[0]
+    if not (scan.grid and scan.spacing and scan.kind != "cine" and first.in_patient):
+        return False
+    own = scan.grid.spacing[: len(scan.spacing)][::-1]
+    frames = {plane.header.get("FrameOfReferenceUID") for plane in scan.header.planes}
+    stated = first.spacing and len(frames) == 1 and all(frames)
+    return bool(stated and np.allclose(own, scan.spacing, rtol=1e-4))
+
+
+def _as_stack(array: Array) -> Array:
+    return array.reshape(-1, *array.shape[-2:])
+
+
+def _derive(findings: Findings, turn: Turn) -> list[Plane]:
+    """Make 8-bit axial images. The same pixels and geometry always get the same UIDs."""
+    scan = findings.result.scan
+    assert scan.spacing
+    slices = np.ascontiguousarray(turn.apply(blanked_scan(findings.result)))
+    step, *pixel_size = (0.0, *turn.spacing(scan.spacing))[-3:]
+    stamp = Stamp(tuple(Stamp.of(scan).words[axis] for axis in turn.order))
+    study = study_of(scan)
+    shared = item(
+        FrameOfReferenceUID=frame_uid(scan, turn),
+        PositionReferenceIndicator="",
+        SeriesNumber=9000,
+        ImageType=["DERIVED", "SECONDARY"],
+        SeriesDescription="Derived TRUS, for research",
+        DerivationDescription=f"Grey, axial and blanked, with the user's sides. {NOTICE}",
+        ImageComments=str(stamp),
+        BodyPartExamined="PROSTATE",
+        PatientOrientation=["L", "P"],
+        ImageOrientationPatient=[1, 0, 0, 0, 1, 0],
+        PixelSpacing=decimals(pixel_size),
+        SliceThickness=decimals(step or pixel_size[0])[0],
+    )
+    shared.update(flags_of(scan))
+    content = hashlib.sha256(slices.data).digest()
+    key = study.StudyInstanceUID, shared.FrameOfReferenceUID, content, stamp.words
+
+    planes = []
+    for number, pixels in enumerate(slices):
+        image = new_instance(study, UltrasoundImageStorage, "US")
+        del image.InstanceCreationDate, image.InstanceCreationTime  # so that the bytes repeat too
+        image.set_pixel_data(pixels, "MONOCHROME2", 8)
+        image.update(shared)
+        image.SOPInstanceUID = image.file_meta.MediaStorageSOPInstanceUID = uid_of(key, number)
+        image.SeriesInstanceUID = uid_of(key, "series")
+        image.InstanceNumber = number + 1
+        image.ImagePositionPatient = decimals([0, 0, number * step])
+        planes.append(Plane(image))
+    return planes

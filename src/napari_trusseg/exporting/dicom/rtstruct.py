@@ -1,0 +1,95 @@
+"""Writing an RT Structure Set (PS3.3 A.19)."""
+
+from collections.abc import Iterator
+from itertools import cycle
+from pathlib import Path
+
+import numpy as np
+from PIL import ImageColor
+from pydicom import Dataset
+from pydicom.uid import UID, ImplicitVRLittleEndian, RTStructureSetStorage
+
+from napari_trusseg import colours
+from napari_trusseg.exporting.dicom.identity import decimals, item, new_instance, study_of
+from napari_trusseg.exporting.dicom.referenced import Referenced, reference_to
+from napari_trusseg.numerics.arrays import Mask
+from napari_trusseg.results.findings import EXPANDED, GLAND, NOTICE, Findings
+from napari_trusseg.shapes.tracing import trace_keyholed
+
+_STUDY_CLASS = UID("1.2.840.10008.3.1.2.3.1")  # retired, but what planning systems expect here
+
+
+def write_rtstruct(path: Path, findings: Findings, images: Referenced) -> None:
+    """Write every structure as closed contours on `images`, along the edges of its pixels."""
+    first, result = images.planes[0].header, findings.result
+    frame = first.FrameOfReferenceUID
+    series = item(
+        SeriesInstanceUID=first.SeriesInstanceUID,
+        ContourImageSequence=[reference_to(plane) for plane in images.planes],
+    )
+    study = item(
+        ReferencedSOPClassUID=_STUDY_CLASS,
+        ReferencedSOPInstanceUID=first.StudyInstanceUID,
+        RTReferencedSeriesSequence=[series],
+    )
+    dataset = new_instance(study_of(result.scan), RTStructureSetStorage, "RTSTRUCT")
+    dataset.update(
+        item(
+            SeriesNumber=9001,
+            SeriesDescription=NOTICE,
+            OperatorsName="",
+            FrameOfReferenceUID=frame,
+            PositionReferenceIndicator="",
+            StructureSetLabel="TRUS research",
+            StructureSetDescription=findings.provenance,
+            StructureSetDate=dataset.InstanceCreationDate,
+            StructureSetTime=dataset.InstanceCreationTime,
+            ApprovalStatus="UNAPPROVED",
+            ReferencedFrameOfReferenceSequence=[
+                item(FrameOfReferenceUID=frame, RTReferencedStudySequence=[study])
+            ],
+            StructureSetROISequence=[],
+            ROIContourSequence=[],
+            RTROIObservationsSequence=[],
+        )
+    )
+    own = {GLAND: colours.CONTOUR, EXPANDED: colours.MARGIN}
+    palette = cycle(colours.STRUCTURES)
+    for number, (name, mask) in enumerate(findings.structures.items(), 1):
+        dataset.StructureSetROISequence.append(
+            item(
+                ROINumber=number,
+                ROIName=name,
+                ReferencedFrameOfReferenceUID=frame,
+                ROIGenerationAlgorithm=findings.made_by(name),
+            )
+        )
+        dataset.ROIContourSequence.append(
+            item(
+                ReferencedROINumber=number,
+                ROIDisplayColor=list(ImageColor.getrgb(own.get(name) or next(palette))),
+                ContourSequence=list(_contours(mask, images)),
+            )
+        )
+        dataset.RTROIObservationsSequence.append(
+            item(
+                ObservationNumber=number,
+                ReferencedROINumber=number,
+                RTROIInterpretedType="PTV" if name == EXPANDED else "ORGAN",
+                ROIInterpreter="",
+            )
+        )
+    # With explicit VR, a contour's text could be no longer than 64 kB.
+    dataset.file_meta.TransferSyntaxUID = ImplicitVRLittleEndian
+    dataset.save_as(path, enforce_file_format=True)
+
+
+def _contours(mask: Mask, images: Referenced) -> Iterator[Dataset]:
+    for index, ring in trace_keyholed(images.arrange(mask)):
+        plane = images.planes[index]
+        yield item(
+            ContourImageSequence=[reference_to(plane)],
+            ContourGeometricType="CLOSED_PLANAR",
+            NumberOfContourPoints=len(ring),
+            ContourData=decimals(np.round(plane.to_mm(ring), 4)),
+        )

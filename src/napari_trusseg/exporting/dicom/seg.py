@@ -1,0 +1,113 @@
+"""Writing a DICOM Segmentation (PS3.3 A.51), through highdicom."""
+
+from copy import deepcopy
+from pathlib import Path
+
+import numpy as np
+from pydicom import Dataset
+from pydicom.uid import UltrasoundImageStorage, generate_uid
+
+from napari_trusseg import __version__
+from napari_trusseg.exporting.dicom.identity import MAKER, decimals, flags_of, item, study_of
+from napari_trusseg.exporting.dicom.referenced import Referenced
+from napari_trusseg.io.dicom.planes import frames_in
+from napari_trusseg.results.findings import GLAND, NOTICE, Findings
+
+_ANATOMY = "91723000", "SCT", "Anatomical Structure"
+_TYPES = {
+    GLAND.casefold(): ("41216001", "SCT", "Prostate"),
+    "urethra": ("13648007", "SCT", "Urethra"),
+    "rectum": ("34402009", "SCT", "Rectum"),
+    "bladder": ("89837001", "SCT", "Bladder"),
+}
+_TISSUE = "85756007", "SCT", "Tissue"
+_ALGORITHM = "123110", "DCM", "Artificial Intelligence"
+
+
+def write_seg(path: Path, findings: Findings, images: Referenced) -> None:
+    """Write every structure as a binary segment on `images`."""
+    import highdicom as hd  # which takes half a second
+
+    algorithm = hd.AlgorithmIdentificationSequence(
+        MAKER, hd.sr.CodedConcept(*_ALGORITHM), __version__
+    )
+    structures = findings.structures
+    descriptions = [
+        hd.seg.SegmentDescription(
+            number,
+            name,
+            hd.sr.CodedConcept(*_ANATOMY),
+            hd.sr.CodedConcept(*_TYPES.get(name.casefold(), _TISSUE)),
+            findings.made_by(name),
+            None if findings.made_by(name) == "MANUAL" else algorithm,
+        )
+        for number, name in enumerate(structures, 1)
+    ]
+    masks = np.stack([images.arrange(mask) for mask in structures.values()], axis=-1)
+    sources = _sources(findings, images)
+    if len(sources) == 1:  # highdicom takes the images of one file in that file's order
+        ordered = np.zeros((frames_in(sources[0]), *masks.shape[1:]), bool)
+        ordered[[plane.number for plane in images.planes]] = masks
+        masks = ordered
+    segmentation = hd.seg.Segmentation(
+        sources,
+        masks,
+        "BINARY",
+        descriptions,
+        series_instance_uid=generate_uid(None),
+        series_number=9002,
+        sop_instance_uid=generate_uid(None),
+        instance_number=1,
+        manufacturer=MAKER,
+        manufacturer_model_name=MAKER,
+        software_versions=__version__,
+        device_serial_number="0",
+        content_label="TRUS_RESEARCH",
+        series_description=NOTICE,
+        specific_character_set="ISO_IR 192",
+    )
+    for element in segmentation.iterall():
+        if element.keyword == "ReferencedSOPClassUID":
+            element.value = images.planes[0].header.SOPClassUID
+    segmentation.update(study_of(findings.result.scan))
+    segmentation.update(flags_of(findings.result.scan).group_dataset(0x0028))
+    segmentation.pop("BurnedInAnnotation", None)  # a segmentation has no pixel of the scan
+    segmentation.ImageComments = findings.provenance
+    segmentation.ContentCreatorName = ""
+    if not images.planes[0].in_patient:
+        segmentation.PatientOrientation = ""
+    segmentation.save_as(path)
+
+
+def _sources(findings: Findings, images: Referenced) -> list[Dataset]:
+    """Copy each file's header, with what highdicom needs and without what it may refuse.
+
+    That is a date or a sex that breaks the standard, and axes that differ by a rounding.
+    """
+    scan, headers = findings.result.scan, {id(p.header): p.header for p in images.planes}
+    study, copies = study_of(scan), deepcopy(list(headers.values()))
+    study.update(item(PatientBirthDate="", PatientSex="", StudyDate="", StudyTime=""))
+    for header in copies:
+        header.update(study)
+        if "ImageOrientationPatient" in header:
+            header.ImageOrientationPatient = copies[0].ImageOrientationPatient
+        if header.SOPClassUID.is_retired or header.SOPClassUID.is_private:  # unknown to highdicom
+            header.SOPClassUID = UltrasoundImageStorage
+        if not images.planes[0].in_patient:
+            header.pop("FrameOfReferenceUID", None)
+        elif scan.spacing:
+            _state_step(header, images.step or header.get("SliceThickness") or scan.spacing[0])
+    return copies
+
+
+def _state_step(header: Dataset, step: float) -> None:
+    """Give the step that the positions show. Readers size a SEG by it, and sources get it wrong."""
+    groups = (
+        *header.get("SharedFunctionalGroupsSequence", []),
+        *header.get("PerFrameFunctionalGroupsSequence", []),
+    )
+    for holder in (
+        header,
+        *(m for group in groups for m in group.get("PixelMeasuresSequence", [])),
+    ):
+        holder.SliceThickness = holder.SpacingBetweenSlices = decimals(step)[0]

@@ -1,0 +1,1 @@
+"""The Training dock and its three pages."""

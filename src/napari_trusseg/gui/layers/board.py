@@ -1,0 +1,190 @@
+"""The layers that belong to one image. They are known by identity, so names are the user's."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from napari.components import Dims, LayerList
+from napari.layers import Image, Labels, Layer, Points, Shapes, Vectors
+
+from napari_trusseg.data.geometry import Geometry
+from napari_trusseg.gui.images.scans import SCAN_RECORD, TRANSFORMS, placement, record_of, to_world
+from napari_trusseg.gui.layers.drawings import Drawing
+from napari_trusseg.numerics.arrays import Array
+
+MADE_FOR, ROLE = "trusseg image", "trusseg role"
+
+
+def image_id(layer: Layer | None) -> str | None:
+    """Return the identity of the image that a layer, or the one it is a copy of, was made for."""
+    return None if layer is None else layer.metadata.get(MADE_FOR)
+
+
+def role_of(layer: Layer | None) -> str | None:
+    """Return what such a layer shows."""
+    return None if layer is None else layer.metadata.get(ROLE)
+
+
+@dataclass(eq=False)
+class _Entry:
+    layer: Layer
+    drawing: Drawing
+    content: list[Array]
+    place: Array
+
+    @property
+    def is_moved(self) -> bool:
+        return not np.allclose(to_world(self.layer), self.place)
+
+
+class Board:
+    """Adds and updates the layers of `image`, and never overwrites one that the user edited."""
+
+    def __init__(self, layers: LayerList, dims: Dims, image: Image) -> None:
+        self.image, self.id = image, str(image.unique_id)
+        self._layers, self._dims = layers, dims
+        dims.events.ndisplay.connect(self._suit_display, position="first")
+        self._entries: dict[str, _Entry] = {}
+        self._kept: list[_Entry] = []
+        for name in TRANSFORMS:
+            getattr(image.events, name).connect(self._follow_image)
+
+    def layer(self, role: str) -> Layer | None:
+        """Return the layer that has `role`, unless there is none or it was deleted."""
+        entry = self._entries.get(role)
+        return entry.layer if entry and entry.layer in self._layers else None
+
+    @property
+    def roles(self) -> list[str]:
+        """The roles that have a layer."""
+        return [role for role in self._entries if self.layer(role) is not None]
+
+    def close(self) -> None:
+        """Remove the image, and its layers but for any that were set aside."""
+        for layer in (*map(self.layer, self.roles), self.image):
+            if layer in self._layers:
+                self._layers.remove(layer)
+
+    def drawing(self, role: str) -> Drawing:
+        """Return what the layer that has `role` was last given."""
+        return self._entries[role].drawing
+
+    def is_edited(self, role: str) -> bool:
+        """Tell whether the user has moved, reshaped or painted the layer that has `role`."""
+        if (layer := self.layer(role)) is None:
+            return False
+        entry, now = self._entries[role], _content(layer)
+        return (
+            entry.is_moved
+            or len(now) != len(entry.content)
+            or not all(map(np.array_equal, now, entry.content))
+        )
+
+    def calibrate(self, geometry: Geometry) -> None:
+        """Give the image, and every layer made for it, a geometry. The view does not move."""
+        record = record_of(self.image, geometry)
+        for layer in self._layers:
+            if layer is self.image or image_id(layer) == self.id:
+                layer.metadata[SCAN_RECORD] = record
+
+    def show(self, drawing: Drawing, spotlight: bool = False) -> Layer | None:
+        """Add or update a layer. A new one, or one given the `spotlight`, hides other stages."""
+        if self.image not in self._layers:
+            return None
+        if drawing.kind == "shapes":
+            self._dims.ndisplay = 2  # napari cannot change a flat layer's shapes in its 3D view
+        self._set_aside_if_edited(drawing.role)
+        if (layer := self.layer(drawing.role)) is None:
+            layer, spotlight = self._add(drawing), True
+        else:
+            self._update(layer, drawing)
+        layer.metadata.update(
+            {SCAN_RECORD: record_of(self.image), MADE_FOR: self.id, ROLE: drawing.role}
+        )
+        self._entries[drawing.role] = _Entry(layer, drawing, _content(layer), to_world(layer))
+        if drawing.stage and (spotlight or (drawing.stage == "result" and not layer.visible)):
+            for entry in self._entries.values():
+                shown = entry.drawing.stage == drawing.stage
+                if entry.drawing.stage and entry.layer.visible != shown:
+                    entry.layer.visible = shown
+        return layer
+
+    def clear(self, role: str) -> None:
+        """Remove the layer that has `role`. An edited one stays, but loses its role."""
+        self._set_aside_if_edited(role)
+        if (layer := self.layer(role)) is not None:
+            self._layers.remove(layer)
+        self._entries.pop(role, None)
+
+    def accept(self, role: str) -> None:
+        """Let the layer that has `role` be redrawn, as the user's changes to it are recorded."""
+        if (layer := self.layer(role)) is not None:
+            self._entries[role].content = _content(layer)
+
+    def is_moved(self, role: str) -> bool:
+        """Tell whether the layer that has `role` has left its place on the image."""
+        return self._entries[role].is_moved
+
+    def _set_aside_if_edited(self, role: str) -> None:
+        if self.is_edited(role):
+            self.set_aside(role)
+
+    def set_aside(self, role: str) -> None:
+        """Keep the layer that has `role` as it is, and let a new one take that role."""
+        if self.layer(role) is not None:
+            self._kept.append(entry := self._entries.pop(role))
+            entry.layer.name = f"{entry.layer.name} (edited)"
+
+    def _add(self, drawing: Drawing) -> Layer:
+        options = {"name": f"{self.image.name} {drawing.role}"}
+        options |= placement(self.image, drawing.origin, drawing.step) | drawing.options
+        if drawing.kind in ("shapes", "points", "vectors"):
+            options["ndim"] = self.image.ndim
+        layer = Layer.create(drawing.data, options, drawing.kind)
+        self._hollow_out(layer, drawing)
+        selected = self._layers.selection.active
+        self._layers.append(layer)
+        self._layers.selection.active = self.image if selected is None else selected
+        return layer
+
+    def _update(self, layer: Layer, drawing: Drawing) -> None:
+        self._place(layer, drawing)
+        if isinstance(layer, Shapes):
+            layer.selected_data = set()
+            layer.data = []
+            if drawing.data:
+                layer.add(drawing.data, **drawing.options)
+        else:
+            layer.data = drawing.data
+        if isinstance(layer, Vectors) and len(drawing.data):
+            layer.edge_color = drawing.options["edge_color"]
+        for name in drawing.options.keys() & {"contrast_limits", "size", "text"}:
+            setattr(layer, name, drawing.options[name])
+
+    def _place(self, layer: Layer, drawing: Drawing) -> None:
+        for name, value in placement(self.image, drawing.origin, drawing.step).items():
+            setattr(layer, name, value)
+
+    def _suit_display(self, _: object) -> None:
+        for entry in self._entries.values():
+            self._hollow_out(entry.layer, entry.drawing)
+
+    def _hollow_out(self, layer: Layer, drawing: Drawing) -> None:
+        """Show only the edges in a slice. In 3D they would be solid, and hide the surface."""
+        if drawing.hollow:
+            layer.opacity = flat = int(self._dims.ndisplay == 2)
+            if isinstance(layer, Labels):
+                layer.contour = flat
+
+    def _follow_image(self, _: object) -> None:
+        for entry in (*self._entries.values(), *self._kept):
+            if not entry.is_moved:
+                self._place(entry.layer, entry.drawing)
+                entry.place = to_world(entry.layer)
+
+
+def _content(layer: Layer) -> list[Array]:
+    if isinstance(layer, Shapes):
+        return [np.array(shape) for shape in layer.data]
+    if isinstance(layer, Points):
+        return [np.array(layer.data), np.array(layer.size)]
+    return [np.array(layer.data)] if isinstance(layer, Labels) else []

@@ -1,0 +1,1 @@
+"""What napari calls besides the docks: the reader, the samples and the writers."""

@@ -1,0 +1,1 @@
+"""`learned`, the default method: a small U-Net says where the gland is."""

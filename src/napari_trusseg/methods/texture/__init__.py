@@ -1,0 +1,1 @@
+"""`texture`, for volumes: the method of Zhan and Shen (2003). Start at `method`."""

@@ -1,0 +1,1 @@
+"""What training learns, and the file that holds it."""

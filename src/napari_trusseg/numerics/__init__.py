@@ -1,0 +1,1 @@
+"""Arrays, kernels, threads and interpolation. Nothing here knows of ultrasound."""

@@ -1,0 +1,1 @@
+"""Scoring outlines against true ones."""

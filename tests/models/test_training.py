@@ -1,0 +1,76 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import napari_trusseg as ts
+from napari_trusseg.data.scan import Header
+from napari_trusseg.measure.agreement import dice
+
+
+def test_training_twice_gives_the_same_model(phantoms, model, quick):
+    assert ts.train(phantoms, quick).fingerprint == model.fingerprint
+
+
+def test_two_cases_are_enough(phantoms, phantom, quick):
+    assert dice(ts.segment(phantom.scan, ts.train(phantoms[:2], quick)).mask, phantom.mask) > 0.85
+
+
+def test_one_case_is_too_few(phantoms):
+    with pytest.raises(ts.TrussegError, match=r"Too few cases.* 2 cases, and has 1"):
+        ts.train(phantoms[:1])
+
+
+def test_the_mean_shape_has_no_left_or_right(model):
+    mirrored = np.roll(model.mrf.shapes.mean[::-1], 1, axis=0) * [1, -1]
+    np.testing.assert_allclose(model.mrf.shapes.mean, mirrored, atol=1e-6)
+
+
+def test_an_inverted_mask_is_refused_by_name(phantoms):
+    with pytest.raises(ts.TrussegError, match=r"phantom0100: .* not the background"):
+        ts.train([replace(phantoms[0], mask=~phantoms[0].mask), *phantoms[1:]])
+
+
+def test_an_uncalibrated_model_segments_a_calibrated_scan(phantoms, phantom, quick):
+    model = ts.train((ts.Case(ts.Scan(each.scan.pixels), each.mask) for each in phantoms), quick)
+    assert not model.mrf.scale.calibrated
+    assert dice(ts.segment(phantom.scan, model).mask, phantom.mask) > 0.9
+
+
+def test_pattern_settings_cannot_change_after_training(model):
+    with pytest.raises(ts.TrussegError, match="Train again"):
+        model.with_settings(ts.PUBLISHED)
+
+
+def test_other_settings_void_a_recorded_score(model):
+    scored = model.with_score(0.9)
+    assert scored.with_settings(model.settings).card.dice == 0.9
+    assert scored.with_settings(model.settings.changed({"temperature": 2})).card.dice is None
+
+
+def test_a_higher_limit_on_the_steps_never_trains_less(phantoms):
+    base = ts.built_in_model()
+    low, high = (
+        ts.train(phantoms[:1], base.settings.changed({"training_steps": limit}), base)
+        for limit in (125, 20_000)
+    )
+    weights = [model.learned_frames.network.weights for model in (base, low, high)]
+    np.testing.assert_array_equal(weights[1], weights[2])
+    assert not np.array_equal(weights[0], weights[1])
+
+
+def test_folds_that_start_from_a_users_model_are_warned_of(phantoms, model, quick, recwarn):
+    built_in = ts.built_in_model()
+    ts.cross_validate(phantoms[:2], folds=2, settings=quick, base=built_in)
+    assert not [each for each in recwarn if each.category is ts.TrussegWarning]
+    with pytest.warns(ts.TrussegWarning, match="held-out patients"):
+        ts.cross_validate(phantoms[:2], folds=2, settings=quick, base=model)
+
+
+def test_a_split_screen_trains_on_the_view_that_is_outlined(phantom, quick):
+    other = np.tile(phantom.scan.pixels[60:140, 120:200], (3, 6))
+    header = Header(views=((0, 240, 0, 480), (0, 240, 480, 800)))
+    scan = ts.Scan(np.hstack([other, phantom.scan.pixels]), phantom.scan.spacing, header=header)
+    mask = np.pad(phantom.mask, [(0, 0), (480, 0)])
+    adapted = ts.train([ts.Case(scan, mask)], quick, ts.built_in_model())
+    assert dice(ts.segment(scan, adapted).mask, mask) > 0.94

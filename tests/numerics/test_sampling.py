@@ -1,0 +1,73 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import ndimage
+from skimage.transform import downscale_local_mean
+
+from napari_trusseg.numerics.sampling import (
+    blur,
+    grid_points,
+    resample,
+    sample,
+    sample_lines,
+    sample_patches,
+    shrink,
+)
+
+
+@given(st.integers(0, 1000), st.sampled_from([2, 3]))
+def test_sampling_matches_scipy_inside_and_outside_the_image(seed, ndim):
+    rng = np.random.default_rng(seed)
+    image, points = rng.random((7, 9, 8)[:ndim]), rng.uniform(-3, 11, (200, ndim))
+    expected = ndimage.map_coordinates(image, points.T, order=1, mode="grid-constant")
+    np.testing.assert_allclose(sample(image, points), expected, atol=1e-6)
+
+
+@given(st.integers(0, 1000))
+def test_lines_read_what_their_points_would(seed):
+    rng = np.random.default_rng(seed)
+    image, starts, directions = (
+        rng.random((7, 9)),
+        rng.uniform(-3, 11, (3, 4, 2)),
+        rng.random((4, 2)),
+    )
+    points = starts[:, :, None] + directions[:, None] * (distances := np.arange(-2, 3))[:, None]
+    found = sample_lines(image, starts, directions, distances)
+    np.testing.assert_allclose(found, sample(image, points), atol=1e-6)
+
+
+@given(st.integers(1, 5), st.integers(1, 5))
+def test_shrinking_by_whole_factors_matches_scikit_image(down, across):
+    image = np.random.default_rng(0).random((13, 17))
+    expected = downscale_local_mean(image, (down, across))
+    np.testing.assert_allclose(shrink(image, np.array([down, across])), expected, atol=1e-6)
+
+
+@given(st.floats(0.5, 4))
+def test_resampling_does_not_shift_a_ramp(step):
+    ramp = grid_points((60, 60))[..., 1]
+    values = resample(
+        ramp + 7, np.array([20.0, 35.5]), step * np.array([[0, -1], [1, 0]]), (3, 2), 7
+    )
+    np.testing.assert_allclose(values[:, 1], 35.5 - step * np.arange(3), atol=0.1)
+
+
+@given(st.floats(0.3, 4), st.integers(1, 20))
+def test_blurring_matches_scipy(sigma, side):
+    images = np.random.default_rng(0).random((2, side, 23))
+    expected = ndimage.gaussian_filter(images, sigma, mode="nearest", axes=(1, 2))
+    np.testing.assert_allclose(blur(images, sigma), expected, atol=1e-5)
+
+
+@given(st.floats(0, 6.3))
+def test_turned_patches_match_scipy(angle):
+    rng, cos, sin = np.random.default_rng(0), np.cos(angle), np.sin(angle)
+    volume, centre, offsets = (
+        rng.random((7, 9, 8)),
+        np.array([3.0, 4, 4]),
+        rng.normal(0, 3, (50, 3)),
+    )
+    points = centre + offsets @ [[1, 0, 0], [0, cos, sin], [0, -sin, cos]]
+    expected = ndimage.map_coordinates(volume, points.T, order=1, mode="nearest")
+    patch = sample_patches(volume, centre[None], np.array([[cos, sin]]), offsets)
+    np.testing.assert_allclose(patch[0], expected, atol=0.003)
