@@ -6,8 +6,8 @@ import napari_trusseg as ts
 from napari_trusseg.models.model import BUILT_IN
 from napari_trusseg.numerics.sampling import grid_points
 from napari_trusseg.phantom.gland import Gland
-from napari_trusseg.phantom.sampler import Chance
-from napari_trusseg.phantom.training_samples import lesson
+from napari_trusseg.phantom.sampler import Sampler
+from napari_trusseg.phantom.training_samples import training_sample
 
 
 def test_a_seed_gives_one_frame_and_another_seed_another():
@@ -32,7 +32,7 @@ def test_the_true_outline_is_where_the_echo_changes(phantoms):
 
 def test_glands_span_small_to_very_large():
     points = np.float32(4 * grid_points((28, 28, 28)) - 54)
-    glands = (Gland(Chance(np.random.default_rng(seed), 1)) for seed in range(200))
+    glands = (Gland(Sampler(np.random.default_rng(seed), 1)) for seed in range(200))
     millilitres = [(gland.distance(points) < 0).sum() * 0.064 for gland in glands]
     assert 13 < min(millilitres) < 22
     assert 120 < max(millilitres) < 190
@@ -40,7 +40,7 @@ def test_glands_span_small_to_very_large():
 
 def test_hard_scans_have_glands_both_darker_and_brighter_than_their_surroundings():
     brighter, empty = [], 0
-    for picture, truth, _ in map(lesson, range(60)):
+    for picture, truth, _ in map(training_sample, range(60)):
         gland = truth > 127
         empty += not gland.any()
         if gland.any():

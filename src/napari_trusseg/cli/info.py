@@ -39,7 +39,7 @@ def info(
 
 
 def _describe_scan(scan: "Scan") -> None:
-    from napari_trusseg.data.geometry import shape_text
+    from napari_trusseg.data.geometry import Kind, shape_text
     from napari_trusseg.probe.overview import BlankImageError
     from napari_trusseg.probe.split_screen import transverse_view
     from napari_trusseg.probe.stack import find_stack, stack_along
@@ -50,16 +50,16 @@ def _describe_scan(scan: "Scan") -> None:
     say(f"Spacing: {scan.calibration}")
     for remark in (*scan.doubts, *scan.notes):
         say(remark)
-    if scan.kind == "cine":
+    if scan.kind is Kind.CINE:
         say("The file gives no step between its images. If they are a stepper's, pass --step.")
     if scan.header.views:
         say(f"Views side by side: {len(scan.header.views)}")
     try:
         scan = transverse_view(scan, None)
-        if scan.kind == "frame":
+        if scan.kind is Kind.FRAME:
             say(f"Probe: {find_view(scan)}")
         else:
-            stack = stack_along(scan, 0) if scan.kind == "cine" else find_stack(scan)
+            stack = stack_along(scan, 0) if scan.kind is Kind.CINE else find_stack(scan)
             say(f"Probe: along axis {stack.view.probe.slice_axis}, {stack.view}")
             say(f"Slices that are not blank: {stack.first} to {stack.last}")
     except BlankImageError as error:
@@ -67,11 +67,12 @@ def _describe_scan(scan: "Scan") -> None:
 
 
 def _describe_model(file: Path) -> None:
+    from napari_trusseg.data.geometry import Kind
     from napari_trusseg.models.model import Model
 
     model = Model.load(file)
     say(f"Model {model.fingerprint}, trained on {model.card}")
-    for kind in ("frame", "volume"):
+    for kind in (Kind.FRAME, Kind.VOLUME):
         for name, learned in model.methods_for(kind).items():
             calibration = "calibrated" if learned.scale.calibrated else "uncalibrated"
             say(f"Method {name}: from {calibration} {kind}s")

@@ -14,6 +14,7 @@ from filelock import FileLock
 
 from napari_trusseg.cohort.record import Recipe, Record
 from napari_trusseg.cohort.saved_outline import read_progress, restored, saved_mask, write_progress
+from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError, naming
 from napari_trusseg.exporting import formats
@@ -220,7 +221,11 @@ class Folder:
                 "back, or segment it into this folder again."
             )
         scan = read_source(source, record.recipe.given)
-        if record.row.get("volume_voxels") and scan.kind == "cine" and not record.recipe.given.cine:
+        if (
+            record.row.get("volume_voxels")
+            and scan.kind is Kind.CINE
+            and not record.recipe.given.cine
+        ):
             # Format 1 took some loops for volumes, and its outline is a surface.
             return replace(scan, geometry=scan.geometry.as_volume())
         return scan

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from napari_trusseg.data.geometry import shape_text
+from napari_trusseg.data.geometry import Kind, shape_text
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.numerics.arrays import Mask, read_only
@@ -51,7 +51,7 @@ class Case:
     @cached_property
     def whole_mask(self) -> Mask:
         """The mask, with the slices between drawn ones filled in if the scan is a volume."""
-        return fill_between_slices(self.mask) if self.scan.kind == "volume" else self.mask
+        return fill_between_slices(self.mask) if self.scan.kind is Kind.VOLUME else self.mask
 
 
 def _without_extension(name: str) -> str:

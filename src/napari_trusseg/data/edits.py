@@ -6,7 +6,7 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import ArrayLike
 
-from napari_trusseg.data.geometry import shape_text
+from napari_trusseg.data.geometry import Kind, shape_text
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.numerics.arrays import Array, Mask
@@ -86,7 +86,7 @@ class Edits:
         )
         if any(((pixels < 0) | (pixels >= shape)).any() for pixels in (painted, erased)):
             raise TrussegError("Some of the painting lies outside the scan.")
-        if (self.ends or self.slices) and scan.kind != "volume":
+        if (self.ends or self.slices) and scan.kind is not Kind.VOLUME:
             raise TrussegError("Only a volume has slices to fix, an apex and a base.")
         if not all(isinstance(end, Integral) for end in self.ends) or len(set(self.ends)) < len(
             self.ends

@@ -7,13 +7,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Literal
 
 import numpy as np
 
 from napari_trusseg.errors import TrussegError
 
-Kind = Literal["frame", "cine", "volume"]
 Spacing = float | tuple[float, ...] | None
 """One length in mm, or several in array order."""
 
@@ -28,6 +26,14 @@ _CUBIC_GUESS = (
     "One length was given for a volume, so its step between slices is not confirmed. Give the "
     "step too."
 )
+
+
+class Kind(StrEnum):
+    """What a scan is. Each member equals its name in lower case, such as ``"cine"``."""
+
+    FRAME = "frame"
+    CINE = "cine"
+    VOLUME = "volume"
 
 
 class SpacingSource(StrEnum):
@@ -111,7 +117,7 @@ class Geometry:
 
     Attributes
     ----------
-    kind : {"frame", "cine", "volume"}
+    kind : Kind
     pixel : (Length, Length)
         A pixel's height and width within a frame or a slice.
     step : Length
@@ -132,29 +138,29 @@ class Geometry:
     def of_axes(cls, lengths: Sequence[Length], shape: tuple[int, ...]) -> "Geometry":
         """Describe a frame or a volume of this `shape` by a length for each array axis."""
         if len(shape) == 2:
-            return cls("frame", (lengths[0], lengths[1]))
+            return cls(Kind.FRAME, (lengths[0], lengths[1]))
         untrusted = [axis for axis, length in enumerate(lengths) if not length.is_trusted]
         if len(untrusted) == 1:  # scanners know their pixels, and it is the step that gets lost
             step_axis = untrusted[0]
         else:
             step_axis = likely_slice_axis(shape, None if untrusted else _mm_of(lengths))
         height, width = (length for axis, length in enumerate(lengths) if axis != step_axis)
-        return cls("volume", (height, width), lengths[step_axis], step_axis)
+        return cls(Kind.VOLUME, (height, width), lengths[step_axis], step_axis)
 
     @classmethod
     def of_array(cls, shape: tuple[int, ...], kind: Kind, spacing: Spacing) -> "Geometry":
         """Describe a bare array by what its owner says of it."""
-        if kind == "volume":
+        if kind is Kind.VOLUME:
             unknown = cls(kind, step_axis=likely_slice_axis(shape, None))
         else:
             unknown = cls(kind)
         if spacing is None:
             return unknown
         values = checked_spacing(spacing)
-        if kind == "volume" and len(values) == 1:
+        if kind is Kind.VOLUME and len(values) == 1:
             guess = Length(values[0], SpacingSource.GIVEN, _CUBIC_GUESS)
             return replace(unknown.with_spacing(values), step=guess)
-        if kind == "volume" and len(values) == 3:
+        if kind is Kind.VOLUME and len(values) == 3:
             return cls.of_axes([Length(mm, SpacingSource.GIVEN) for mm in values], shape)
         return unknown.with_spacing(values)
 
@@ -162,7 +168,7 @@ class Geometry:
     def lengths(self) -> tuple[Length, ...]:
         """Those of the axes that lie in space, in array order."""
         lengths = list(self.pixel)
-        if self.kind == "volume":
+        if self.kind is Kind.VOLUME:
             lengths.insert(self.step_axis, self.step)
         return tuple(lengths)
 
@@ -203,7 +209,7 @@ class Geometry:
         if self.pixel_size is None:
             return SpacingSource.UNKNOWN.value
         pixel = self.pixel[0].source
-        if self.kind != "volume":
+        if self.kind is not Kind.VOLUME:
             return pixel.value
         if self.step.mm is None:
             return f"{pixel}, step unknown"
@@ -227,7 +233,7 @@ class Geometry:
                 f"Your pixel size of {shape_text(self.pixel_size)} mm was used, and not the "
                 f"header's {shape_text(in_header)} mm."
             )
-        if self.kind == "volume" and self.step.overrides_header:
+        if self.kind is Kind.VOLUME and self.step.overrides_header:
             notes.append(
                 f"Your step of {self.step.mm:g} mm was used, and not the header's "
                 f"{self.step.in_header:g} mm."
@@ -241,10 +247,10 @@ class Geometry:
     def with_spacing(self, spacing: float | tuple[float, ...]) -> "Geometry":
         """Take the user's word for the pixel size, and for the step if there are three lengths."""
         values = list(checked_spacing(spacing))
-        if len(values) == 3 and self.kind == "frame":
+        if len(values) == 3 and self.kind is Kind.FRAME:
             raise TrussegError("The spacing has 3 values, but a frame needs 1 or 2.")
         if len(values) == 3:
-            step = values.pop(self.step_axis if self.kind == "volume" else 0)
+            step = values.pop(self.step_axis if self.kind is Kind.VOLUME else 0)
             return self.with_step(step).with_pixel_size(*values)
         if len(values) == 2:
             return self.with_pixel_size(*values)
@@ -255,7 +261,7 @@ class Geometry:
                 "Give their height and their width as the spacing."
             )
         changed = self.with_pixel_size(values[0], values[0])
-        was_cubic = self.kind == "volume" and self.spacing and len(set(self.spacing)) == 1
+        was_cubic = self.kind is Kind.VOLUME and self.spacing and len(set(self.spacing)) == 1
         if was_cubic and changed.pixel[0].overrides_header:  # so its step is likely wrong too
             return replace(changed, step=replace(self.step, doubt=_CUBIC_GUESS))
         return changed
@@ -266,9 +272,9 @@ class Geometry:
 
     def with_step(self, step: float | None) -> "Geometry":
         """Take the user's word for the step between slices, which makes a loop a volume."""
-        if self.kind == "frame":
+        if self.kind is Kind.FRAME:
             raise TrussegError("This is a single frame, so it has no step between slices.")
-        kind = self.kind if step is None else "volume"
+        kind = self.kind if step is None else Kind.VOLUME
         return replace(self, kind=kind, step=self.step.given(step))
 
     def confirmed(self) -> "Geometry":
@@ -277,30 +283,30 @@ class Geometry:
         geometry = self
         if self.pixel_size and (height.doubt or width.doubt):
             geometry = geometry.with_pixel_size(height.mm, width.mm)
-        if self.kind == "volume" and self.step.mm and self.step.doubt:
+        if self.kind is Kind.VOLUME and self.step.mm and self.step.doubt:
             geometry = geometry.with_step(self.step.mm)
         return geometry
 
     def as_volume(self) -> "Geometry":
         """Take a loop's frames for slices, whose step may still be unknown."""
-        return replace(self, kind="volume") if self.kind == "cine" else self
+        return replace(self, kind=Kind.VOLUME) if self.kind is Kind.CINE else self
 
     def as_cine(self) -> "Geometry":
         """Take the first axis for time."""
-        if self.kind == "frame":
+        if self.kind is Kind.FRAME:
             raise TrussegError("This is a single frame, and no cine loop.")
-        if self.kind == "cine":
+        if self.kind is Kind.CINE:
             return self
         first, height, width = self.lengths
-        return Geometry("cine", (height, width), first, 0, self.header_aspect)
+        return Geometry(Kind.CINE, (height, width), first, 0, self.header_aspect)
 
     def across(self, axis: int) -> "Geometry":
         """Return the geometry of one slice across `axis`, or of one frame of a loop."""
-        if self.kind != "volume":
-            return Geometry("frame", self.pixel, header_aspect=self.header_aspect)
+        if self.kind is not Kind.VOLUME:
+            return Geometry(Kind.FRAME, self.pixel, header_aspect=self.header_aspect)
         height, width = (length for number, length in enumerate(self.lengths) if number != axis)
         aspect = self.header_aspect if axis == self.step_axis else 1.0
-        return Geometry("frame", (height, width), header_aspect=aspect)
+        return Geometry(Kind.FRAME, (height, width), header_aspect=aspect)
 
 
 @dataclass(frozen=True)
@@ -329,13 +335,13 @@ class Given:
         """Return what turns a scan's files into a scan of this geometry again."""
         by_user = (SpacingSource.GIVEN, SpacingSource.LAYER)
         has_pixel = any(length.source in by_user for length in geometry.pixel)
-        has_step = geometry.kind == "volume" and geometry.step.source in by_user
+        has_step = geometry.kind is Kind.VOLUME and geometry.step.source in by_user
         if has_pixel and has_step and geometry.spacing and not geometry.doubts:
             return cls(geometry.spacing)
         return cls(
             spacing=geometry.pixel_size if has_pixel else None,
             step=geometry.step.mm if has_step and geometry.step.is_trusted else None,
-            cine=geometry.kind == "cine",
+            cine=geometry.kind is Kind.CINE,
         )
 
     def updated(self, newer: "Given") -> "Given":
@@ -357,7 +363,7 @@ class Given:
         """Return a file's `geometry` with these statements."""
         before = geometry.as_cine() if self.cine else geometry
         after = before if self.spacing is None else before.with_spacing(self.spacing)
-        if self.step is not None and after.kind != "frame":
+        if self.step is not None and after.kind is not Kind.FRAME:
             (step,) = checked_spacing(self.step)
             after = after.with_step(step)
         if self.cine:
@@ -366,7 +372,7 @@ class Given:
             return after
         if all(length.is_trusted for length in before.pixel):
             after = replace(after, pixel=before.pixel)
-        if before.kind == "volume" and before.step.is_trusted:
+        if before.kind is Kind.VOLUME and before.step.is_trusted:
             after = replace(after, step=before.step)
         return after
 

@@ -2,16 +2,13 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from napari_trusseg.data.geometry import Geometry, Kind, Spacing
+from napari_trusseg.data.plane import Plane
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.numerics.arrays import Array, read_only
-
-if TYPE_CHECKING:
-    from napari_trusseg.io.dicom.planes import Plane
 
 SMALLEST_SIDE = 16
 """Fewest rows or columns in which a probe and a gland could both be seen."""
@@ -46,7 +43,7 @@ class Header:
     files: tuple[Path, ...] = field(default=(), repr=False)
     members: tuple[str, ...] = field(default=(), repr=False)
     views: tuple[Box, ...] = ()
-    planes: "tuple[Plane, ...]" = field(default=(), repr=False)
+    planes: tuple[Plane, ...] = field(default=(), repr=False)
     is_resampled: bool = False
     gaps: str = ""
     notes: tuple[str, ...] = ()
@@ -131,7 +128,7 @@ class Scan:
         self,
         pixels: Array,
         spacing: Spacing = None,
-        kind: Kind | None = None,
+        kind: str | None = None,
         *,
         geometry: Geometry | None = None,
         grid: Grid | None = None,
@@ -139,12 +136,12 @@ class Scan:
         header: Header | None = None,
     ) -> None:
         pixels = _checked_pixels(np.asarray(pixels))
-        fitting: tuple[Kind, ...] = ("frame",) if pixels.ndim == 2 else ("volume", "cine")
+        fitting = [Kind.FRAME] if pixels.ndim == 2 else [Kind.VOLUME, Kind.CINE]
         kind = kind or (geometry.kind if geometry else fitting[0])
         if kind not in fitting:
             raise TrussegError(f"An array of shape {pixels.shape} cannot be a {kind}.")
         if geometry is None or spacing is not None or kind != geometry.kind:
-            geometry = Geometry.of_array(pixels.shape, kind, spacing)
+            geometry = Geometry.of_array(pixels.shape, Kind(kind), spacing)
         if kind != geometry.kind:
             raise TrussegError("The spacing has 3 values, but a cine loop needs 1 or 2.")
         vars(self).update(
@@ -180,7 +177,7 @@ class Scan:
         """Why its measures in mm cannot be trusted until the user has looked."""
         if self.spacing is None:
             return ()
-        if self.kind == "volume" and self.header.gaps:
+        if self.kind is Kind.VOLUME and self.header.gaps:
             return (*self.geometry.doubts, self.header.gaps)
         return self.geometry.doubts
 
@@ -202,7 +199,7 @@ class Scan:
 
     def affine_at(self, spacing: tuple[float, ...] | None) -> Array:
         """Return what `affine` would be at another spacing."""
-        if spacing is None or self.kind == "cine":
+        if spacing is None or self.kind is Kind.CINE:
             raise TrussegError(NEEDS_LENGTHS)
         if self.grid:
             return self.grid.affine(spacing)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from napari_trusseg.data.geometry import Kind
 from napari_trusseg.io.table import Row, write_table
 from napari_trusseg.numerics.arrays import Array
 from napari_trusseg.results.findings import Findings
@@ -29,7 +30,7 @@ def write_vertices(path: Path, result: Result) -> None:
 def write_contours(path: Path, findings: Findings) -> None:
     """Write each structure's closed contours on the transverse slices, in indices and in mm."""
     scan = findings.result.scan
-    affine = scan.affine if scan.spacing and scan.kind != "cine" else None
+    affine = scan.affine if scan.spacing and scan.kind is not Kind.CINE else None
     columns = _AXES[scan.kind] + ("x_lps_mm", "y_lps_mm", "z_lps_mm") * (affine is not None)
     rows: list[Row] = []
     for name, mask in findings.structures.items():

@@ -7,6 +7,7 @@ from PIL import Image, ImageDraw
 from skimage.measure import find_contours
 
 from napari_trusseg import colours
+from napari_trusseg.data.geometry import Kind
 from napari_trusseg.exporting.blanking import as_slices, blanked_slice, safe_region
 from napari_trusseg.numerics.arrays import Array, Mask
 from napari_trusseg.results.result import Result
@@ -33,11 +34,11 @@ def draw_overlay(
     if truth is not None:
         masks = {colours.TRUTH: truth, colours.INITIAL: result.initial.to_mask(shape)} | masks
     screen = _Screen(result)
-    if result.scan.kind == "frame":
+    if result.scan.kind is Kind.FRAME:
         picture = _panel(screen.transverse(0), masks, result.scan.aspect, max(_FRAME_SIDE, *shape))
     else:
         picture = Image.new("RGB", (_ACROSS * _PANEL_SIDE, 2 * _PANEL_SIDE))
-        volume = result.scan.kind == "volume"
+        volume = result.scan.kind is Kind.VOLUME
         spacing = (volume and result.scan.spacing) or (1, *result.scan.aspect)
         for number, (axis, index) in enumerate(_cuts(result)):
             cut = {colour: np.moveaxis(mask, axis, 0)[index] for colour, mask in masks.items()}
@@ -82,7 +83,7 @@ def _cuts(result: Result) -> Iterator[tuple[int, int]]:
     mask = result.mask
     box = box_of(mask) if mask.any() else tuple(slice(0, size) for size in mask.shape)
     along = result.view.probe.slice_axis if result.view else 0
-    others = [axis for axis in range(3) if axis != along and result.scan.kind == "volume"]
+    others = [axis for axis in range(3) if axis != along and result.scan.kind is Kind.VOLUME]
     for index in np.linspace(box[along].start, box[along].stop - 1, 8 - len(others))[1:-1]:
         yield along, round(index)
     for axis in others:

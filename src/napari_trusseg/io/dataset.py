@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from napari_trusseg.data.cases import Case
-from napari_trusseg.data.geometry import Given, Spacing
+from napari_trusseg.data.geometry import Given, Kind, Spacing
 from napari_trusseg.errors import TrussegError, naming
-from napari_trusseg.io.dicom import planes
+from napari_trusseg.io.dicom.files import SUFFIXES as DICOM_SUFFIXES
 from napari_trusseg.io.files import scratch_in, stem_of, suffix_of, unused, visible_in
 from napari_trusseg.io.images import SUFFIXES, TYPES
 from napari_trusseg.io.masks import needs_scan, read_mask, write_mask, write_pixels
@@ -22,7 +22,7 @@ from napari_trusseg.progress import Progress, Work, finish
 
 _TABLES = tuple(f"patients{suffix}" for suffix in (".csv", *WORKBOOK_SUFFIXES))
 _WRITTEN = ("images", "labels", _TABLES[0])
-_EXTENSIONS = (*SUFFIXES, *planes.SUFFIXES, ".stl", ".zip")
+_EXTENSIONS = (*SUFFIXES, *DICOM_SUFFIXES, ".stl", ".zip")
 
 
 def read_cases(
@@ -136,7 +136,9 @@ def free_name(wanted: str, taken: Iterable[str]) -> str:
 
 def _write_case(folder: Path, name: str, case: Case) -> None:
     scan, pixels = case.scan, case.scan.pixels
-    plain = scan.kind == "frame" and scan.spacing is None and pixels.dtype in (np.uint8, np.uint16)
+    plain = (
+        scan.kind is Kind.FRAME and scan.spacing is None and pixels.dtype in (np.uint8, np.uint16)
+    )
     file = name + (".png" if plain else ".nrrd")
     if pixels.dtype in (np.bool_, np.float16):  # which ITK does not have
         pixels = pixels.astype(np.float32)

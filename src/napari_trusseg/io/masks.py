@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from napari_trusseg.data.geometry import shape_text
+from napari_trusseg.data.geometry import Kind, shape_text
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError, naming, reading
 from napari_trusseg.io.dicom.outlines import dicom_structures, read_outline
@@ -105,7 +105,7 @@ def mask_suffix(scan: Scan) -> str:
     files = scan.header.files
     if len(files) == 1 and (suffix := suffix_of(files[0])) in (".png", ".nii", ".nii.gz", ".nrrd"):
         return suffix
-    return ".png" if scan.kind == "frame" else ".nii.gz"
+    return ".png" if scan.kind is Kind.FRAME else ".nii.gz"
 
 
 def _as_labels(mask: Array, suffix: str) -> Array:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 from scipy import ndimage
 
-from napari_trusseg.data.geometry import shape_text
+from napari_trusseg.data.geometry import Kind, shape_text
 from napari_trusseg.data.scan import Grid, Scan
 from napari_trusseg.errors import TrussegError, warn
 from napari_trusseg.numerics.arrays import Array, Mask
@@ -56,7 +56,7 @@ def place_mask(mask: Mask, grid: Grid, is_ours: bool, scan: Scan) -> Mask:
 
     One that `is_ours` has the spacing that its result used, which the scan's header may not.
     """
-    if scan.grid is None or scan.kind == "cine":
+    if scan.grid is None or scan.kind is Kind.CINE:
         return mask
     if mask.shape == scan.pixels.shape and _pair_by_index(grid, is_ours, scan):
         return mask

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from napari_trusseg.data.geometry import Geometry, Given, Spacing
+from napari_trusseg.data.geometry import Geometry, Given, Kind, Spacing
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError, naming
+from napari_trusseg.io.dicom.files import decoding, is_dicom_file
 from napari_trusseg.io.dicom.images import read_dicom
-from napari_trusseg.io.dicom.planes import decoding, is_dicom_file
 from napari_trusseg.io.files import suffix_of
 from napari_trusseg.io.finding import find_sources
 from napari_trusseg.io.images import SUFFIXES, read_image
@@ -100,4 +100,4 @@ def _read_stack(source: Source) -> tuple[Array, Geometry]:
             if len(pixel_sizes) > 1:
                 raise TrussegError("The pictures differ in pixel size, so they are no stack.")
         check_size((len(source.files), *pixels.shape))
-    return np.stack(slices), Geometry("volume", pixel_sizes.pop())
+    return np.stack(slices), Geometry(Kind.VOLUME, pixel_sizes.pop())

@@ -11,7 +11,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from napari_trusseg.data.geometry import Length, SpacingSource
+from napari_trusseg.data.geometry import Kind, Length, SpacingSource
 from napari_trusseg.data.scan import Scan
 
 COMMENT_FIELD = "ITK_FileNotes"
@@ -34,9 +34,9 @@ class Stamp:
     def of(cls, scan: Scan) -> "Stamp":
         """Describe the axes of a scan."""
         lengths = list(scan.geometry.lengths)
-        if scan.kind == "volume" and scan.header.gaps:
+        if scan.kind is Kind.VOLUME and scan.header.gaps:
             lengths[scan.geometry.step_axis] = replace(scan.geometry.step, doubt=scan.header.gaps)
-        return cls.of_lengths(lengths, is_loop=scan.kind == "cine")
+        return cls.of_lengths(lengths, is_loop=scan.kind is Kind.CINE)
 
     @classmethod
     def of_lengths(cls, lengths: Sequence[Length], is_loop: bool = False) -> "Stamp":

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.io.limits import check_outline_size
@@ -61,6 +62,6 @@ def _spacing_drawn_at(header: str, scan: Scan) -> tuple[float, ...] | None:
 
 
 def _affine(scan: Scan, spacing: tuple[float, ...] | None) -> Array:
-    if scan.kind != "volume":
+    if scan.kind is not Kind.VOLUME:
         raise TrussegError(f"A surface needs a volume, and this is a {scan.kind}.")
     return scan.affine_at(spacing)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.numerics.arrays import Array, Mask
@@ -100,10 +101,10 @@ def length_mm(ends: Array, scan: Scan) -> float | None:
 def measure(mask: Mask, scan: Scan, calipers: dict[str, Array]) -> Measures:
     """Count a mask's pixels, and read its calipers. A cine loop's frames add up to nothing."""
     count = int(np.count_nonzero(mask))
-    if count == 0 or scan.kind == "cine":
+    if count == 0 or scan.kind is Kind.CINE:
         return Measures()
     size = count * float(np.prod(scan.spacing)) if scan.spacing else None
     across = Measures.of_diameters(**{name: length_mm(e, scan) for name, e in calipers.items()})
-    if scan.kind == "frame":
+    if scan.kind is Kind.FRAME:
         return replace(across, area_px=count, area_mm2=size)
     return replace(across, volume_voxels=count, volume_ml=size and size / 1000)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.deform.search import Evidence, NormalSearch
 from napari_trusseg.errors import TrussegError
@@ -57,7 +58,7 @@ class PoseModel:
 
     def find_frame(self, request: Request) -> ProbeStep:
         """Find the probe, unless it is given, and the frame that it sets."""
-        if (scan := request.scan).kind == "frame":
+        if (scan := request.scan).kind is Kind.FRAME:
             view = find_view(scan, request.probe)
             return ProbeStep(make_probe_frame(scan, view, self.scale.mm_per_row(scan, view)), view)
         stack = find_stack(scan, request.probe)
@@ -94,7 +95,11 @@ class PoseModel:
         """Return an outline's log probability, from the image, its pose and its shape."""
         pose = fit_pose(self.shapes.mean, vertices)
         oddness = ((pose.apply(self.shapes.mean) - vertices) ** 2).sum(axis=1).mean() / _ODD_MM**2
-        return _SUPPORT_WEIGHT * search.support(vertices) - self.pose_prior.surprise(pose) - oddness
+        return (
+            _SUPPORT_WEIGHT * search.support(vertices)
+            - self.pose_prior.negative_log_prior(pose)
+            - oddness
+        )
 
     def _has_outline(self, ndim: int) -> bool:
         prior = self.pose_prior

@@ -59,7 +59,7 @@ class Model:
 
     def learned_for(self, kind: Kind) -> LearnedModel | None:
         """Return what `learned` has for a kind of scan."""
-        return self.learned_volumes if kind == "volume" else self.learned_frames
+        return self.learned_volumes if kind is Kind.VOLUME else self.learned_frames
 
     def methods_for(self, kind: Kind) -> dict[str, Method]:
         """Return, by name, the trained methods for a kind of scan. The first is the default."""
@@ -75,7 +75,7 @@ class Model:
         """Return what segments `scan`, or say why this model cannot."""
         check_method(method, scan)
         if not (trained := self.methods_for(scan.kind)):
-            has, needs = ("frame", "volumes") if scan.kind == "volume" else ("volume", "frames")
+            has, needs = ("frame", "volumes") if scan.kind is Kind.VOLUME else ("volume", "frames")
             raise TrussegError(
                 f"This is a {scan.kind} of {shape_text(scan.pixels.shape)}, but the model is a "
                 f"{has} model. Use one trained on {needs}, or the built-in one."
@@ -110,9 +110,9 @@ class Model:
         """Read a model file."""
         with naming(path):
             model = read_archive(Path(path), cls)
-            whole = [part.is_whole(model.settings) for part in (model.mrf, model.texture) if part]
+            whole = [part.is_valid(model.settings) for part in (model.mrf, model.texture) if part]
             learned = {2: model.learned_frames, 3: model.learned_volumes}
-            whole += [part.is_whole(ndim) for ndim, part in learned.items() if part]
+            whole += [part.is_valid(ndim) for ndim, part in learned.items() if part]
             if not whole or not all(whole):
                 raise TrussegError("The model is damaged: its arrays do not fit its settings.")
         return model

@@ -15,7 +15,7 @@ from napari_trusseg.models.model import Card, Model, built_in_model
 from napari_trusseg.progress import Work, as_part, finish
 from napari_trusseg.settings import Settings
 
-_KINDS: tuple[Kind, ...] = ("frame", "volume")
+_KINDS: tuple[Kind, ...] = (Kind.FRAME, Kind.VOLUME)
 _LEAST_SHARE = 0.25  # of the first filters, in the average with the trained ones
 PAPERS = {"frame": ("mrf", MrfModel.learn), "volume": ("texture", TextureModel.learn)}
 
@@ -48,7 +48,7 @@ def training(
     settings = settings or (base.settings if base else Settings())
     by_kind = {kind: own for kind in _KINDS if (own := [c for c in cases if c.scan.kind == kind])}
     for case in cases:
-        if case.scan.kind == "cine":
+        if case.scan.kind is Kind.CINE:
             raise TrussegError(f"{case.name}: This is a cine loop. Train on single frames of it.")
     for noun, own in [("case", list(cases)), *by_kind.items()]:
         if len(own) < (fewest := fewest_cases(base)):

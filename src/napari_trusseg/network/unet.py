@@ -60,7 +60,7 @@ class Network:
         """Move `share` of the way to `other`. That makes sense if this was trained on from it."""
         return Network(self.weights + share * (other.weights - self.weights))
 
-    def is_whole(self) -> bool:
+    def is_valid(self) -> bool:
         """Tell whether the weights are those of this architecture. The kernels rely on it."""
         return self.weights.shape == (_ENDS[-1],) and self.weights.dtype == np.float32
 

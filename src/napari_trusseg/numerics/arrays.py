@@ -1,4 +1,8 @@
-"""Names for the array types that pass between modules."""
+"""Names for the array types that pass between modules.
+
+Mixing up coordinate systems is the likeliest mistake in this code, so a signature says which one
+its points are in. The docstring of each function gives the shape.
+"""
 
 from typing import Any
 
@@ -6,9 +10,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-"""Numbers of any type. The docstring of each function gives the shape."""
+"""Numbers that are none of the below, or points that may be in any one coordinate system."""
+
+Image = NDArray[Any]
+"""One value for each pixel of a frame, a stack or a working grid."""
 
 Mask = NDArray[np.bool_]
+"""True or false for each pixel, or for each of some points."""
+
+IndexPoints = NDArray[Any]
+"""Points (..., ndim) as array indices, in which a pixel's centre is a whole number."""
+
+MmPoints = NDArray[Any]
+"""Points (..., ndim) in the probe frame's mm: (depth, lateral), or (along, depth, lateral)."""
 
 
 def read_only(array: Array) -> Array:

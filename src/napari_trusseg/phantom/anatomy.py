@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from napari_trusseg.numerics.arrays import Array
 from napari_trusseg.phantom.gland import Gland
-from napari_trusseg.phantom.sampler import Chance
+from napari_trusseg.phantom.sampler import Sampler
 from napari_trusseg.phantom.solids import FLUID_DB, Blob, Tissue, inside, length, sheet
 from napari_trusseg.shapes.alignment import plane_rotation
 
@@ -19,11 +19,11 @@ END_FIRE_DEGREES = 160
 _BLEND_MM = 1.5  # rounds the edge at which the rectal wall meets the gland
 
 
-class Anatomy:
+class Pelvis:
     """A gland and its surroundings, for a fan of `opening` degrees."""
 
-    def __init__(self, chance: Chance, probe_radius: float, opening: float) -> None:
-        rng, within, end_fire = chance.rng, chance.within, opening > END_FIRE_DEGREES
+    def __init__(self, sampler: Sampler, probe_radius: float, opening: float) -> None:
+        rng, within, end_fire = sampler.rng, sampler.within, opening > END_FIRE_DEGREES
         self._probe_radius = probe_radius
         self._half_opening = np.radians(opening / 2 + within(-3, 14, -2))
         self._standoff = rng.uniform(2, 11) if rng.random() < (0.1 if end_fire else 0.45) else 0.0
@@ -32,7 +32,7 @@ class Anatomy:
             0.75 if end_fire else 0.6, 1
         )  # a lax rectum is wider than the probe
 
-        self.gland = Gland(chance)
+        self.gland = Gland(sampler)
         radii, roll = self.gland.radii, rng.normal(0, within(4, 22, 4) if end_fire else 3)
         away = (
             probe_radius
@@ -68,9 +68,9 @@ class Anatomy:
             "bladder's wall": (-6, 6, -3), "wall's end": (0, 0.2, 0),
         }  # fmt: skip
         self._of = {name: within(*limits) for name, limits in ranges.items()}
-        self._urine = rng.uniform(-12, 4) if chance.happens(0.15) else FLUID_DB
-        self._layers, self._fibres = chance.texture(0.6, 1.5), chance.texture(1, 2.5)
-        self._patches, self._gaps = chance.texture(4, 8), chance.texture(4, 9)
+        self._urine = rng.uniform(-12, 4) if sampler.happens(0.15) else FLUID_DB
+        self._layers, self._fibres = sampler.texture(0.6, 1.5), sampler.texture(1, 2.5)
+        self._patches, self._gaps = sampler.texture(4, 8), sampler.texture(4, 9)
 
     def distance(self, points: Array) -> Array:
         """Return about how far `points` (..., 3) lie outside the gland, and less than 0 inside."""

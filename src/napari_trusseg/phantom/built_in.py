@@ -14,12 +14,12 @@ from napari_trusseg.models.training import train
 from napari_trusseg.network.fitting import fit
 from napari_trusseg.network.unet import Network
 from napari_trusseg.phantom.scans import Phantom, simulate
-from napari_trusseg.phantom.training_samples import lesson
+from napari_trusseg.phantom.training_samples import training_sample
 from napari_trusseg.progress import finish
 from napari_trusseg.settings import Settings
 
 _FIRST_SEED = 1_000_000  # far from the seeds that tests, benchmarks and users reach for
-_LESSONS, _STEPS, _RATE = 18_000, 12_000, 0.008
+_SAMPLES, _STEPS, _RATE = 18_000, 12_000, 0.008
 _FRAMES, _VOLUMES = 200, 24
 _HARDEST = 0.7  # beyond it the probe is not always found, and linear patterns learn little
 _VOLUME_GRIDS = (
@@ -56,8 +56,10 @@ def training_phantoms() -> Iterator[Phantom]:
 def train_networks() -> tuple[Network, Network]:
     """Train on slices from end to end, for volumes, and then on the middle ones, for frames."""
     with ProcessPoolExecutor() as processes:
-        lessons = processes.map(lesson, 2 * _FIRST_SEED + np.arange(_LESSONS), chunksize=100)
-        pictures, truths, is_frame = map(np.array, zip(*lessons, strict=True))
+        samples = processes.map(
+            training_sample, 2 * _FIRST_SEED + np.arange(_SAMPLES), chunksize=100
+        )
+        pictures, truths, is_frame = map(np.array, zip(*samples, strict=True))
     slices = partial(draw_examples, pictures, truths, 1)
     of_volumes = finish(fit(Network.random(), slices, _STEPS, _RATE))
     frames = partial(draw_examples, pictures[is_frame], truths[is_frame], 1)

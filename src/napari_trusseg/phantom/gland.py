@@ -3,7 +3,7 @@
 import numpy as np
 
 from napari_trusseg.numerics.arrays import Array
-from napari_trusseg.phantom.sampler import Chance
+from napari_trusseg.phantom.sampler import Sampler
 from napari_trusseg.phantom.solids import FLUID_DB, Blob, Tissue, inside, length, sheet
 
 _MILLILITRES = (15, 52, 150)  # least, commonest and most
@@ -12,10 +12,10 @@ _MILLILITRES = (15, 52, 150)  # least, commonest and most
 class Gland:
     """Its free shape, before the probe indents it, and the zones and lesions inside."""
 
-    def __init__(self, chance: Chance) -> None:
-        rng, within = chance.rng, chance.within
+    def __init__(self, sampler: Sampler) -> None:
+        rng, within = sampler.rng, sampler.within
         least, commonest, most = np.log(_MILLILITRES)
-        growth = (rng.triangular(least, commonest, most) - commonest) * (1 + chance.difficulty) / 2
+        growth = (rng.triangular(least, commonest, most) - commonest) * (1 + sampler.difficulty) / 2
         proportions = np.array([rng.uniform(0.72, 1.02), within(0.52, 0.92) + 0.08 * growth, 1])
         cube = 1000 * np.exp(commonest + growth) / (4 / 3 * np.pi * proportions.prod())
         self.radii = radii = (proportions * np.cbrt(cube)).astype(np.float32)
@@ -24,7 +24,7 @@ class Gland:
         self._lumps = np.array([*rng.normal(0, 1.7, (3, 4)), rng.uniform(0, 7, 4)], np.float32)
         self._heights = np.float32(rng.normal(0, within(0.015, 0.05, 0.02), 4))
         lobe = Blob(radii * [0.85, rng.uniform(0, 0.5), 0], rng.uniform(6, 11) * np.ones(3))
-        self._median_lobe = [lobe] * chance.happens(0.25)
+        self._median_lobe = [lobe] * sampler.happens(0.25)
 
         size = np.clip(rng.uniform(0.45, 0.8) + 0.05 * growth, 0.3, 0.85)
         self._lobes = Blob(
@@ -32,10 +32,10 @@ class Gland:
         )
         self._front = Blob(radii * [0, 0.95, 0], radii * [1.2, *rng.uniform(0.2, [0.8, 0.55])])
         self._urethra = rng.normal([0.05, 0], [0.18, 0.04]) * radii[1:], rng.uniform(1.5, 4.5)
-        self._catheter = chance.happens(0.12)
+        self._catheter = sampler.happens(0.12)
         self._cysts = [
             Blob(rng.normal(0, 0.35, 3) * radii, rng.uniform(1, 3.5) * rng.uniform(0.7, 1.3, 3))
-            for _ in range(rng.poisson(2 * chance.difficulty))
+            for _ in range(rng.poisson(2 * sampler.difficulty))
         ]
         ranges = {
             "grain": (0.2, 2.4, 0.8), "patches": (0, 2.5, 0.4), "zone": (-10, 2.5, -1.5),
@@ -44,7 +44,7 @@ class Gland:
             "rim's loss": (-0.3, 0.9, 0), "urethra's loss": (-0.5, 2.5, 0), "loss": (-0.1, 0.2, 0),
         }  # fmt: skip
         self._of = {name: within(*limits) for name, limits in ranges.items()}
-        self._grain, self._nodules = chance.texture(0.7, 1.6), chance.texture(1.8, 4)
+        self._grain, self._nodules = sampler.texture(0.7, 1.6), sampler.texture(1.8, 4)
 
     def distance(self, points: Array) -> Array:
         """Return about how far `points` (..., 3) lie outside, and less than 0 inside."""

@@ -7,8 +7,8 @@ from scipy import ndimage
 
 from napari_trusseg.numerics.arrays import Array
 from napari_trusseg.numerics.sampling import sample
-from napari_trusseg.phantom.anatomy import Anatomy
-from napari_trusseg.phantom.sampler import Chance
+from napari_trusseg.phantom.anatomy import Pelvis
+from napari_trusseg.phantom.sampler import Sampler
 from napari_trusseg.phantom.solids import inside, sheet
 from napari_trusseg.probe.geometry import ray_directions
 
@@ -29,8 +29,8 @@ class Fan:
 class Scanner:
     """Random settings, for imaging a grid of `points` (rows, columns, 2) of any slice."""
 
-    def __init__(self, chance: Chance, fan: Fan, points: Array) -> None:
-        self._rng, within = chance.rng, chance.within
+    def __init__(self, sampler: Sampler, fan: Fan, points: Array) -> None:
+        self._rng, within = sampler.rng, sampler.within
         step = float(np.clip(np.abs(points[0, 1] - points[0, 0]).max(), *_SAMPLE_MM))
         self._steps = np.array([_DEGREES_PER_MM * step, step])
         self._degrees, self._ranges = (
@@ -56,7 +56,7 @@ class Scanner:
         self._gain = (
             self._gain - within(-7, 14, 0) * np.abs(2 * self._degrees[:, None] / fan.opening) ** 3
         )
-        count = self._rng.poisson(0.5 + 1.5 * chance.difficulty)
+        count = self._rng.poisson(0.5 + 1.5 * sampler.difficulty)
         low, high = (
             [-fan.opening / 2, 2, 3, -10, -20],
             [fan.opening / 2, 10, within(8, 22, 8), 35, 20],
@@ -64,10 +64,10 @@ class Scanner:
         self._shadows = self._rng.uniform(low, high, (count, 5)).tolist()
         rings = 0.5 + 0.5 * np.cos(ranges * within(1.5, 4))
         self._reverberation = 10 ** within(0.8, 2) * sheet(ranges, within(0.7, 1.2))
-        if chance.happens(0.4):
+        if sampler.happens(0.4):
             self._reverberation += 40 * rings**3 * np.exp(-ranges / within(0.6, 2))
         self._noise = 10 ** (within(-2.8, -0.5, -2.2) + within(0, 0.02, 0) * (ranges - 30))
-        if chance.happens(0.15):  # a high gain, at which all but the strong echoes drown in grey
+        if sampler.happens(0.15):  # a high gain, at which all but the strong echoes drown in grey
             self._noise = 10 ** (within(-1.1, -0.5) + within(0, 0.008) * (ranges - 30))
         self._noise, self._grain = self._noise.repeat(_COARSENESS), within(0, 0.9)
         self._reflection = 10 ** within(-0.6, 0.6)
@@ -77,7 +77,7 @@ class Scanner:
         self._mid_grey, self._range_db = within(0.3, 0.68, 0.48), within(34, 62, 50)
         self._gamma = within(0.9, 2, 1)
 
-    def image(self, anatomy: Anatomy, along: float) -> Array:
+    def image(self, anatomy: Pelvis, along: float) -> Array:
         """Return the 8-bit picture of the slice at `along` mm, which is black outside the fan."""
         tissue, step = (
             anatomy.tissue(np.insert(self._beams, 0, along, -1)),

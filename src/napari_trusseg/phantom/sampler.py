@@ -13,7 +13,7 @@ _NOISE_SIDE, _NOISE_GRAIN = 64, 1.5
 
 
 @dataclass(frozen=True)
-class Chance:
+class Sampler:
     """Draws from `rng` that stray from a textbook scan by a `difficulty` from 0 to 1."""
 
     rng: np.random.Generator

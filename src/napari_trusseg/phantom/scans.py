@@ -9,7 +9,7 @@ from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.numerics.sampling import grid_points
 from napari_trusseg.phantom.imaging import Fan
-from napari_trusseg.phantom.sampler import Chance
+from napari_trusseg.phantom.sampler import Sampler
 from napari_trusseg.phantom.screen import lettering
 from napari_trusseg.phantom.study import Study
 from napari_trusseg.probe.geometry import Probe, Side, across
@@ -64,7 +64,7 @@ def simulate(
         raise TrussegError("A phantom's difficulty lies from 0 to 1.")
     rng = np.random.default_rng(seed)
     usual_side: Side = "top" if rng.random() < 0.5 else "bottom"
-    study = Study.draw(Chance(rng, difficulty), opening)
+    study = Study.draw(Sampler(rng, difficulty), opening)
     fan, radii = study.fan, study.anatomy.gland.radii
 
     plane = shape[-2], shape[-1]

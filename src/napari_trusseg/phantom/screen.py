@@ -6,16 +6,16 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from napari_trusseg.numerics.arrays import Array
-from napari_trusseg.phantom.sampler import Chance
+from napari_trusseg.phantom.sampler import Sampler
 
 
 class Export:
     """Perhaps a coarse resampling, and perhaps JPEG compression, of pixels `pixel_mm` wide."""
 
-    def __init__(self, chance: Chance, pixel_mm: float) -> None:
-        coarse_mm = chance.rng.uniform(0.5, 1.1) if chance.happens(0.5) else pixel_mm
+    def __init__(self, sampler: Sampler, pixel_mm: float) -> None:
+        coarse_mm = sampler.rng.uniform(0.5, 1.1) if sampler.happens(0.5) else pixel_mm
         self._shrink = min(pixel_mm / coarse_mm, 1)
-        self._quality = int(chance.rng.integers(50, 95)) if chance.happens(0.5) else None
+        self._quality = int(sampler.rng.integers(50, 95)) if sampler.happens(0.5) else None
 
     def __call__(self, pixels: Array) -> Array:
         """Return 8-bit `pixels` as they arrive, at their own size."""

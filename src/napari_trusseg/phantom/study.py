@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from napari_trusseg.numerics.arrays import Array, Mask
-from napari_trusseg.phantom.anatomy import Anatomy
+from napari_trusseg.phantom.anatomy import Pelvis
 from napari_trusseg.phantom.imaging import Fan, Scanner
-from napari_trusseg.phantom.sampler import Chance
+from napari_trusseg.phantom.sampler import Sampler
 from napari_trusseg.phantom.screen import Export
 
 
@@ -15,25 +15,25 @@ from napari_trusseg.phantom.screen import Export
 class Study:
     """An anatomy, and the fan in which it is seen."""
 
-    chance: Chance
-    anatomy: Anatomy
+    sampler: Sampler
+    anatomy: Pelvis
     fan: Fan
 
     @classmethod
-    def draw(cls, chance: Chance, opening: float | None = None) -> "Study":
+    def draw(cls, sampler: Sampler, opening: float | None = None) -> "Study":
         """Draw a study. Its fan opens by `opening` degrees, or from 100 to 220 at random."""
-        usual, radius = chance.rng.uniform(100, 220), chance.within(4, 16, 9.5)
-        anatomy = Anatomy(chance, radius, opening or usual)
-        depth = anatomy.centre[1] + anatomy.gland.radii[1] + chance.within(5, 38, 20)
-        return cls(chance, anatomy, Fan(radius, float(depth), opening or usual))
+        usual, radius = sampler.rng.uniform(100, 220), sampler.within(4, 16, 9.5)
+        anatomy = Pelvis(sampler, radius, opening or usual)
+        depth = anatomy.centre[1] + anatomy.gland.radii[1] + sampler.within(5, 38, 20)
+        return cls(sampler, anatomy, Fan(radius, float(depth), opening or usual))
 
     def slices(self, points: Array, positions: Array) -> tuple[Array, Mask, Mask]:
         """Image a grid of `points` (rows, columns, 2) at each of `positions` along the probe.
 
         Returns the 8-bit slices, the gland in them, and the field of view.
         """
-        scanner = Scanner(self.chance, self.fan, points)
-        export = Export(self.chance, np.abs(points[0, 1] - points[0, 0]).max())
+        scanner = Scanner(self.sampler, self.fan, points)
+        export = Export(self.sampler, np.abs(points[0, 1] - points[0, 0]).max())
         pixels = np.stack(
             [export(scanner.image(self.anatomy, along)) for along in positions.tolist()]
         )

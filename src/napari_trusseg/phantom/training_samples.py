@@ -7,20 +7,20 @@ from napari_trusseg.methods.learned.pictures import PICTURE_MM, SIDE, as_truth
 from napari_trusseg.numerics.arrays import Array
 from napari_trusseg.numerics.sampling import grid_points
 from napari_trusseg.phantom.anatomy import END_FIRE_DEGREES
-from napari_trusseg.phantom.sampler import Chance
+from napari_trusseg.phantom.sampler import Sampler
 from napari_trusseg.phantom.study import Study
 
 _FINE_MM = PICTURE_MM[0, 0] - 0.25 + grid_points((2 * SIDE, 2 * SIDE)) / 2
 _DECOYS = 0.04  # share of pictures that are no scan at all
 
 
-def lesson(seed: int) -> tuple[Array, Array, bool]:
+def training_sample(seed: int) -> tuple[Array, Array, bool]:
     """Return an 8-bit picture, its truth, and whether a user might take it as a single frame.
 
     The others are a volume's slices near the gland's ends, and beyond them.
     """
     rng = np.random.default_rng(seed)
-    study = Study.draw(Chance(rng, min(rng.uniform(0.1, 2.5), 1)))
+    study = Study.draw(Sampler(rng, min(rng.uniform(0.1, 2.5), 1)))
     fan, radii, centre = study.fan, study.anatomy.gland.radii, study.anatomy.centre
     # An uncalibrated scan is sized by its depth, and a probe may be found a little off.
     zoom = np.clip(fan.depth / 60 * rng.uniform(0.8, 1.1), 0.6, 1.2) if rng.random() < 0.4 else 1

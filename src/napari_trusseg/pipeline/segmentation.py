@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_trusseg.data.edits import Edits, as_pins, as_points
+from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.deform.tissue_map import TissueMap
 from napari_trusseg.errors import TrussegError, naming
@@ -103,11 +104,11 @@ def _steps(
         learned = model.method_for(scan, method)
         name = method or next(iter(model.methods_for(scan.kind)))
         edits = Edits(as_pins([] if pins is None else pins, scan)).checked(scan)
-        ndim = 3 if scan.kind == "volume" else 2
+        ndim = 3 if scan.kind is Kind.VOLUME else 2
         initial = None if start is None else as_points(start, "initial outline", ndim, 3, 100_000)
         try:
             request = Request(transverse_view(scan, probe), model.settings, probe, initial)
-            if scan.kind == "cine":
+            if scan.kind is Kind.CINE:
                 refit = replace((yield from follow(request, segment_frame)), scan=scan)
             else:
                 fit = yield from learned.steps(request)

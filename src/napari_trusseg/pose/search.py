@@ -40,7 +40,7 @@ class PosePrior:
     mean: Array
     covariance: Array
 
-    def surprise(self, pose: Pose) -> float:
+    def negative_log_prior(self, pose: Pose) -> float:
         """Return minus the log probability of a pose, up to a constant."""
         offset = _parameters(pose) - self.mean
         return float(offset @ np.linalg.solve(self.covariance, offset) / 2)

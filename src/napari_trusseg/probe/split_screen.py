@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Box, Scan
 from napari_trusseg.numerics.arrays import Mask
 from napari_trusseg.probe.geometry import Probe
@@ -20,7 +21,7 @@ def transverse_view(scan: Scan, probe: Probe | None) -> Scan:
             return -float(np.hypot(*(np.reshape(box, (2, 2)).mean(axis=1) - probe.centre)))
         with suppress(BlankImageError):
             alone = scan.only(box)
-            view = find_view(alone) if scan.kind == "frame" else stack_along(alone, 0).view
+            view = find_view(alone) if scan.kind is Kind.FRAME else stack_along(alone, 0).view
             return view.probe_score
         return 0.0
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import SMALLEST_SIDE, Scan
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.numerics.arrays import Array
@@ -90,5 +91,5 @@ def stack_along(scan: Scan, axis: int, probe: Probe | None = None) -> Stack:
     mean = Scan(pixels, geometry=scan.geometry.across(axis))
     view = find_view(mean, probe)
     view = replace(view, probe=replace(view.probe, slice_axis=axis))
-    step = scan.geometry.lengths[axis].mm if scan.kind == "volume" else None
+    step = scan.geometry.lengths[axis].mm if scan.kind is Kind.VOLUME else None
     return Stack(slices, mean, view, lit, step)

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from napari_trusseg import __version__
+from napari_trusseg.data.geometry import Kind
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.measure.size import Measures, measure
 from napari_trusseg.numerics.arrays import Mask
@@ -52,7 +53,7 @@ class Findings:
         mask, scan = self.result.mask, self.result.scan
         if not (self.details.margins and mask.any()):
             return None
-        if scan.spacing is None or scan.kind == "cine":
+        if scan.spacing is None or scan.kind is Kind.CINE:
             raise TrussegError("A margin in mm needs the spacing, and a stack's step.")
         return expand(mask, scan.spacing, self.details.margins, self.anatomy)
 

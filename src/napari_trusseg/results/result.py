@@ -20,9 +20,9 @@ from napari_trusseg.shapes.contour import Contour, Contours
 from napari_trusseg.shapes.surface import Surface
 
 OUTLINES: dict[Kind, type[Contour | Contours | Surface]] = {
-    "frame": Contour,
-    "cine": Contours,
-    "volume": Surface,
+    Kind.FRAME: Contour,
+    Kind.CINE: Contours,
+    Kind.VOLUME: Surface,
 }
 
 _UNCONFIRMED = 0.45  # the most confidence in a scan whose geometry is in doubt
@@ -106,7 +106,7 @@ class Result:
     @cached_property
     def calipers(self) -> dict[str, Array]:
         """The two ends (2, ndim) of the mask's width, its height and a volume's length."""
-        if self.view is None or self.scan.kind == "cine":
+        if self.view is None or self.scan.kind is Kind.CINE:
             return {}
         return place_calipers(self.mask, self.view.probe)
 

@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.numerics.arrays import Array
@@ -104,7 +105,7 @@ def _patient_axes(scan: Scan) -> Array | None:
     if not scan.header.planes:
         return None
     first = scan.header.planes[0]
-    if first.in_patient and scan.grid and scan.kind != "cine":
+    if first.in_patient and scan.grid and scan.kind is not Kind.CINE:
         return scan.grid.affine((1.0,) * scan.pixels.ndim)[:, :-1]
     letters = [str(way)[:1] for way in first.header.get("PatientOrientation") or []]
     if len(letters) != 2 or not set(letters) <= _PATIENT_LETTERS.keys():

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from napari_trusseg.data.cases import Case, by_patient
+from napari_trusseg.data.geometry import Kind
 from napari_trusseg.errors import TrussegError, naming, warn
 from napari_trusseg.measure.agreement import Agreement, compare, compare_thirds, dice
 from napari_trusseg.models.model import METHODS, Model, built_in_model, check_method
@@ -131,7 +132,7 @@ def split(
 
 def _score(case: Case, fold: int, result: Result, mean_mask: Array, pins: int) -> Score:
     truth, spacing, thirds = case.whole_mask, case.scan.spacing, {}
-    if case.scan.kind == "volume" and result.view:
+    if case.scan.kind is Kind.VOLUME and result.view:
         thirds = compare_thirds(result.mask, truth, spacing, result.view.probe.slice_axis)
     pose, blind = result.initial.to_mask(truth.shape), _stretched(mean_mask, truth.shape) > 0.5
     agreement = compare(result.mask, truth, spacing)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from napari_trusseg.data.geometry import Geometry, Given
+from napari_trusseg.data.geometry import Geometry, Given, Kind
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError, naming, reading, warn
 from napari_trusseg.io.images import read_image
@@ -35,10 +35,10 @@ def compare_files(
             geometry = theirs.geometry
 
     with reading(truth):
-        spacing = geometry.spacing if geometry.kind != "cine" else None
+        spacing = geometry.spacing if geometry.kind is not Kind.CINE else None
         for doubt in geometry.doubts if spacing else ():
             warn(doubt)
-        if geometry.kind != "volume" or true_mask.shape != mask.shape:
+        if geometry.kind is not Kind.VOLUME or true_mask.shape != mask.shape:
             return compare(mask, true_mask, spacing), {}
         filled = fill_between_slices(true_mask)
         if fill:

@@ -9,7 +9,7 @@ import napari_trusseg as ts
 from napari_trusseg.measure.agreement import dice
 from napari_trusseg.methods.examples import prepare
 from napari_trusseg.methods.learned.augmentation import draw_examples
-from napari_trusseg.methods.learned.method import _lesson
+from napari_trusseg.methods.learned.method import _training_sample
 from napari_trusseg.methods.learned.pictures import PICTURE_MM, as_truth
 from napari_trusseg.numerics.sampling import Raster, grid_points
 from napari_trusseg.pose.starts import starts_in
@@ -47,7 +47,7 @@ def test_a_start_covers_a_region_that_the_network_is_unsure_of(circle):
 def test_slices_past_a_flat_end_of_a_mask_are_not_taught_as_empty(volume):
     middle = int(volume.mask.sum(axis=(1, 2)).argmax())
     cut = replace(volume, mask=volume.mask & (np.arange(60) < middle + 5)[:, None, None])
-    whole, part = (len(_lesson(e)[0]) for e in finish(prepare([volume, cut], None))[1])
+    whole, part = (len(_training_sample(e)[0]) for e in finish(prepare([volume, cut], None))[1])
     assert whole - part >= 5
 
 

@@ -18,9 +18,8 @@ from pydicom.uid import (
 
 from napari_trusseg import __version__
 from napari_trusseg.data.scan import Scan
+from napari_trusseg.io.dicom.derived import MAKER
 from napari_trusseg.io.files import suffix_of
-
-MAKER = "napari-trusseg"
 
 _INHERITED = (
     "PatientName", "PatientID", "PatientBirthDate", "PatientSex", "StudyInstanceUID", "StudyID",

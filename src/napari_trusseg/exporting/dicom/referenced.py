@@ -9,6 +9,8 @@ import numpy as np
 from pydicom import Dataset
 from pydicom.uid import UltrasoundImageStorage
 
+from napari_trusseg.data.geometry import Kind
+from napari_trusseg.data.plane import Plane
 from napari_trusseg.data.scan import NEEDS_LENGTHS, Scan
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.exporting.blanking import blanked_scan
@@ -21,7 +23,7 @@ from napari_trusseg.exporting.dicom.identity import (
     uid_of,
 )
 from napari_trusseg.io.dicom.derived import Turn, frame_uid
-from napari_trusseg.io.dicom.planes import Plane, frames_in
+from napari_trusseg.io.dicom.files import frames_in
 from napari_trusseg.io.stamp import Stamp
 from napari_trusseg.numerics.arrays import Array
 from napari_trusseg.results.findings import NOTICE, Findings
@@ -57,15 +59,15 @@ class Referenced:
 def referenced_images(findings: Findings, placed: bool) -> Referenced:
     """Return the source's images if they will do. Those for contours in mm must be `placed`."""
     scan = findings.result.scan
-    if _can_be_named(scan) and (_lies_in_patient(scan) or (scan.kind == "frame" and not placed)):
-        step = scan.geometry.step.mm if scan.kind == "volume" else None
+    if _can_be_named(scan) and (_lies_in_patient(scan) or (scan.kind is Kind.FRAME and not placed)):
+        step = scan.geometry.step.mm if scan.kind is Kind.VOLUME else None
         return Referenced(scan.header.planes, _as_stack, step)
-    if scan.kind == "cine":
+    if scan.kind is Kind.CINE:
         raise TrussegError("This is a cine loop. If its images are a stepper's, give their step.")
     if scan.spacing is None:
         raise TrussegError(NEEDS_LENGTHS)
     turn = Turn.onto(findings.anatomy.axial_directions())
-    step = turn.spacing(scan.spacing)[0] if scan.kind == "volume" else None
+    step = turn.spacing(scan.spacing)[0] if scan.kind is Kind.VOLUME else None
     return Referenced(_derive(findings, turn), turn.apply, step, derived=True)
 
 
@@ -93,7 +95,7 @@ def _can_be_named(scan: Scan) -> bool:
 def _lies_in_patient(scan: Scan) -> bool:
     """Tell whether the source places its images, and at the spacing that the result used."""
     first = scan.header.planes[0]
-    if not (scan.grid and scan.spacing and scan.kind != "cine" and first.in_patient):
+    if not (scan.grid and scan.spacing and scan.kind is not Kind.CINE and first.in_patient):
         return False
     own = scan.grid.spacing[: len(scan.spacing)][::-1]
     frames = {plane.header.get("FrameOfReferenceUID") for plane in scan.header.planes}

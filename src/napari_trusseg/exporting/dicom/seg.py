@@ -8,9 +8,10 @@ from pydicom import Dataset
 from pydicom.uid import UltrasoundImageStorage, generate_uid
 
 from napari_trusseg import __version__
-from napari_trusseg.exporting.dicom.identity import MAKER, decimals, flags_of, item, study_of
+from napari_trusseg.exporting.dicom.identity import decimals, flags_of, item, study_of
 from napari_trusseg.exporting.dicom.referenced import Referenced
-from napari_trusseg.io.dicom.planes import frames_in
+from napari_trusseg.io.dicom.derived import MAKER
+from napari_trusseg.io.dicom.files import frames_in
 from napari_trusseg.results.findings import GLAND, NOTICE, Findings
 
 _ANATOMY = "91723000", "SCT", "Anatomical Structure"

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from napari_trusseg.data.geometry import Kind
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.gui.layers.drawings import PROBE
 from napari_trusseg.gui.session.runs import Run
@@ -44,7 +45,7 @@ class PoseDock(Dock):
     def run(self) -> None:
         """Estimate the pose."""
         run = Run(self.session, use_start=False)
-        if run.scan.kind == "cine":
+        if run.scan.kind is Kind.CINE:
             raise TrussegError("Each frame of a cine loop has its own pose. Press Segment.")
         self.parameters.clear()
         self.job.start(
@@ -83,7 +84,7 @@ class PoseDock(Dock):
             f"Distance from the probe (ty): {lengths[-2]:.1f} {unit}",
             f"Tilt: {last.pose.degrees:.0f}°",
         ]
-        if run.scan.kind == "volume":
+        if run.scan.kind is Kind.VOLUME:
             axis = first.view.probe.slice_axis
             self._show_probes_slice(run, axis)
             along = last.frame.to_scan(last.vertices)[:, axis]

@@ -11,6 +11,7 @@ from qtpy.QtWidgets import QListWidget
 from napari_trusseg.cohort.folder import Folder
 from napari_trusseg.cohort.record import Record
 from napari_trusseg.data.cases import Case
+from napari_trusseg.data.geometry import Kind
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.gui.layers.board import Board
 from napari_trusseg.gui.layers.structures import structure_layer
@@ -225,7 +226,7 @@ class ReviewDock(Dock):
             for number, record in enumerate(accepted):
                 yield Progress(f"Reading {record.name}", number / len(accepted))
                 result = folder.reopen(record)[1].result
-                if result.mask.any() and result.scan.kind != "cine":
+                if result.mask.any() and result.scan.kind is not Kind.CINE:
                     cases.append(Case(result.scan, result.mask, record.stem))
             return cases
 

@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from napari.layers import Image, Layer
 
-from napari_trusseg.data.geometry import Geometry, Length, SpacingSource, header_lengths
+from napari_trusseg.data.geometry import Geometry, Kind, Length, SpacingSource, header_lengths
 from napari_trusseg.data.scan import Grid, Header, Scan
 from napari_trusseg.errors import naming
 from napari_trusseg.io.colour import to_grey
@@ -91,7 +91,7 @@ def layer_geometry(layer: Layer) -> Geometry:
     record: ScanRecord | None = layer.metadata.get(SCAN_RECORD)
     if record is None or len(record.shown) != layer.ndim:
         if layer.ndim not in (2, 3):
-            return Geometry("volume")
+            return Geometry(Kind.VOLUME)
         geometry = Geometry.of_axes(from_layer, shape_of(layer))
         is_timed = layer.ndim == 3 and layer.units[0].is_compatible_with("s")
         return geometry.as_cine() if is_timed else geometry
@@ -104,7 +104,7 @@ def layer_geometry(layer: Layer) -> Geometry:
             lengths[axis] = replace(
                 from_layer[axis], in_header=lengths[axis].in_header or lengths[axis].mm
             )
-    step = lengths.pop(geometry.step_axis) if geometry.kind == "volume" else geometry.step
+    step = lengths.pop(geometry.step_axis) if geometry.kind is Kind.VOLUME else geometry.step
     return replace(geometry, pixel=(lengths[0], lengths[1]), step=step)
 
 

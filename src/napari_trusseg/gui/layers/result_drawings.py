@@ -7,6 +7,7 @@ import numpy as np
 from napari.utils.colormaps import Colormap
 
 from napari_trusseg import colours
+from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.gui.layers.drawings import (
     CONTOUR,
@@ -35,7 +36,7 @@ _STAGE = ResultStep.name
 def draw_result(result: Result, axis: int) -> Iterator[Drawing]:
     """Draw a result. A surface's coloured outline is drawn for slices across `axis`."""
     yield regions(MASK, result.mask, [colours.CONTOUR], 0.15, _STAGE)
-    if result.scan.kind == "frame":
+    if result.scan.kind is Kind.FRAME:
         yield polygons(CONTOUR, result.history[-1:], colours.CONTOUR, result.scan, stage=_STAGE)
     else:
         yield replace(regions(CONTOUR, result.mask, [colours.CONTOUR], 1, _STAGE), hollow=True)

@@ -8,6 +8,7 @@ from napari.components import Dims
 from napari.layers import Layer
 
 from napari_trusseg.data.edits import Edits
+from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.gui.images.scans import checksum_of, convert, scan_of
@@ -199,7 +200,7 @@ class Corrections:
     def _follow_slicing(self, _: object) -> None:
         if (
             self._result
-            and self._result.scan.kind == "volume"
+            and self._result.scan.kind is Kind.VOLUME
             and self.board.layer(UNCERTAINTY) is not None
         ):
             self.board.show(draw_uncertainty(self._result, self.axis))
@@ -207,4 +208,4 @@ class Corrections:
 
 def _fitting(edits: Edits, scan: Scan) -> Edits:
     """Leave out slices and ends, if a volume has since been called a cine loop."""
-    return edits if scan.kind == "volume" else replace(edits, slices=(), apex=None, base=None)
+    return edits if scan.kind is Kind.VOLUME else replace(edits, slices=(), apex=None, base=None)

@@ -5,6 +5,7 @@ from collections.abc import Generator, Iterator
 import numpy as np
 from napari.layers import Layer
 
+from napari_trusseg.data.geometry import Kind
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.gui.images.scans import convert, scan_of
 from napari_trusseg.gui.layers import frame_drawings, volume_drawings
@@ -80,7 +81,7 @@ class Run:
 
     def draw(self, step: Step) -> Iterator[Drawing]:
         """Draw one step. The result is drawn once it has the user's edits."""
-        if self.scan.kind == "frame":
+        if self.scan.kind is Kind.FRAME:
             return frame_drawings.draw_step(step, self.scan)
         return volume_drawings.draw_step(step, self.scan, self.feature)
 
@@ -95,12 +96,14 @@ class Run:
 
     def _draw_iterations(self) -> Iterator[Drawing]:
         iterations = [step for step in self.seen if isinstance(step, IterationStep | SearchStep)]
-        if iterations and self.scan.kind == "frame":
+        if iterations and self.scan.kind is Kind.FRAME:
             yield from frame_drawings.draw_iterations(iterations, self.scan)
 
     def _moved(self, role: str) -> Layer | None:
         layer = self.board.layer(role)
-        edited = self.scan.kind != "cine" and layer is not None and self.board.is_edited(role)
+        edited = (
+            self.scan.kind is not Kind.CINE and layer is not None and self.board.is_edited(role)
+        )
         return layer if edited and layer is not None and len(layer.data) else None
 
     def _moved_start(self) -> Array | None:
@@ -121,7 +124,7 @@ class Run:
         if (layer := self._moved(PROBE)) is None:
             return None
         pixels, axis = self.scan.pixels, 0
-        if self.scan.kind == "frame":
+        if self.scan.kind is Kind.FRAME:
             (circle,) = polygons_in(layer, self.board.image)
             centre = circle.mean(axis=0)
             radius = np.hypot(*((circle - centre) * self.scan.aspect).T).mean()

@@ -13,6 +13,7 @@ from qtpy.QtCore import QEvent, QObject, QTimer, Signal
 from qtpy.QtWidgets import QMessageBox
 
 from napari_trusseg.data.cases import Case
+from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.gui.images.scans import TRANSFORMS, layer_data, layer_geometry
@@ -110,7 +111,7 @@ class Session(QObject):
     @property
     def methods(self) -> list[str]:
         """The model's methods for the selected image, with the default first."""
-        return list(self.trained.methods_for("volume" if self.shows_volume else "frame"))
+        return list(self.trained.methods_for(Kind.VOLUME if self.shows_volume else Kind.FRAME))
 
     @property
     def method(self) -> str | None:
@@ -129,7 +130,7 @@ class Session(QObject):
 
     def add_case(self, case: Case) -> str:
         """List a case, in place of any other outline of its scan. Return what to tell the user."""
-        if case.scan.kind == "cine":
+        if case.scan.kind is Kind.CINE:
             raise TrussegError("This is a cine loop. Train on single frames of it.")
         if (place := self.place_of(case)) is None:
             self.cases.append(
@@ -159,7 +160,7 @@ class Session(QObject):
     @property
     def shows_volume(self) -> bool:
         """Whether the selected image is a volume."""
-        return self.image is not None and layer_geometry(self.image).kind == "volume"
+        return self.image is not None and layer_geometry(self.image).kind is Kind.VOLUME
 
     def open(self, scan: Scan) -> Board:
         """Show a scan, and select it."""
@@ -169,7 +170,7 @@ class Session(QObject):
 
     def show_gland(self, result: Result) -> None:
         """Turn to a volume's transverse slices, and to the gland's middle if none of it shows."""
-        if result.scan.kind != "volume" or not result.view or self.image is None:
+        if result.scan.kind is not Kind.VOLUME or not result.view or self.image is None:
             return
         axis, dims, extra = result.view.probe.slice_axis, self.dims, self.dims.ndim - 3
         if not self.corrections().edits.are_made:

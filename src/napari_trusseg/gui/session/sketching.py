@@ -7,6 +7,7 @@ from napari.layers import Layer, Points, Shapes
 from qtpy.QtCore import QTimer
 
 from napari_trusseg import colours
+from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.gui.images.scans import convert, scan_of
@@ -82,7 +83,7 @@ def _preview_spline(board: Board, points: Points, scan: Scan) -> None:
     try:
         splines = polygons_in(points, board.image)
     except TrussegError:  # too few points so far
-        if scan.kind != "frame" and len(points.data):
+        if scan.kind is not Kind.FRAME and len(points.data):
             return  # the other slices' splines stay
         splines = []
     board.show(polygons(SPLINE, splines, colours.TRUTH, scan))

@@ -11,7 +11,7 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-from napari_trusseg.data.geometry import Geometry
+from napari_trusseg.data.geometry import Geometry, Kind
 from napari_trusseg.gui.images.scans import layer_geometry
 from napari_trusseg.gui.session.session import Session
 from napari_trusseg.gui.session.sketching import RULER, start_line
@@ -76,7 +76,7 @@ class Calibration(QWidget):
         is_open = self._session.image is not None
         self.setEnabled(is_open)
         self.setToolTip("" if is_open else "Open a scan first.")
-        geometry = self._geometry if is_open else Geometry("frame")
+        geometry = self._geometry if is_open else Geometry(Kind.FRAME)
         self._why.setText(" ".join(geometry.doubts))
         if self.doubt.parent():
             self.doubt.setVisible(self.in_doubt)
@@ -86,8 +86,8 @@ class Calibration(QWidget):
             QSignalBlocker(self.cine),
         ):
             self.pixel_size.setValue(geometry.pixel[0].mm or 0)
-            self.slice_step.setValue((geometry.step.mm or 0) if geometry.kind == "volume" else 0)
-            self.cine.setChecked(geometry.kind == "cine")
+            self.slice_step.setValue((geometry.step.mm or 0) if geometry.kind is Kind.VOLUME else 0)
+            self.cine.setChecked(geometry.kind is Kind.CINE)
         self.confirm.setVisible(any(length.doubt and length.mm for length in geometry.lengths))
 
     def _confirm(self) -> None:

@@ -6,7 +6,7 @@ from itertools import count
 from napari_trusseg.cohort.folder import Folder
 from napari_trusseg.cohort.record import Recipe, Record
 from napari_trusseg.cohort.table import add_rows
-from napari_trusseg.data.geometry import Given
+from napari_trusseg.data.geometry import Given, Kind
 from napari_trusseg.exporting.formats import FORMATS
 from napari_trusseg.gui.images.scans import scan_of
 from napari_trusseg.gui.session import preferences
@@ -24,7 +24,7 @@ from napari_trusseg.results.findings import Details, Findings
 def save_mask(dock: Dock) -> None:
     """Save the final mask."""
     scan, (layer, mask) = scan_of(dock.session.board().image), final_mask(dock.session)
-    plain = scan.kind == "frame" and scan.spacing is None
+    plain = scan.kind is Kind.FRAME and scan.spacing is None
     name = f"{free_name(scan.name, [])}_mask{'.png' if plain else '.nii.gz'}"
     if path := ask_where_to_save(dock, f"Save {layer.name}", name, MASK_SUFFIXES):
         write_mask(path, mask, scan)

@@ -6,8 +6,9 @@ import numpy as np
 from pydicom import Dataset
 
 from napari_trusseg.data.geometry import CONVERTERS_ONE, Length, SpacingSource, shape_text
+from napari_trusseg.data.plane import Plane
 from napari_trusseg.data.scan import Box
-from napari_trusseg.io.dicom.planes import Plane, frames_in
+from napari_trusseg.io.dicom.files import frames_in
 
 _2D, _CM = 1, 3  # a region's spatial format and its units (PS3.3 C.8.5.5)
 _TISSUE, _COLOUR_FLOW = 1, 2  # its data types

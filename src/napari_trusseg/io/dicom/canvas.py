@@ -8,8 +8,7 @@ from pydicom import Dataset
 
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
-from napari_trusseg.exporting.dicom.identity import MAKER
-from napari_trusseg.io.dicom.derived import is_derived_frame, turn_of_frame
+from napari_trusseg.io.dicom.derived import MAKER, is_derived_frame, turn_of_frame
 from napari_trusseg.numerics.arrays import Array, Mask
 
 FLAT = 0.25

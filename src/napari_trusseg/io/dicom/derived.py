@@ -14,6 +14,9 @@ from pydicom.uid import UID
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.numerics.arrays import Array
 
+MAKER = "napari-trusseg"
+"""The manufacturer that our DICOM files name."""
+
 _ROOT = "2.25."  # of UIDs that are a number of 128 bits (PS3.5 B.2)
 _SIGNATURE = b"TRUS"
 

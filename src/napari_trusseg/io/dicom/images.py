@@ -8,12 +8,20 @@ from itertools import pairwise
 import numpy as np
 from pydicom import Dataset
 
-from napari_trusseg.data.geometry import CONVERTERS_ONE, Geometry, Given, Length, SpacingSource
+from napari_trusseg.data.geometry import (
+    CONVERTERS_ONE,
+    Geometry,
+    Given,
+    Kind,
+    Length,
+    SpacingSource,
+)
+from napari_trusseg.data.plane import Plane
 from napari_trusseg.data.scan import Header, Scan
 from napari_trusseg.errors import TrussegError, naming
 from napari_trusseg.io.dicom.calibration import Calibration, calibration_of
+from napari_trusseg.io.dicom.files import DicomFile, decoding, planes_of, read_header
 from napari_trusseg.io.dicom.pixels import grey_images
-from napari_trusseg.io.dicom.planes import DicomFile, Plane, decoding, planes_of, read_header
 from napari_trusseg.io.dicom.stacking import SAME_MM, Spread, grid_of, have_places, heights_of
 from napari_trusseg.io.limits import check_size
 from napari_trusseg.io.stamp import Stamp
@@ -103,7 +111,7 @@ def _shared_calibration(images: Sequence[_Image]) -> Calibration:
 def _one_file(images: Sequence[_Image], calibration: Calibration) -> Scan:
     """Make a frame, a loop, or a volume whose header gives a step and no positions."""
     first = images[0]
-    geometry = Geometry("frame", calibration.lengths, header_aspect=calibration.aspect)
+    geometry = Geometry(Kind.FRAME, calibration.lengths, header_aspect=calibration.aspect)
     header = Header(planes=tuple(image.plane for image in images))
     if len(images) == 1:
         spacing = (None, *(length.mm for length in geometry.pixel))
@@ -111,11 +119,13 @@ def _one_file(images: Sequence[_Image], calibration: Calibration) -> Scan:
         return Scan(first.pixels, geometry=geometry, grid=grid, header=header)
 
     if calibration.source is SpacingSource.ARTEMIS:
-        geometry = replace(geometry, kind="volume", step=geometry.pixel[0])
+        geometry = replace(geometry, kind=Kind.VOLUME, step=geometry.pixel[0])
     elif step := _stated_step(first.plane):
-        geometry = replace(geometry, kind="volume", step=Length(step, SpacingSource.SLICE_SPACING))
+        geometry = replace(
+            geometry, kind=Kind.VOLUME, step=Length(step, SpacingSource.SLICE_SPACING)
+        )
     else:
-        geometry = replace(geometry, kind="cine")
+        geometry = replace(geometry, kind=Kind.CINE)
     return Scan(np.stack([image.pixels for image in images]), geometry=geometry, header=header)
 
 
@@ -171,7 +181,7 @@ def _placed_stack(images: Sequence[_Image], calibration: Calibration, given: Giv
     kept, spread = _sorted_without_copies(images)
     pixels = np.stack([image.pixels for image in kept])
     step = Length(spread.step, SpacingSource.POSITIONS, CONVERTERS_ONE if spread.step == 1 else "")
-    geometry = Geometry("volume", calibration.lengths, step, header_aspect=calibration.aspect)
+    geometry = Geometry(Kind.VOLUME, calibration.lengths, step, header_aspect=calibration.aspect)
     header = Header(planes=tuple(image.plane for image in kept), notes=_copies_note(images, kept))
 
     if not spread.is_even and given.applied_to(geometry).step.overrides_header:

@@ -8,12 +8,13 @@ import numpy as np
 from pydicom import Dataset
 from scipy import ndimage
 
+from napari_trusseg.data.plane import Plane
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
-from napari_trusseg.exporting.dicom.identity import MAKER
 from napari_trusseg.io.dicom.canvas import FLAT, Canvas, level_of, references_in
+from napari_trusseg.io.dicom.derived import MAKER
+from napari_trusseg.io.dicom.files import decoding, planes_of, read_header
 from napari_trusseg.io.dicom.pixels import stored_images
-from napari_trusseg.io.dicom.planes import Plane, decoding, planes_of, read_header
 from napari_trusseg.io.limits import check_outline_size
 from napari_trusseg.io.placing import Label, check_share_outside, choose_structure, share_outside
 from napari_trusseg.numerics.arrays import Array, Mask

@@ -10,8 +10,8 @@ from pydicom.pixels import apply_color_lut, apply_modality_lut, iter_pixels, unp
 
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.io.colour import to_grey
+from napari_trusseg.io.dicom.files import DicomFile, frames_in, read_dataset
 from napari_trusseg.io.dicom.jpeg import decode_jpeg
-from napari_trusseg.io.dicom.planes import DicomFile, frames_in, read_dataset
 from napari_trusseg.numerics.arrays import Array
 
 # pydicom would use GDCM where that is installed, and it ends the whole process on a damaged file.

@@ -9,8 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
+from napari_trusseg.data.plane import Plane
 from napari_trusseg.errors import TrussegError
-from napari_trusseg.io.dicom.planes import DicomFile, Plane, decoding, frames_in, read_dataset
+from napari_trusseg.io.dicom.files import DicomFile, decoding, frames_in, read_dataset
 from napari_trusseg.io.dicom.stacking import SAME_MM, have_places, heights_of
 
 _FEWEST_LOOSE_SLICES = 3  # two images of different series are more likely two views

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from napari_trusseg.data.plane import Plane
 from napari_trusseg.data.scan import Grid
 from napari_trusseg.errors import TrussegError
-from napari_trusseg.io.dicom.planes import Plane
 from napari_trusseg.io.limits import check_size
 from napari_trusseg.numerics.arrays import Array
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
+from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.io.stamp import COMMENT_FIELD, Stamp
@@ -23,7 +24,7 @@ def write_itk(path: Path, pixels: Array, scan: Scan) -> None:
     ):
         spacing[axis] = length.mm or 1
 
-    if grid and grid.time_as_fourth and scan.kind == "cine" and ".nii" in path.suffixes:
+    if grid and grid.time_as_fourth and scan.kind is Kind.CINE and ".nii" in path.suffixes:
         sizes = (*sizes[:2], 1, sizes[2])
         origin = np.append(origin, 0)
         spacing = np.append(spacing, 1)

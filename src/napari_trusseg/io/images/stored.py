@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 import numpy as np
 
-from napari_trusseg.data.geometry import Geometry, Length, SpacingSource, header_lengths
+from napari_trusseg.data.geometry import Geometry, Kind, Length, SpacingSource, header_lengths
 from napari_trusseg.data.scan import Grid
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.io.colour import to_grey
@@ -148,7 +148,7 @@ class StoredImage:
         if stamp:
             lengths = stamp.applied_to(lengths, stated)
         if self.count > 1 or (stamp and stamp.is_loop):
-            return Geometry("cine", (lengths[1], lengths[2]))
+            return Geometry(Kind.CINE, (lengths[1], lengths[2]))
         return Geometry.of_axes(lengths, shape)
 
     def grid(self) -> Grid | None:

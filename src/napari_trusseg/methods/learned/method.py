@@ -57,7 +57,7 @@ class LearnedModel(PoseModel):
         start: Network | None,
     ) -> Work["LearnedModel"]:
         """Train the network on from `start`, or else from nothing."""
-        pictures, truths = map(np.concatenate, zip(*map(_lesson, examples), strict=True))
+        pictures, truths = map(np.concatenate, zip(*map(_training_sample, examples), strict=True))
         steps, rate = settings.training_steps, _RATE_FROM_NOTHING
         if start:
             steps = min(steps, _FEWEST_STEPS + _STEPS_A_PICTURE * len(pictures))
@@ -105,9 +105,9 @@ class LearnedModel(PoseModel):
                 history.append(moved)
         return Fit(frame, probed.view, tissue, tuple(history))
 
-    def is_whole(self, ndim: int) -> bool:
+    def is_valid(self, ndim: int) -> bool:
         """Tell whether the arrays are those of a model for `ndim` dimensions."""
-        return self._has_outline(ndim) and self.network.is_whole()
+        return self._has_outline(ndim) and self.network.is_valid()
 
     def _try_starts(
         self, frame: ProbeFrame | ProbeStack, tissue: TissueMap, count: int
@@ -124,7 +124,7 @@ class LearnedModel(PoseModel):
         )
 
 
-def _lesson(example: Example) -> tuple[Array, Array]:
+def _training_sample(example: Example) -> tuple[Array, Array]:
     """Return a case's pictures and their truths, but none from beyond a flat end of its mask."""
     frame, mask = example.frame, largest_region(example.case.whole_mask)
     if isinstance(frame, ProbeFrame):

@@ -92,7 +92,7 @@ class MrfModel(PatternModel):
             yield step
         return Fit(frame, probed.view, graded, tuple(history))
 
-    def is_whole(self, settings: Settings) -> bool:
+    def is_valid(self, settings: Settings) -> bool:
         """Tell whether the arrays fit each other and the settings."""
         return (
             self._has_outline(2)

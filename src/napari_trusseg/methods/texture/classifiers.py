@@ -68,7 +68,7 @@ class Classifiers:
         in_parallel(add_margins, range(self.ends.shape[1]))
         return expit(margins)
 
-    def is_whole(self) -> bool:
+    def is_valid(self) -> bool:
         """Tell whether the arrays fit each other."""
         return (
             self.means.shape == self.scales.shape == (LEVELS, FEATURES)

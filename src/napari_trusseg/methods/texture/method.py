@@ -91,12 +91,12 @@ class TextureModel(PatternModel):
             yield step
         return Fit(probed.frame, probed.view, evidence, tuple(history))
 
-    def is_whole(self, settings: Settings) -> bool:
+    def is_valid(self, settings: Settings) -> bool:
         """Tell whether the arrays fit each other and the settings."""
         return (
             self._has_outline(3)
             and self._has_patterns((blocks.SECTORS, *blocks.BLOCK_SHAPE))
-            and self.classifiers.is_whole()
+            and self.classifiers.is_valid()
             and self.classifiers.ends.shape[1] == settings.texture.patches
         )
 

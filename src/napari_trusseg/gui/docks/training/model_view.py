@@ -34,7 +34,7 @@ class ModelView(QWidget):
 
     def _show_model(self) -> None:
         trained, volume = self._session.trained, self._session.shows_volume
-        kinds: tuple[Kind, Kind] = ("volume", "frame") if volume else ("frame", "volume")
+        kinds = (Kind.VOLUME, Kind.FRAME) if volume else (Kind.FRAME, Kind.VOLUME)
         methods = list((trained.methods_for(kinds[0]) or trained.methods_for(kinds[1])).values())
         model = methods[0]
         if model is self._shown:
