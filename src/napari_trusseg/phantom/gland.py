@@ -1,89 +1,194 @@
-"""A random prostate. Points are in mm from its centre, with the base at higher values along."""
+"""A random prostate.
+
+Points are (along, depth, lateral) in mm from the gland's centre. The base lies at positive values
+of along, and the anterior side at positive depths. A `softness` or a `thickness` is in mm, and a
+list that multiplies `radii` is a position or a size as a share of the gland's radii.
+"""
 
 import numpy as np
 
 from napari_trusseg.numerics.arrays import Array
 from napari_trusseg.phantom.sampler import Sampler
-from napari_trusseg.phantom.solids import FLUID_DB, Blob, Tissue, inside, length, sheet
+from napari_trusseg.phantom.solids import FLUID_DB, TINY, Blob, Tissue, inside, length, sheet
 
-_MILLILITRES = (15, 52, 150)  # least, commonest and most
+_VOLUMES_ML = (15, 52, 150)  # the smallest, the most common and the largest gland
+_LUMP_WAVES = 4  # plane waves whose sum makes the surface lumpy
+_MEDIAN_LOBE_SHARE = 0.25  # of the glands at difficulty 1
+_CATHETER_SHARE = 0.12  # of the glands at difficulty 1
+_CATHETER_RADIUS_MM = 2.3
+_MEAN_CYST_COUNT = 2  # at difficulty 1
+_CYST_DB = FLUID_DB / 1.5
+_URETHRA_BEND = 0.45  # how far its ends lie in front of its middle, in radii along the probe
+_STONE_LOSS = 0.07  # dB/mm of attenuation for each dB of a calcification's echo
+
+
+class _Appearance:
+    """How strongly each structure inside the gland shows. Losses are in dB/mm."""
+
+    def __init__(self, sampler: Sampler) -> None:
+        within = sampler.within
+        self.grain_db = within(0.2, 2.4, clear=0.8)
+        self.patches_db = within(0, 2.5, clear=0.4)
+        self.transition_zone_db = within(-10, 2.5, clear=-1.5)  # relative to the peripheral zone
+        self.nodules_db = within(0.5, 3, clear=1)
+        self.zone_rim_db = within(-8, 4, clear=-1)  # the rim is the surgical capsule
+        self.stroma_db = within(-13, 0, clear=-1)
+        self.urethra_db = within(-12, 3, clear=-4)
+        self.stones_db = within(3, 15, clear=8)
+        self.stone_threshold = within(0.6, 3, clear=2.5)  # in standard deviations of the texture
+        # The next two ranges start below 0, so that some glands have no such loss at all.
+        self.zone_rim_loss = max(within(-0.3, 0.9, clear=0), 0)
+        self.urethra_loss = max(within(-0.5, 2.5, clear=0), 0)
+        self.loss = within(-0.1, 0.2, clear=0)
 
 
 class Gland:
-    """Its free shape, before the probe indents it, and the zones and lesions inside."""
+    """The gland's shape before the probe indents it, and the zones and lesions inside it.
+
+    Attributes
+    ----------
+    radii : (3,) array
+        Half of its length, height and width in mm, before it is tapered and made lumpy.
+    """
 
     def __init__(self, sampler: Sampler) -> None:
-        rng, within = sampler.rng, sampler.within
-        least, commonest, most = np.log(_MILLILITRES)
-        growth = (rng.triangular(least, commonest, most) - commonest) * (1 + sampler.difficulty) / 2
-        proportions = np.array([rng.uniform(0.72, 1.02), within(0.52, 0.92) + 0.08 * growth, 1])
-        cube = 1000 * np.exp(commonest + growth) / (4 / 3 * np.pi * proportions.prod())
-        self.radii = radii = (proportions * np.cbrt(cube)).astype(np.float32)
-        self._to_apex, self._to_front = within(0, 0.28), within(-0.05, 0.45)
-        self._bluntness = within(2, 3.4, 2.3)
-        self._lumps = np.array([*rng.normal(0, 1.7, (3, 4)), rng.uniform(0, 7, 4)], np.float32)
-        self._heights = np.float32(rng.normal(0, within(0.015, 0.05, 0.02), 4))
-        lobe = Blob(radii * [0.85, rng.uniform(0, 0.5), 0], rng.uniform(6, 11) * np.ones(3))
-        self._median_lobe = [lobe] * sampler.happens(0.25)
+        self.radii, growth = _draw_size(sampler)
+        self._draw_shape(sampler)
+        self._draw_zones(sampler, growth)
+        self._draw_urethra(sampler)
+        cyst_count = sampler.rng.poisson(_MEAN_CYST_COUNT * sampler.difficulty)
+        self._cysts = [_draw_cyst(sampler.rng, self.radii) for _ in range(cyst_count)]
+        self._appearance = _Appearance(sampler)
+        self._grain = sampler.texture(low_mm=0.7, high_mm=1.6)
+        self._nodules = sampler.texture(low_mm=1.8, high_mm=4)
 
-        size = np.clip(rng.uniform(0.45, 0.8) + 0.05 * growth, 0.3, 0.85)
-        self._lobes = Blob(
-            radii * [0.12, 1 - size, size * rng.uniform(0, 0.45)], radii * size * [1.1, 1.1, 0.75]
+    def _draw_shape(self, sampler: Sampler) -> None:
+        rng = sampler.rng
+        self._apex_taper = sampler.within(0, 0.28)  # share of the girth that is lost at the apex
+        self._anterior_taper = sampler.within(-0.05, 0.45)  # share of the width, at the front
+        self._bluntness = sampler.within(2, 3.4, clear=2.3)  # an exponent: 2 gives an ellipsoid
+
+        # Frequencies are in radians for each radius of the gland, and heights in radii.
+        self._lump_frequencies = rng.normal(0, 1.7, size=(3, _LUMP_WAVES)).astype(np.float32)
+        self._lump_phases = rng.uniform(0, 7, size=_LUMP_WAVES).astype(np.float32)
+        lump_height = sampler.within(0.015, 0.05, clear=0.02)
+        self._lump_heights = rng.normal(0, lump_height, size=_LUMP_WAVES).astype(np.float32)
+
+        lobe_depth = rng.uniform(0, 0.5)
+        lobe_radius_mm = rng.uniform(6, 11)
+        lobe = Blob(centre=self.radii * [0.85, lobe_depth, 0], radii=np.full(3, lobe_radius_mm))
+        self._median_lobe = lobe if sampler.happens(_MEDIAN_LOBE_SHARE) else None
+
+    def _draw_zones(self, sampler: Sampler, growth: float) -> None:
+        """Draw one lobe of the transition zone, which is mirrored, and the anterior stroma."""
+        rng = sampler.rng
+        # The transition zone takes up more of a large gland.
+        zone_size = np.clip(rng.uniform(0.45, 0.8) + 0.05 * growth, 0.3, 0.85)
+        zone_lateral = zone_size * rng.uniform(0, 0.45)
+        self._transition_lobe = Blob(
+            centre=self.radii * [0.12, 1 - zone_size, zone_lateral],
+            radii=self.radii * zone_size * [1.1, 1.1, 0.75],
         )
-        self._front = Blob(radii * [0, 0.95, 0], radii * [1.2, *rng.uniform(0.2, [0.8, 0.55])])
-        self._urethra = rng.normal([0.05, 0], [0.18, 0.04]) * radii[1:], rng.uniform(1.5, 4.5)
-        self._catheter = sampler.happens(0.12)
-        self._cysts = [
-            Blob(rng.normal(0, 0.35, 3) * radii, rng.uniform(1, 3.5) * rng.uniform(0.7, 1.3, 3))
-            for _ in range(rng.poisson(2 * sampler.difficulty))
-        ]
-        ranges = {
-            "grain": (0.2, 2.4, 0.8), "patches": (0, 2.5, 0.4), "zone": (-10, 2.5, -1.5),
-            "nodules": (0.5, 3, 1), "zone's rim": (-8, 4, -1), "front": (-13, 0, -1),
-            "urethra": (-12, 3, -4), "stones": (3, 15, 8), "rarity of stones": (0.6, 3, 2.5),
-            "rim's loss": (-0.3, 0.9, 0), "urethra's loss": (-0.5, 2.5, 0), "loss": (-0.1, 0.2, 0),
-        }  # fmt: skip
-        self._of = {name: within(*limits) for name, limits in ranges.items()}
-        self._grain, self._nodules = sampler.texture(0.7, 1.6), sampler.texture(1.8, 4)
+        stroma_height = rng.uniform(0.2, 0.8)
+        stroma_width = rng.uniform(0.2, 0.55)
+        self._stroma = Blob(
+            centre=self.radii * [0, 0.95, 0],
+            radii=self.radii * [1.2, stroma_height, stroma_width],
+        )
+
+    def _draw_urethra(self, sampler: Sampler) -> None:
+        position = sampler.rng.normal(loc=[0.05, 0], scale=[0.18, 0.04])
+        self._urethra_depth_mm, self._urethra_lateral_mm = position * self.radii[1:]
+        self._urethra_radius_mm = sampler.rng.uniform(1.5, 4.5)
+        self._has_catheter = sampler.happens(_CATHETER_SHARE)
 
     def distance(self, points: Array) -> Array:
-        """Return about how far `points` (..., 3) lie outside, and less than 0 inside."""
-        unit = points / self.radii
-        waves = np.cos(unit.clip(-1.2, 1.2) @ self._lumps[:3] + self._lumps[3]) @ self._heights
-        along, depth, lateral = np.moveaxis(unit, -1, 0)
-        girth = 1 + self._to_apex * along.clip(-1, 1)
-        narrowing = self._to_front * (1 + 0.6 * np.abs(along).clip(0, 1))  # its ends are wedges
-        across = np.hypot(depth, lateral / (1 - narrowing * depth.clip(-1, 1))) / girth
+        """Return the approximate signed distance in mm of `points` (..., 3) from the surface."""
+        scaled = points / self.radii
+        phases = scaled.clip(-1.2, 1.2) @ self._lump_frequencies + self._lump_phases
+        lumps = np.cos(phases) @ self._lump_heights
+
+        along, depth, lateral = np.moveaxis(scaled, -1, 0)
+        girth = 1 + self._apex_taper * along.clip(-1, 1)
+        # The front narrows more towards the apex and the base, whose sections are wedges.
+        narrowing = self._anterior_taper * (1 + 0.6 * np.abs(along).clip(0, 1))
+        width = 1 - narrowing * depth.clip(-1, 1)
+        from_axis = np.hypot(depth, lateral / width) / girth
+
+        # This is the radius in a superellipsoid, which is 1 on the surface.
         power = self._bluntness
-        radius = (np.abs(along) ** power + across**power) ** (1 / power) * (1 + waves) + 1e-6
-        distance = (1 - 1 / radius) * (length(points) + 1e-6 * self.radii[1])
-        for lobe in self._median_lobe:
-            distance = np.minimum(distance, lobe.distance(points))
+        smooth_radius = (np.abs(along) ** power + from_axis**power) ** (1 / power)
+        radius = smooth_radius * (1 + lumps) + TINY
+        distance = (1 - 1 / radius) * (length(points) + TINY * self.radii[1])
+        if self._median_lobe is not None:
+            distance = np.minimum(distance, self._median_lobe.distance(points))
         return distance
 
     def tissue(self, points: Array, patches: Array) -> Tissue:
-        """Return the tissue at `points` (n, 3), given a broad texture there."""
-        of, grain, nodules = self._of, self._grain.at(points), self._nodules.at(points)
-        one_side = np.column_stack([points[:, :2], np.abs(points[:, 2])])
-        zone = self._lobes.distance(one_side) + 1.2 * patches
-        transition, rim = inside(zone, 0.7), sheet(zone, 1.3)
-        echo = of["grain"] * grain * (0.7 + 0.6 * transition) + of["patches"] * patches
-        echo += (transition - 0.4) * of["zone"] + transition * of["nodules"] * nodules
-        echo += of["zone's rim"] * rim * (1 + 0.5 * patches)
-        echo += of["front"] * inside(self._front.distance(points) + nodules, 1.5)
+        """Return the tissue at `points` (n, 3). `patches` (n,) is a coarse texture at them."""
+        look = self._appearance
+        grain = self._grain.at(points)
+        nodules = self._nodules.at(points)
 
-        (depth, lateral), radius = self._urethra
-        course = depth + 0.45 * points[:, 0] ** 2 / self.radii[0]  # it bends forward at both ends
-        urethra = np.hypot(points[:, 1] - course, points[:, 2] - lateral)
-        near = sheet(zone + 1.5, 3) * inside(points[:, 1], 3) + sheet(urethra, 7)
-        stones = inside(of["rarity of stones"] + 2 - 2 * near - (grain + nodules) / 1.4, 0.15)
-        echo += of["urethra"] * sheet(urethra, radius) + of["stones"] * stones
-        loss = of["loss"] + max(of["rim's loss"], 0) * rim + 0.07 * of["stones"] * stones
-        loss += max(of["urethra's loss"], 0) * sheet(urethra - radius, 1.2)
+        # A texture that is added to a distance makes that boundary irregular.
+        mirrored = np.column_stack([points[:, :2], np.abs(points[:, 2])])
+        from_zone = self._transition_lobe.distance(mirrored) + 1.2 * patches
+        zone = inside(from_zone, softness=0.7)
+        zone_rim = sheet(from_zone, thickness=1.3)
+        stroma = inside(self._stroma.distance(points) + nodules, softness=1.5)
+        from_urethra = self._from_urethra(points)
+        urethra = sheet(from_urethra, self._urethra_radius_mm)
+        urethra_wall = sheet(from_urethra - self._urethra_radius_mm, thickness=1.2)
 
-        tissue = Tissue(echo, 0.25 * of["nodules"] * nodules * transition, loss)
+        # Calcifications (stones) lie where the texture passes a threshold. The threshold is lower
+        # just inside the posterior rim of the transition zone, and around the urethra.
+        posterior_rim = sheet(from_zone + 1.5, thickness=3) * inside(points[:, 1], softness=3)
+        stone_prone = posterior_rim + sheet(from_urethra, thickness=7)
+        threshold = look.stone_threshold + 2 - 2 * stone_prone
+        stones = inside(threshold - (grain + nodules) / 1.4, softness=0.15)
+
+        echo = look.grain_db * grain * (0.7 + 0.6 * zone) + look.patches_db * patches
+        echo += (zone - 0.4) * look.transition_zone_db + zone * look.nodules_db * nodules
+        echo += look.zone_rim_db * zone_rim * (1 + 0.5 * patches)
+        echo += look.stroma_db * stroma
+        echo += look.urethra_db * urethra + look.stones_db * stones
+        impedance = 0.25 * look.nodules_db * nodules * zone
+        loss = look.loss + look.zone_rim_loss * zone_rim + _STONE_LOSS * look.stones_db * stones
+        loss += look.urethra_loss * urethra_wall
+
+        tissue = Tissue(echo, impedance, loss)
         for cyst in self._cysts:
-            tissue.fill(inside(cyst.distance(points), 0.25), FLUID_DB / 1.5, 0, -0.5)
-        if self._catheter:
-            tissue.fill(inside(urethra - 2.3, 0.2), -12, 5, 2)
+            # A negative loss brightens what lies behind the cyst (posterior enhancement).
+            tissue.fill(inside(cyst.distance(points), softness=0.25), echo=_CYST_DB, loss=-0.5)
+        if self._has_catheter:
+            catheter = inside(from_urethra - _CATHETER_RADIUS_MM, softness=0.2)
+            tissue.fill(catheter, echo=-12, impedance=5, loss=2)
         return tissue
+
+    def _from_urethra(self, points: Array) -> Array:
+        """Return the distance in mm of `points` (n, 3) from the urethra's centre line."""
+        along, depth, lateral = points.T
+        line_depth = self._urethra_depth_mm + _URETHRA_BEND * along**2 / self.radii[0]
+        return np.hypot(depth - line_depth, lateral - self._urethra_lateral_mm)
+
+
+def _draw_size(sampler: Sampler) -> tuple[Array, float]:
+    """Return the radii (3,) in mm, and the growth: the log of the volume over the most common."""
+    log_smallest, log_common, log_largest = np.log(_VOLUMES_ML)
+    log_volume = sampler.rng.triangular(log_smallest, log_common, log_largest)
+    # At difficulty 0 the sizes spread half as widely as at difficulty 1.
+    growth = (log_volume - log_common) * (1 + sampler.difficulty) / 2
+    volume_mm3 = 1000 * np.exp(log_common + growth)
+
+    length_to_width = sampler.rng.uniform(0.72, 1.02)
+    height_to_width = sampler.within(0.52, 0.92) + 0.08 * growth  # a large gland is rounder
+    proportions = np.array([length_to_width, height_to_width, 1])
+    half_width_mm = np.cbrt(volume_mm3 / (4 / 3 * np.pi * proportions.prod()))
+    return (proportions * half_width_mm).astype(np.float32), growth
+
+
+def _draw_cyst(rng: np.random.Generator, gland_radii: Array) -> Blob:
+    centre = rng.normal(0, 0.35, size=3) * gland_radii
+    radius_mm = rng.uniform(1, 3.5)
+    proportions = rng.uniform(0.7, 1.3, size=3)
+    return Blob(centre, radius_mm * proportions)

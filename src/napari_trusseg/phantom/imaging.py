@@ -1,104 +1,220 @@
-"""How a scanner sees a slice: echoes and speckle along its beams, shadows, gain, compression."""
+"""How a scanner images a slice: echoes and speckle along its beams, shadows, gain, compression.
+
+The image is formed on a polar grid (beam, sample), and then scan-converted to pixels. A *range* is
+a distance in mm from the probe's surface along a beam. Powers are relative to the gland's echo.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
 
-from napari_trusseg.numerics.arrays import Array
+from napari_trusseg.numerics.arrays import Array, Image, MmPoints
 from napari_trusseg.numerics.sampling import sample
 from napari_trusseg.phantom.anatomy import Pelvis
 from napari_trusseg.phantom.sampler import Sampler
-from napari_trusseg.phantom.solids import inside, sheet
+from napari_trusseg.phantom.solids import Tissue, inside, sheet
 from napari_trusseg.probe.geometry import ray_directions
 
-_SAMPLE_MM = (0.15, 0.3)  # the finest and coarsest; between them it follows the pixels
-_DEGREES_PER_MM = 3.0  # of the beams' spacing, for each mm of the samples'
-_COARSENESS = 2  # anatomy is smoother than speckle, so it is read at every second sample
+# The samples along a beam are as far apart as the pixels, within these limits.
+_FINEST_SAMPLE_MM = 0.15
+_COARSEST_SAMPLE_MM = 0.3
+_BEAM_DEGREES_PER_SAMPLE_MM = 3.0  # the beams' spacing is proportional to the samples'
+_SPARE_SAMPLES = 4  # beyond the fan's edges, so that its last pixels can be interpolated
+_COARSENESS = 2  # anatomy is smoother than speckle, so it is read at every second beam and sample
+_TRUNCATE_SIGMAS = 2.5  # where the Gaussian filters are cut off
+
+_TGC_RANGES_MM = np.linspace(0, 70, 6)  # the range of each time-gain compensation slider
+_SLOPE_PIVOT_MM = 20  # the range at which the gain's slope changes nothing
+_NOISE_PIVOT_MM = 30  # the range at which the noise's slope changes nothing
+_RINGING_SHARE = 0.4  # of the scans at difficulty 1, which have rings near the probe
+_RINGING_POWER = 40
+_HIGH_GAIN_SHARE = 0.15  # of the scans at difficulty 1, in which noise hides all but strong echoes
+_SHADOW_LENGTH_MM = 15  # a shadow fades over this distance along the probe
 
 
 @dataclass(frozen=True)
 class Fan:
-    """A probe's radius and the depth of its view in mm, and its opening in degrees."""
+    """The field of view: the probe's radius and the depth in mm, and the opening in degrees."""
 
     probe_radius: float
     depth: float
     opening: float
 
 
+@dataclass(frozen=True)
+class _Shadow:
+    """An acoustic shadow. If it starts at a negative range, it darkens its whole beam."""
+
+    angle_degrees: float
+    width_degrees: float
+    loss_db: float
+    start_mm: float
+    along_mm: float
+
+
 class Scanner:
-    """Random settings, for imaging a grid of `points` (rows, columns, 2) of any slice."""
+    """A scanner with random settings, which images any slice at `points` (rows, columns, 2).
 
-    def __init__(self, sampler: Sampler, fan: Fan, points: Array) -> None:
-        self._rng, within = sampler.rng, sampler.within
-        step = float(np.clip(np.abs(points[0, 1] - points[0, 0]).max(), *_SAMPLE_MM))
-        self._steps = np.array([_DEGREES_PER_MM * step, step])
-        self._degrees, self._ranges = (
-            np.arange(0.5, extent / apart + 4, _COARSENESS, dtype=np.float32) * float(apart)
-            for extent, apart in zip((fan.opening, fan.depth), self._steps, strict=True)
-        )
+    Attributes
+    ----------
+    in_view : (rows, columns) array of bool
+        Which of the points lie in the fan.
+    """
+
+    def __init__(self, sampler: Sampler, fan: Fan, points: MmPoints) -> None:
+        self._rng = sampler.rng
+        self._lay_out_beams(fan, pixel_size(points))
+        self._lay_out_pixels(fan, points)
+        self._gain_db = _draw_gain(sampler, fan, self._degrees, self._ranges)
+        self._shadows = _draw_shadows(sampler, fan)
+        self._reverberation = _draw_reverberation(sampler, self._ranges)
+        self._noise = _draw_noise(sampler, self._ranges).repeat(_COARSENESS)
+
+        within = sampler.within
+        self._noise_contrast = within(0, 0.9)
+        self._reflectivity = 10 ** within(-0.6, 0.6)
+        beam_width_degrees = within(0.4, 1.3)
+        pulse_length_mm = within(0.1, 0.3, clear=0.16)
+        self._pulse_sigmas = np.array([beam_width_degrees, pulse_length_mm]) / self._steps
+        smoothing_degrees = within(0.3, 1.5, clear=0.4)
+        smoothing_mm = within(0.08, 0.45, clear=0.12)
+        self._smoothing_sigmas = np.array([smoothing_degrees, smoothing_mm]) / self._steps
+        self._speckle_exponent = within(0.2, 1, clear=0.9)  # below 1, as scanners reduce speckle
+        self._gland_brightness = within(0.3, 0.68, clear=0.48)  # 0 is black and 1 is white
+        self._dynamic_range_db = within(34, 62, clear=50)
+        self._gamma = within(0.9, 2, clear=1)
+
+    def _lay_out_beams(self, fan: Fan, pixel_mm: float) -> None:
+        """Set the polar grid's steps, and the points at which the anatomy is read."""
+        sample_mm = float(np.clip(pixel_mm, _FINEST_SAMPLE_MM, _COARSEST_SAMPLE_MM))
+        beam_degrees = _BEAM_DEGREES_PER_SAMPLE_MM * sample_mm
+        self._steps = np.array([beam_degrees, sample_mm])
+        self._coarse_sample_mm = _COARSENESS * sample_mm
+        self._degrees = _coarse_positions(fan.opening, beam_degrees)
         self._degrees -= fan.opening / 2
-        rays = ray_directions(np.array([1.0, 0.0]), self._degrees)[:, None]
-        self._beams = np.float32(
-            rays * np.c_[fan.probe_radius + self._ranges] - [fan.probe_radius, 0]
-        )
+        self._ranges = _coarse_positions(fan.depth, sample_mm)
 
+        directions = ray_directions(np.array([1.0, 0.0]), self._degrees)
+        from_axis_mm = fan.probe_radius + self._ranges
+        beam_points = directions[:, None] * from_axis_mm[:, None] - [fan.probe_radius, 0]
+        self._beam_points = beam_points.astype(np.float32)
+
+    def _lay_out_pixels(self, fan: Fan, points: MmPoints) -> None:
+        """Find each pixel's position in the polar grid, for the scan conversion."""
         depth, lateral = np.moveaxis(points + [fan.probe_radius, 0], -1, 0)
-        angle = np.degrees(np.arctan2(lateral, depth))
-        reach = np.hypot(depth, lateral) - fan.probe_radius
-        self._places = np.stack([angle + fan.opening / 2, reach], -1) / self._steps
-        self.in_view = (np.abs(angle) <= fan.opening / 2) & (reach >= 0) & (reach <= fan.depth)
+        degrees = np.degrees(np.arctan2(lateral, depth))
+        ranges = np.hypot(depth, lateral) - fan.probe_radius
+        self._polar_indices = np.stack([degrees + fan.opening / 2, ranges], axis=-1) / self._steps
+        self.in_view = (np.abs(degrees) <= fan.opening / 2) & (ranges >= 0) & (ranges <= fan.depth)
 
-        ranges = self._ranges
-        sliders = np.interp(ranges, np.linspace(0, 70, 6), [within(-3, 3) for _ in range(6)])
-        self._gain = (sliders - within(0, 0.38, 0.1) * (ranges - 20)).astype(np.float32)
-        self._gain += within(0, 8, 0) * sheet(ranges, within(8, 25))  # near the focus
-        self._gain = (
-            self._gain - within(-7, 14, 0) * np.abs(2 * self._degrees[:, None] / fan.opening) ** 3
-        )
-        count = self._rng.poisson(0.5 + 1.5 * sampler.difficulty)
-        low, high = (
-            [-fan.opening / 2, 2, 3, -10, -20],
-            [fan.opening / 2, 10, within(8, 22, 8), 35, 20],
-        )
-        self._shadows = self._rng.uniform(low, high, (count, 5)).tolist()
-        rings = 0.5 + 0.5 * np.cos(ranges * within(1.5, 4))
-        self._reverberation = 10 ** within(0.8, 2) * sheet(ranges, within(0.7, 1.2))
-        if sampler.happens(0.4):
-            self._reverberation += 40 * rings**3 * np.exp(-ranges / within(0.6, 2))
-        self._noise = 10 ** (within(-2.8, -0.5, -2.2) + within(0, 0.02, 0) * (ranges - 30))
-        if sampler.happens(0.15):  # a high gain, at which all but the strong echoes drown in grey
-            self._noise = 10 ** (within(-1.1, -0.5) + within(0, 0.008) * (ranges - 30))
-        self._noise, self._grain = self._noise.repeat(_COARSENESS), within(0, 0.9)
-        self._reflection = 10 ** within(-0.6, 0.6)
-        self._pulse = np.array([within(0.4, 1.3), within(0.1, 0.3, 0.16)]) / self._steps
-        self._smoothing = np.array([within(0.3, 1.5, 0.4), within(0.08, 0.45, 0.12)]) / self._steps
-        self._speckle = within(0.2, 1, 0.9)  # scanners filter much of it away
-        self._mid_grey, self._range_db = within(0.3, 0.68, 0.48), within(34, 62, 50)
-        self._gamma = within(0.9, 2, 1)
+    def image(self, anatomy: Pelvis, along: float) -> Image:
+        """Return the 8-bit image of the slice at `along` mm, which is black outside the fan."""
+        tissue = anatomy.tissue(np.insert(self._beam_points, 0, along, axis=-1))
+        power = self._mean_power(tissue, along)
+        power = power.repeat(_COARSENESS, axis=0).repeat(_COARSENESS, axis=1)
 
-    def image(self, anatomy: Pelvis, along: float) -> Array:
-        """Return the 8-bit picture of the slice at `along` mm, which is black outside the fan."""
-        tissue, step = (
-            anatomy.tissue(np.insert(self._beams, 0, along, -1)),
-            _COARSENESS * float(self._steps[1]),
-        )
-        lost = ndimage.gaussian_filter1d(step * np.cumsum(tissue.loss, axis=1), 1, axis=0)
-        for angle, width, strength, start, place in self._shadows:
-            beam = sheet(self._degrees - angle, width) * float(sheet(along - place, 15))
-            lost += strength * np.outer(beam, inside(start - self._ranges, 1))
-        reflected = self._reflection * (np.gradient(tissue.impedance, step, axis=1)) ** 2
-        power = (10 ** (tissue.echo / 10) + reflected) * 10 ** ((self._gain - lost) / 10)
-        power = (power + self._reverberation).astype(np.float32)
+        speckle = self._draw_speckle(power.shape)
+        power *= (speckle + 1e-6) ** self._speckle_exponent
+        # The noise reuses the speckle with its beams reversed, which saves drawing a second one.
+        power += self._noise * (1 + self._noise_contrast * (speckle[::-1] - 1))
+        power = ndimage.gaussian_filter(power, self._smoothing_sigmas, truncate=_TRUNCATE_SIGMAS)
 
-        power = power.repeat(_COARSENESS, 0).repeat(_COARSENESS, 1)
-        scatterers = self._rng.standard_normal((2, *power.shape), np.float32)
-        speckle = (
-            ndimage.gaussian_filter(scatterers, self._pulse, axes=(1, 2), truncate=2.5) ** 2
-        ).sum(axis=0)
-        power *= (speckle / speckle.mean() + 1e-6) ** self._speckle
-        power += self._noise * (1 + self._grain * (speckle[::-1] / speckle.mean() - 1))
-        smoothed = ndimage.gaussian_filter(power, self._smoothing, truncate=2.5)
-        brightness = np.clip(self._mid_grey + 10 * np.log10(smoothed) / self._range_db, 0, 1)
-        grey = sample(brightness**self._gamma, self._places)
+        power_db = 10 * np.log10(power)
+        brightness = np.clip(self._gland_brightness + power_db / self._dynamic_range_db, 0, 1)
+        grey = sample(brightness**self._gamma, self._polar_indices)
         return np.rint(255 * grey * self.in_view).astype(np.uint8)
+
+    def _mean_power(self, tissue: Tissue, along: float) -> Array:
+        """Return the received power (beams, samples) on the coarse grid, without speckle."""
+        scattered = 10 ** (tissue.echo / 10)
+        impedance_slope = np.gradient(tissue.impedance, self._coarse_sample_mm, axis=1)
+        reflected = self._reflectivity * impedance_slope**2
+        net_gain_db = self._gain_db - self._attenuation_db(tissue, along)
+        power = (scattered + reflected) * 10 ** (net_gain_db / 10)
+        return (power + self._reverberation).astype(np.float32)
+
+    def _attenuation_db(self, tissue: Tissue, along: float) -> Array:
+        """Return the loss (beams, samples) on the way to each sample, by tissue and shadows."""
+        lost_db = self._coarse_sample_mm * np.cumsum(tissue.loss, axis=1)
+        lost_db = ndimage.gaussian_filter1d(lost_db, sigma=1, axis=0)
+        for shadow in self._shadows:
+            in_slice = float(sheet(np.asarray(along - shadow.along_mm), _SHADOW_LENGTH_MM))
+            in_beam = sheet(self._degrees - shadow.angle_degrees, shadow.width_degrees) * in_slice
+            past_start = inside(shadow.start_mm - self._ranges, softness=1)
+            lost_db += shadow.loss_db * np.outer(in_beam, past_start)
+        return lost_db
+
+    def _draw_speckle(self, shape: tuple[int, ...]) -> Array:
+        """Return speckle of mean 1: the power of complex white noise, blurred by the pulse."""
+        scatterers = self._rng.standard_normal((2, *shape), dtype=np.float32)
+        amplitudes = ndimage.gaussian_filter(
+            scatterers, self._pulse_sigmas, axes=(1, 2), truncate=_TRUNCATE_SIGMAS
+        )
+        speckle = (amplitudes**2).sum(axis=0)
+        return speckle / speckle.mean()
+
+
+def pixel_size(points: MmPoints) -> float:
+    """Return the spacing in mm of a square grid of `points` (rows, columns, 2)."""
+    return np.abs(points[0, 1] - points[0, 0]).max()
+
+
+def _coarse_positions(extent: float, step: float) -> Array:
+    """Return the middle of each coarse cell, on an axis whose fine samples lie `step` apart."""
+    return np.arange(0.5, extent / step + _SPARE_SAMPLES, _COARSENESS, dtype=np.float32) * step
+
+
+def _draw_gain(sampler: Sampler, fan: Fan, degrees: Array, ranges: Array) -> Array:
+    """Return the gain (beams, samples) in dB, with what is left of soft tissue's attenuation."""
+    sliders_db = [sampler.within(-3, 3) for _ in _TGC_RANGES_MM]
+    slope_db_per_mm = sampler.within(0, 0.38, clear=0.1)
+    focus_db = sampler.within(0, 8, clear=0)
+    focal_zone_mm = sampler.within(8, 25)
+    edge_loss_db = sampler.within(-7, 14, clear=0)
+
+    compensation_db = np.interp(ranges, _TGC_RANGES_MM, sliders_db)
+    gain_db = (compensation_db - slope_db_per_mm * (ranges - _SLOPE_PIVOT_MM)).astype(np.float32)
+    gain_db += focus_db * sheet(ranges, focal_zone_mm)
+    towards_edge = np.abs(2 * degrees[:, None] / fan.opening)  # 0 in the middle, 1 at the edges
+    return gain_db - edge_loss_db * towards_edge**3
+
+
+def _draw_shadows(sampler: Sampler, fan: Fan) -> list[_Shadow]:
+    rng = sampler.rng
+    mean_count = 0.5 + 1.5 * sampler.difficulty
+    count = rng.poisson(mean_count)
+    darkest_db = sampler.within(8, 22, clear=8)
+    return [
+        _Shadow(
+            angle_degrees=rng.uniform(-fan.opening / 2, fan.opening / 2),
+            width_degrees=rng.uniform(2, 10),
+            loss_db=rng.uniform(3, darkest_db),
+            start_mm=rng.uniform(-10, 35),
+            along_mm=rng.uniform(-20, 20),
+        )
+        for _ in range(count)
+    ]
+
+
+def _draw_reverberation(sampler: Sampler, ranges: Array) -> Array:
+    """Return the power (samples,) of the bright line at the probe's surface, and of its rings."""
+    ring_radians_per_mm = sampler.within(1.5, 4)
+    line_power = 10 ** sampler.within(0.8, 2)
+    line_width_mm = sampler.within(0.7, 1.2)
+    power = line_power * sheet(ranges, line_width_mm)
+    if sampler.happens(_RINGING_SHARE):
+        decay_mm = sampler.within(0.6, 2)
+        rings = 0.5 + 0.5 * np.cos(ranges * ring_radians_per_mm)
+        power += _RINGING_POWER * rings**3 * np.exp(-ranges / decay_mm)
+    return power
+
+
+def _draw_noise(sampler: Sampler, ranges: Array) -> Array:
+    """Return the power (samples,) of the electronic noise, which rises with the range."""
+    log_power = sampler.within(-2.8, -0.5, clear=-2.2)
+    log_power_per_mm = sampler.within(0, 0.02, clear=0)
+    if sampler.happens(_HIGH_GAIN_SHARE):
+        log_power = sampler.within(-1.1, -0.5)
+        log_power_per_mm = sampler.within(0, 0.008)
+    return 10 ** (log_power + log_power_per_mm * (ranges - _NOISE_PIVOT_MM))
