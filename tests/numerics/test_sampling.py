@@ -18,7 +18,8 @@ from napari_trusseg.numerics.sampling import (
 @given(st.integers(0, 1000), st.sampled_from([2, 3]))
 def test_sampling_matches_scipy_inside_and_outside_the_image(seed, ndim):
     rng = np.random.default_rng(seed)
-    image, points = rng.random((7, 9, 8)[:ndim]), rng.uniform(-3, 11, (200, ndim))
+    image = rng.random((7, 9, 8)[:ndim])
+    points = rng.uniform(-3, 11, size=(200, ndim))
     expected = ndimage.map_coordinates(image, points.T, order=1, mode="grid-constant")
     np.testing.assert_allclose(sample(image, points), expected, atol=1e-6)
 
@@ -26,12 +27,11 @@ def test_sampling_matches_scipy_inside_and_outside_the_image(seed, ndim):
 @given(st.integers(0, 1000))
 def test_lines_read_what_their_points_would(seed):
     rng = np.random.default_rng(seed)
-    image, starts, directions = (
-        rng.random((7, 9)),
-        rng.uniform(-3, 11, (3, 4, 2)),
-        rng.random((4, 2)),
-    )
-    points = starts[:, :, None] + directions[:, None] * (distances := np.arange(-2, 3))[:, None]
+    image = rng.random((7, 9))
+    starts = rng.uniform(-3, 11, size=(3, 4, 2))
+    directions = rng.random((4, 2))
+    distances = np.arange(-2, 3)
+    points = starts[:, :, None] + directions[:, None] * distances[:, None]
     found = sample_lines(image, starts, directions, distances)
     np.testing.assert_allclose(found, sample(image, points), atol=1e-6)
 
@@ -46,9 +46,9 @@ def test_shrinking_by_whole_factors_matches_scikit_image(down, across):
 @given(st.floats(0.5, 4))
 def test_resampling_does_not_shift_a_ramp(step):
     ramp = grid_points((60, 60))[..., 1]
-    values = resample(
-        ramp + 7, np.array([20.0, 35.5]), step * np.array([[0, -1], [1, 0]]), (3, 2), 7
-    )
+    origin = np.array([20.0, 35.5])
+    quarter_turn = np.array([[0, -1], [1, 0]])
+    values = resample(ramp + 7, origin, steps=step * quarter_turn, shape=(3, 2), black=7)
     np.testing.assert_allclose(values[:, 1], 35.5 - step * np.arange(3), atol=0.1)
 
 
@@ -60,13 +60,12 @@ def test_blurring_matches_scipy(sigma, side):
 
 
 @given(st.floats(0, 6.3))
-def test_turned_patches_match_scipy(angle):
-    rng, cos, sin = np.random.default_rng(0), np.cos(angle), np.sin(angle)
-    volume, centre, offsets = (
-        rng.random((7, 9, 8)),
-        np.array([3.0, 4, 4]),
-        rng.normal(0, 3, (50, 3)),
-    )
+def test_rotated_patches_match_scipy(angle):
+    rng = np.random.default_rng(0)
+    volume = rng.random((7, 9, 8))
+    centre = np.array([3.0, 4, 4])
+    offsets = rng.normal(0, 3, size=(50, 3))
+    cos, sin = np.cos(angle), np.sin(angle)
     points = centre + offsets @ [[1, 0, 0], [0, cos, sin], [0, -sin, cos]]
     expected = ndimage.map_coordinates(volume, points.T, order=1, mode="nearest")
     patch = sample_patches(volume, centre[None], np.array([[cos, sin]]), offsets)

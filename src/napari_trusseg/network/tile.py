@@ -1,4 +1,4 @@
-"""The one inner loop of every convolution: a tile of a matrix product, held in registers.
+"""The inner loop of every convolution: one tile of a matrix product, held in registers.
 
 It is written in LLVM's portable vector operations, because numba vectorises loops but cannot keep
 a block of sums in registers. LLVM maps them to AVX-512, AVX2, SSE or NEON.
@@ -11,46 +11,80 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-ROWS, LANES = 6, 16
-"""The tile's size. Its sums fill 12 of AVX2's 16 registers."""
+ROWS = 6
+"""The rows of a tile. With `LANES` columns, its sums fill 12 of AVX2's 16 registers."""
+
+LANES = 16
+"""The columns of a tile. Each row is one vector of this many float32 values."""
+
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_INT32 = ir.IntType(32)
+_ALIGNMENT_BYTES = 4  # a vector may start at any float32 of an array
+_FUSE = ["contract"]  # lets LLVM fuse a multiplication and an addition into one instruction
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def add_tile(_: Any, out: Any, a: Any, b: Any, count: Any) -> Any:
+def add_tile(_typing_context: Any, out: Any, a: Any, b: Any, count: Any) -> Any:
     """Do ``out[:ROWS, :LANES] += a[:ROWS, :count] @ b[:count, :LANES]``, with no bounds check.
 
-    Each matrix is a tuple of a contiguous float32 array, the flat index of its first element and
-    the step between its rows. `a` has the step between its columns too.
+    It can be called only from a kernel. `out` and `b` are tuples (array, offset, row step), and `a`
+    is (array, offset, row step, column step). The array is contiguous float32, the offset is the
+    flat index of the matrix's first element, and the steps count elements.
     """
+    return types.void(out, a, b, types.intp), _emit_add_tile
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        vector = ir.VectorType(ir.FloatType(), LANES)
-        zeros = ir.Constant(ir.VectorType(ir.IntType(32), LANES), None)
 
-        def pointer(matrix: int, *indices: Any) -> Any:
-            array, offset, *steps = cgutils.unpack_tuple(builder, arguments[matrix])
-            for index, step in zip(indices, steps, strict=True):
-                index = step.type(index) if isinstance(index, int) else index
-                offset = builder.add(offset, builder.mul(index, step))
-            data = context.make_array(signature.args[matrix][0])(context, builder, array).data
-            return builder.gep(data, [offset])
+def _emit_add_tile(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    """Emit the instructions of `add_tile`. Its Python loops run at compile time, and so unroll."""
+    out = _Matrix(context, builder, signature.args[0], arguments[0])
+    a = _Matrix(context, builder, signature.args[1], arguments[1])
+    b = _Matrix(context, builder, signature.args[2], arguments[2])
+    count = arguments[3]
 
-        def lanes(matrix: int, row: Any) -> Any:
-            return builder.bitcast(pointer(matrix, row), vector.as_pointer())
+    # Each row's sum is a local variable, which LLVM keeps in registers.
+    sums = [cgutils.alloca_once_value(builder, out.load_row(row)) for row in range(ROWS)]
+    with cgutils.for_range(builder, count) as loop:
+        b_row = b.load_row(loop.index)
+        for row, row_sum in enumerate(sums):
+            a_value = _broadcast(builder, a.load_element(row, loop.index))
+            product = builder.fmul(a_value, b_row, flags=_FUSE)
+            new_sum = builder.fadd(builder.load(row_sum), product, flags=_FUSE)
+            builder.store(new_sum, row_sum)
+    for row, row_sum in enumerate(sums):
+        out.store_row(row, builder.load(row_sum))
 
-        sums = [
-            cgutils.alloca_once_value(builder, builder.load(lanes(0, row), align=4))
-            for row in range(ROWS)
-        ]
-        with cgutils.for_range(builder, arguments[3]) as loop:
-            right = builder.load(lanes(2, loop.index), align=4)
-            for row, total in enumerate(sums):
-                value = builder.load(pointer(1, row, loop.index))
-                first = builder.insert_element(vector(None), value, ir.IntType(32)(0))
-                left = builder.shuffle_vector(first, first, zeros)
-                product = builder.fmul(left, right, flags=["contract"])
-                builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
-        for row, total in enumerate(sums):
-            builder.store(builder.load(total), lanes(0, row), align=4)
 
-    return types.void(out, a, b, types.intp), generate
+def _broadcast(builder: Any, value: Any) -> Any:
+    """Emit a vector that holds `value` in every lane."""
+    in_first_lane = builder.insert_element(_VECTOR(None), value, _INT32(0))
+    all_from_first_lane = ir.Constant(ir.VectorType(_INT32, LANES), None)  # None means all zeros
+    return builder.shuffle_vector(in_first_lane, in_first_lane, all_from_first_lane)
+
+
+class _Matrix:
+    """Emits loads and stores for one matrix of `add_tile`. An index is an int or an LLVM value."""
+
+    def __init__(self, context: Any, builder: Any, tuple_type: Any, tuple_value: Any) -> None:
+        self._builder = builder
+        array, self._offset, *self._steps = cgutils.unpack_tuple(builder, tuple_value)
+        array_type = tuple_type[0]
+        self._data = context.make_array(array_type)(context, builder, array).data
+
+    def load_element(self, row: Any, column: Any) -> Any:
+        return self._builder.load(self._pointer(row, column))
+
+    def load_row(self, row: Any) -> Any:
+        return self._builder.load(self._row_pointer(row), align=_ALIGNMENT_BYTES)
+
+    def store_row(self, row: Any, vector: Any) -> None:
+        self._builder.store(vector, self._row_pointer(row), align=_ALIGNMENT_BYTES)
+
+    def _row_pointer(self, row: Any) -> Any:
+        return self._builder.bitcast(self._pointer(row), _VECTOR.as_pointer())
+
+    def _pointer(self, *indices: Any) -> Any:
+        offset = self._offset
+        for index, step in zip(indices, self._steps, strict=True):
+            llvm_index = step.type(index) if isinstance(index, int) else index
+            offset = self._builder.add(offset, self._builder.mul(llvm_index, step))
+        return self._builder.gep(self._data, [offset])

@@ -1,1 +1,1 @@
-"""Arrays, kernels, threads and interpolation. Nothing here knows of ultrasound."""
+"""Arrays, kernels, threads and interpolation. Nothing here is specific to ultrasound."""

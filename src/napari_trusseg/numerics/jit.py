@@ -1,4 +1,4 @@
-"""The decorator for every numba kernel."""
+"""The decorators for numba kernels, and the conversion of their arguments."""
 
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar, cast
@@ -16,7 +16,7 @@ R = TypeVar("R")
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile `function` on its first call, and cache the machine code where that is possible.
 
-    Kernels release the GIL, so that a window stays alive while a worker runs them. None uses
+    Kernels release the GIL, so that the GUI responds while a worker runs them. None of them uses
     ``parallel=True``: on numba's ``workqueue`` layer that aborts the process as soon as a second
     thread, such as napari's own, enters a parallel region.
     """
@@ -29,11 +29,18 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
 
 
 def inlined(function: Callable[P, R]) -> Callable[P, R]:
-    """Make `function` part of each kernel that calls it. numba's cache does not track its file."""
+    """Compile `function` into each kernel that calls it.
+
+    numba checks only a kernel's own file for changes. After editing an inlined function, delete the
+    cache of the kernels in other files that call it.
+    """
     return cast("Callable[P, R]", njit(forceinline=True, error_model="numpy")(function))
 
 
 def as_input(array: Array, dtype: DTypeLike) -> Array:
-    """Give a kernel its one type of array. Another layout, or a read-only one, compiles anew."""
-    array = np.asarray(array, dtype, "C")
+    """Return `array` as a writeable, C-ordered array of `dtype`, copying it only if needed.
+
+    numba would compile a kernel again for each other layout, and for read-only arrays.
+    """
+    array = np.asarray(array, dtype, order="C")
     return array if array.flags.writeable else array.copy()

@@ -1,6 +1,10 @@
-"""Work shared between cores. The parts are fixed, so results do not depend on the core count."""
+"""Sharing work between cores.
+
+The caller divides the work into fixed parts, so the results do not depend on the number of cores.
+"""
 
 import os
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -15,27 +19,33 @@ from napari_trusseg.numerics.arrays import Array
 A = TypeVar("A")
 R = TypeVar("R")
 
-_MOST_THREADS = 4
+_MAX_THREADS = 4  # that work on one job, including the caller's
 
 
 class _OneBlasThread:
-    """Keeps BLAS to one thread while any of ours is inside. Its idle ones spin on our cores."""
+    """A context that limits BLAS to one thread, because its idle threads keep the cores busy.
+
+    Several threads may be inside at once. The first to enter sets the limit, and the last to leave
+    removes it.
+    """
 
     def __init__(self) -> None:
-        self._lock, self._inside = Lock(), 0
-        self._libraries: Any = None
+        self._lock = Lock()
+        self._users = 0
+        self._controller: Any = None
 
     def __enter__(self) -> None:
         with self._lock:
-            if not self._inside:
-                self._libraries = self._libraries or ThreadpoolController()
-                self._limit = self._libraries.limit(limits=1, user_api="blas")
-            self._inside += 1
+            if self._users == 0:
+                if self._controller is None:
+                    self._controller = ThreadpoolController()
+                self._limit = self._controller.limit(limits=1, user_api="blas")
+            self._users += 1
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
-            self._inside -= 1
-            if not self._inside:
+            self._users -= 1
+            if self._users == 0:
                 self._limit.restore_original_limits()
 
 
@@ -43,30 +53,38 @@ one_blas_thread = _OneBlasThread()
 
 
 def in_parallel(function: Callable[[A], R], parts: Sequence[A] | Array) -> list[R]:
-    """Call `function` on each of `parts`, on at most ``NUMBA_NUM_THREADS`` threads.
+    """Call `function` on each of `parts`, and return the results in the same order.
 
-    The caller works too, so that short jobs do not wait for a core to wake.
+    At most ``NUMBA_NUM_THREADS`` threads are used. The calling thread is one of them, so that a
+    short job does not wait for another core to wake up.
     """
-    waiting, results = list(enumerate(parts))[::-1], dict[int, R]()
+    waiting = deque(enumerate(parts))
+    results: dict[int, R] = {}
 
     def work() -> None:
         while True:
             try:
-                number, part = waiting.pop()
+                number, part = waiting.popleft()  # atomic, so each part is taken once
             except IndexError:
                 return
             results[number] = function(part)
 
-    count = min(config.NUMBA_NUM_THREADS, _MOST_THREADS, len(parts))
-    helpers = [_threads(os.getpid()).submit(work) for _ in range(count - 1)]
+    helper_count = min(_thread_limit(), len(parts)) - 1
+    helpers = [_thread_pool(os.getpid()).submit(work) for _ in range(helper_count)]
     work()
     for helper in helpers:
-        if not helper.cancel():
+        # A helper that has not started has nothing left to do, so it is cancelled.
+        has_started = not helper.cancel()
+        if has_started:
             helper.result()
     return [results[number] for number in range(len(parts))]
 
 
+def _thread_limit() -> int:
+    return min(config.NUMBA_NUM_THREADS, _MAX_THREADS)
+
+
 @cache
-def _threads(_process: int) -> ThreadPoolExecutor:
-    """Start threads once in each process: a forked one has none of its parent's."""
-    return ThreadPoolExecutor(min(config.NUMBA_NUM_THREADS, _MOST_THREADS) - 1)
+def _thread_pool(_process_id: int) -> ThreadPoolExecutor:
+    """Return one pool for each process, because a forked process lacks its parent's threads."""
+    return ThreadPoolExecutor(max_workers=_thread_limit() - 1)
