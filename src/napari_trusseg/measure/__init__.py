@@ -1,1 +1,1 @@
-"""Sizes, agreement between outlines, and cross-validation."""
+"""The gland's size, and the agreement between two masks."""

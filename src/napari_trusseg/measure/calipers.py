@@ -5,20 +5,26 @@ from itertools import combinations_with_replacement
 import numpy as np
 from scipy import ndimage
 
-from napari_trusseg.numerics.arrays import Array, Mask
+from napari_trusseg.numerics.arrays import Array, IndexPoints, Mask
 from napari_trusseg.probe.geometry import Probe, across
 from napari_trusseg.shapes.regions import box_of
 
-_NEAR_LONGEST = 0.75  # share of the longest chord, above which others help to measure it
-_FEWEST_LEVELS = 5  # of length among those, or between coarse slices they would show no curve
+# The fit uses the chords that are at least this share as long as the longest.
+_NEAR_LONGEST_SHARE = 0.75
+# It also uses those that are up to this many pixels shorter. Between coarse slices, the share alone
+# would leave too few different lengths to show a curve.
+_NEAR_LONGEST_PIXELS = 5
+_TIE_BREAK_SIGMA_PIXELS = 2  # of the neighbourhood that decides between equally long chords
 
 
-def place_calipers(mask: Mask, probe: Probe) -> dict[str, Array]:
-    """Return the two ends (2, ndim) of the width, the height and a volume's length."""
+def place_calipers(mask: Mask, probe: Probe) -> dict[str, IndexPoints]:
+    """Return the two ends (2, ndim) of the "width", the "height" and a volume's "length"."""
     if not mask.any():
         return {}
-    directions = {"width": across(probe.axis), "height": probe.axis}
-    axes = {n: int(np.abs(probe.in_array(d, mask.ndim)).argmax()) for n, d in directions.items()}
+    axes = {
+        "width": _array_axis(across(probe.axis), probe, mask.ndim),
+        "height": _array_axis(probe.axis, probe, mask.ndim),
+    }
     if mask.ndim == 3:
         axes["length"] = probe.slice_axis
     box = box_of(mask)
@@ -26,22 +32,43 @@ def place_calipers(mask: Mask, probe: Probe) -> dict[str, Array]:
     return {name: corner + _longest_chord(mask[box], axis) for name, axis in axes.items()}
 
 
-def _longest_chord(mask: Mask, axis: int) -> Array:
-    """Measure to within a part of a pixel, which matters most between a stepper's slices.
+def _array_axis(direction: Array, probe: Probe, ndim: int) -> int:
+    """Return the array axis along which a `direction` (2,) in a transverse slice runs."""
+    return int(np.abs(probe.in_array(direction, ndim)).argmax())
 
-    Neighbouring chords are rounded to whole pixels differently, and on an ellipsoid their squares
-    lie on a quadratic. Its peak may move the longest by up to a pixel.
-    """
+
+def _longest_chord(mask: Mask, axis: int) -> IndexPoints:
+    """Return the two ends (2, ndim) of the longest chord along `axis`."""
     lines = np.moveaxis(mask, axis, -1)
-    first, stop = lines.argmax(axis=-1), lines.shape[-1] - lines[..., ::-1].argmax(axis=-1)
-    chords = (stop - first) * lines.any(axis=-1)
-    longest, smooth = chords.max(), ndimage.gaussian_filter(chords.astype(float), 2)
-    best = np.unravel_index(np.argmax(smooth * (chords == longest)), chords.shape)
+    starts = lines.argmax(axis=-1)
+    stops = lines.shape[-1] - lines[..., ::-1].argmax(axis=-1)
+    lengths = np.where(lines.any(axis=-1), stops - starts, 0)
 
-    places = np.argwhere(chords >= max(min(_NEAR_LONGEST * longest, longest - _FEWEST_LEVELS), 1))
-    terms = np.vstack([np.ones(len(places)), (places - best).T])
-    design = np.array([a * b for a, b in combinations_with_replacement(terms, 2)]).T
-    squares = design @ np.linalg.lstsq(design, chords[tuple(places.T)] ** 2.0)[0]
-    length = np.clip(np.sqrt(squares.max()), longest - 1, longest + 1)
-    ends = (first[best] + stop[best] - 1) / 2 + np.array([-0.5, 0.5]) * length
+    # Of several equally long chords, take the one whose neighbours are longest.
+    smoothed = ndimage.gaussian_filter(lengths.astype(float), _TIE_BREAK_SIGMA_PIXELS)
+    scores = np.where(lengths == lengths.max(), smoothed, 0)
+    best = np.unravel_index(scores.argmax(), lengths.shape)
+
+    middle = (starts[best] + stops[best] - 1) / 2
+    ends = middle + np.array([-0.5, 0.5]) * _subpixel_length(lengths, np.array(best))
     return np.insert(np.array([best, best], float), axis, ends, axis=1)
+
+
+def _subpixel_length(lengths: Array, best: Array) -> float:
+    """Refine the length of the longest chord, at index `best` of `lengths`, by up to one pixel.
+
+    That matters most between the widely spaced slices of a stepper. Each chord is rounded to whole
+    pixels, but the errors of neighbouring chords differ. In an ellipsoid the squared length is a
+    quadratic function of the chord's position, so the peak of a fitted quadratic averages them out.
+    """
+    longest = lengths.max()
+    shortest_used = max(min(_NEAR_LONGEST_SHARE * longest, longest - _NEAR_LONGEST_PIXELS), 1)
+    is_used = lengths >= shortest_used
+    offsets = np.argwhere(is_used) - best
+
+    # The products of pairs from (1, x, y) are all the terms of a quadratic in x and y.
+    linear_terms = np.vstack([np.ones(len(offsets)), offsets.T])
+    design = np.array([a * b for a, b in combinations_with_replacement(linear_terms, 2)]).T
+    coefficients = np.linalg.lstsq(design, lengths[is_used] ** 2.0)[0]
+    fitted_squares = design @ coefficients
+    return np.clip(np.sqrt(fitted_squares.max()), longest - 1, longest + 1)
