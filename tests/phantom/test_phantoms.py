@@ -22,6 +22,11 @@ def test_a_seed_gives_one_frame_and_another_seed_another():
     assert not np.array_equal(first, other)
 
 
+def test_a_negative_opening_is_refused():
+    with pytest.raises(ts.TrussegError, match="opening"):
+        ts.simulate(shape=(64, 64), opening=-20)
+
+
 def test_the_gland_keeps_its_size_in_mm_at_any_resolution_and_side():
     coarse = ts.simulate(seed=3, shape=(120, 160), side="top")
     fine = ts.simulate(seed=3, shape=(300, 300), side="left")

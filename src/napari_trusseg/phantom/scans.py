@@ -91,8 +91,8 @@ def simulate(
     Raises
     ------
     TrussegError
-        If the seed, the shape or the difficulty is out of range, or if `spacing` has the wrong
-        number of values.
+        If the seed, the shape, the opening or the difficulty is out of range, or if `spacing` has
+        the wrong number of values.
 
     Examples
     --------
@@ -107,7 +107,7 @@ def simulate(
     >>> volume.scan.spacing
     (5.0, 1.0, 1.0)
     """
-    _check_arguments(seed, shape, spacing, difficulty)
+    _check_arguments(seed, shape, opening, spacing, difficulty)
     rng = np.random.default_rng(seed)
     # This is drawn even when it is not used, so that a seed gives the same patient at any side.
     random_side: Side = "top" if rng.random() < 0.5 else "bottom"
@@ -139,7 +139,11 @@ def simulate(
 
 
 def _check_arguments(
-    seed: int, shape: tuple[int, ...], spacing: float | tuple[float, ...] | None, difficulty: float
+    seed: int,
+    shape: tuple[int, ...],
+    opening: float | None,
+    spacing: float | tuple[float, ...] | None,
+    difficulty: float,
 ) -> None:
     low, high = SIDE_RANGE
     is_valid_shape = len(shape) in (2, 3) and all(low <= size <= high for size in shape[-2:])
@@ -147,6 +151,8 @@ def _check_arguments(
         raise TrussegError(
             f"A phantom needs a seed of 0 or more, and {low} to {high} pixels a side."
         )
+    if opening is not None and opening < 0:
+        raise TrussegError("A phantom's opening is a positive number of degrees.")
     if spacing is not None and np.size(spacing) not in (1, len(shape)):
         raise TrussegError(f"A phantom's spacing has 1 or {len(shape)} values.")
     if not 0 <= difficulty <= 1:
