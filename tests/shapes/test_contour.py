@@ -12,10 +12,12 @@ seeds = st.integers(0, 10_000)
 
 
 def blob(seed, count=80):
+    """The vertices of a circle of radius 14 near (20, 20), with two random ripples."""
     rng = np.random.default_rng(seed)
     turns = np.linspace(0, 2 * np.pi, count, endpoint=False)
     radii = 14 + sum(rng.uniform(0, 1.5) * np.cos(k * turns + rng.uniform(0, 7)) for k in (2, 3))
-    return rng.uniform(19, 21, 2) + np.column_stack([np.cos(turns), np.sin(turns)]) * np.c_[radii]
+    centre = rng.uniform(19, 21, size=2)
+    return centre + np.column_stack([np.cos(turns), np.sin(turns)]) * radii[:, None]
 
 
 @given(seeds)
@@ -34,7 +36,8 @@ def test_a_mask_comes_back_from_its_contour(seed):
 def test_specks_and_holes_are_not_traced():
     clean = Contour(blob(0)).to_mask((45, 45))
     untidy = clean.copy()
-    untidy[0, 0], untidy[20, 20] = True, False
+    untidy[0, 0] = True  # a speck
+    untidy[20, 20] = False  # a hole
     np.testing.assert_array_equal(Contour.from_mask(untidy).to_mask(clean.shape), clean)
 
 

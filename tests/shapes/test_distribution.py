@@ -25,15 +25,18 @@ def test_a_noisy_fit_reaches_the_minimum_that_scipy_finds():
     source = rng.normal(size=(20, 2))
     target = source @ [[1.5, 0.4], [-0.1, 0.7]] + rng.normal(0, 0.2, (20, 2))
 
-    def misses(p):
-        return (Pose(p[:2], plane_rotation(p[2]), p[3:]).apply(source) - target).ravel()
+    def residuals(x):
+        pose = Pose(scales=x[:2], rotation=plane_rotation(x[2]), translation=x[3:])
+        return (pose.apply(source) - target).ravel()
 
-    best, found = least_squares(misses, [1, 1, 0, 0, 0]).x, fit_pose(source, target)
+    best = least_squares(residuals, x0=[1, 1, 0, 0, 0]).x
+    found = fit_pose(source, target)
     np.testing.assert_allclose([*found.scales, found.degrees, *found.translation], best, atol=1e-3)
 
 
 def test_the_one_way_in_which_shapes_differ_is_their_one_mode(circle):
-    rng, base = np.random.default_rng(0), circle(20)
+    rng = np.random.default_rng(0)
+    base = circle(20)
     lobes = base / 20 * np.cos(3 * np.arctan2(*base.T))[:, None]
     amounts = np.linspace(-1, 1, 9)
     model = learn_shape_model(np.array([base + a * lobes + rng.normal(0, 5, 2) for a in amounts]))

@@ -9,13 +9,15 @@ SHIFTS = st.integers(-14, 14)
 
 
 def disc(row, column, radius):
-    return np.hypot(*(np.indices((48, 48)) - [[[row]], [[column]]])) <= radius
+    rows, columns = np.indices((48, 48))
+    return np.hypot(rows - row, columns - column) <= radius
 
 
 @given(SHIFTS, SHIFTS, st.sampled_from([0.5, 1, 3, 6]), st.integers(0, 2))
 def test_a_tube_that_moves_sideways_keeps_its_size_and_its_course(down, across, radius, axis):
     drawn = np.zeros((41, 48, 48), bool)
-    drawn[0], drawn[40] = disc(24, 24, radius), disc(24 + down, 24 + across, radius)
+    drawn[0] = disc(24, 24, radius)
+    drawn[40] = disc(24 + down, 24 + across, radius)
     filled = np.moveaxis(fill_between_slices(np.moveaxis(drawn, 0, axis)), axis, 0)
     assert set(filled.sum(axis=(1, 2))) == {drawn[0].sum()}
     middle = np.argwhere(filled[20]).mean(axis=0)

@@ -1,1 +1,1 @@
-"""Contours, their landmarks, their alignment and the point distribution model."""
+"""Contours and surfaces, their landmarks, their alignment and the point distribution model."""

@@ -1,4 +1,4 @@
-"""Translation, rotation and one scale an axis, in any number of dimensions."""
+"""Poses: a translation, a rotation and a scale for each axis, in any number of dimensions."""
 
 from dataclasses import dataclass
 
@@ -6,10 +6,21 @@ import numpy as np
 
 from napari_trusseg.numerics.arrays import Array
 
+_MAX_ITERATIONS = 200
+_SCALE_TOLERANCE = 1e-8  # The fit has converged when no scale changes by more than this.
+_MIN_SCALE = 1e-3  # Scales stay positive, so that a pose can always be undone.
+
 
 @dataclass(frozen=True, eq=False)
 class Pose:
-    """Scale along each axis, then rotate, then translate (Vafaie, Eq. 3.25)."""
+    """Scale along each axis, then rotate, then translate (Vafaie, Eq. 3.25).
+
+    Attributes
+    ----------
+    scales : (ndim,) array
+    rotation : (ndim, ndim) array
+    translation : (ndim,) array
+    """
 
     scales: Array
     rotation: Array
@@ -17,46 +28,67 @@ class Pose:
 
     @property
     def linear(self) -> Array:
-        """The scales and the rotation as one matrix."""
+        """The scales and the rotation as one matrix (ndim, ndim)."""
         return self.rotation * self.scales
 
     @property
     def degrees(self) -> float:
-        """The rotation in the plane of the last two axes, which is the transverse one."""
-        return float(np.degrees(np.arctan2(self.rotation[-1, -2], self.rotation[-2, -2])))
+        """The rotation in the transverse plane, which is the plane of the last two axes."""
+        sin = self.rotation[-1, -2]
+        cos = self.rotation[-2, -2]
+        return float(np.degrees(np.arctan2(sin, cos)))
 
     def apply(self, points: Array) -> Array:
-        """Move `points` (n, ndim) into this pose."""
+        """Scale, rotate and translate `points` (n, ndim)."""
         return points @ self.linear.T + self.translation
 
     def undo(self, points: Array) -> Array:
-        """Move `points` (n, ndim) out of this pose."""
+        """Apply the inverse of this pose to `points` (n, ndim)."""
         return (points - self.translation) @ self.rotation / self.scales
 
 
 def plane_rotation(degrees: Array | float, ndim: int = 2) -> Array:
-    """Return the matrices (..., ndim, ndim) that turn the last axis but one towards the last."""
-    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    """Return rotation matrices (..., ndim, ndim) for the plane of the last two axes.
+
+    A positive angle turns the second-to-last axis towards the last one.
+    """
+    radians = np.radians(degrees)
+    cos = np.cos(radians)
+    sin = np.sin(radians)
     matrices = np.tile(np.eye(ndim), (*np.shape(degrees), 1, 1))
-    matrices[..., -2:, -2:] = np.stack([np.stack([cos, -sin], -1), np.stack([sin, cos], -1)], -2)
+    matrices[..., -2, -2] = cos
+    matrices[..., -2, -1] = -sin
+    matrices[..., -1, -2] = sin
+    matrices[..., -1, -1] = cos
     return matrices
 
 
 def fit_pose(source: Array, target: Array) -> Pose:
-    """Find the pose that takes `source` (n, ndim) nearest to `target` (Vafaie, Eq. 3.24).
+    """Find the pose that brings `source` (n, ndim) nearest to `target` (Vafaie, Eq. 3.24).
 
-    The thesis's Eq. 3.29 adds the x and y equations and is singular. Here the best rotation for
-    given scales and the best scales for a given rotation, both exact, alternate until they agree.
+    The thesis's Eq. 3.29 adds the x and y equations and is singular, so we minimise Eq. 3.24
+    directly. The best rotation for given scales and the best scales for a given rotation both
+    have exact solutions. We alternate between them until the scales stop changing.
     """
-    centred = source - source.mean(axis=0)
-    moments = (target - target.mean(axis=0)).T @ centred
-    spread = (centred**2).sum(axis=0)
+    source_centre = source.mean(axis=0)
+    target_centre = target.mean(axis=0)
+    centred_source = source - source_centre
+    cross_moments = (target - target_centre).T @ centred_source
+    source_moments = (centred_source**2).sum(axis=0)
+
     scales = np.ones(source.shape[1])
-    for _ in range(200):
-        left, _, right = np.linalg.svd(moments * scales)
-        left[:, -1] *= np.sign(np.linalg.det(left @ right))  # never a reflection
-        rotation = left @ right
-        previous, scales = scales, np.maximum((rotation * moments).sum(axis=0) / spread, 1e-3)
-        if np.abs(scales - previous).max() < 1e-8:
+    for _ in range(_MAX_ITERATIONS):
+        rotation = _nearest_rotation(cross_moments * scales)
+        previous = scales
+        scales = np.maximum((rotation * cross_moments).sum(axis=0) / source_moments, _MIN_SCALE)
+        if np.abs(scales - previous).max() < _SCALE_TOLERANCE:
             break
-    return Pose(scales, rotation, target.mean(axis=0) - rotation * scales @ source.mean(axis=0))
+    translation = target_centre - (rotation * scales) @ source_centre
+    return Pose(scales, rotation, translation)
+
+
+def _nearest_rotation(matrix: Array) -> Array:
+    """Solve the orthogonal Procrustes problem, without allowing a reflection."""
+    left, _, right = np.linalg.svd(matrix)
+    left[:, -1] *= np.sign(np.linalg.det(left @ right))
+    return left @ right

@@ -3,41 +3,112 @@
 from dataclasses import dataclass
 
 import numpy as np
-import scipy  # which imports a submodule, such as the slow interpolate, on first use
+import scipy  # SciPy then imports scipy.interpolate, which is slow to load, only on first use.
 from scipy import ndimage
 from skimage.measure import find_contours
 
 from napari_trusseg.errors import TrussegError
-from napari_trusseg.numerics.arrays import Array, Mask
+from napari_trusseg.numerics.arrays import Array, IndexPoints, Mask
 from napari_trusseg.numerics.jit import as_input, kernel
 from napari_trusseg.shapes.regions import fill_lines, largest_region
+
+_MIN_AREA = 1e-9  # In squared units of the vertices. A smaller area is only rounding error.
+_MIN_TOUR_SAVING = 1e-9  # Share of a tour's length. A smaller saving is only rounding error.
 
 
 @dataclass(frozen=True, eq=False)
 class Contour:
-    """A closed polygon. `vertices` is (n, 2), as (row, column), without a repeated end."""
+    """A closed polygon, such as the outline of the prostate in one frame.
+
+    Parameters
+    ----------
+    vertices : (n, 2) array
+        The corners in order, as (row, column). The first one is not repeated at the end.
+        Lengths and areas are in the units of these coordinates, which for the outline of a
+        `Result` are pixels.
+
+    Examples
+    --------
+    >>> import napari_trusseg as ts
+    >>> import numpy as np
+    >>> rectangle = ts.Contour(np.array([[0, 0], [4, 0], [4, 6], [0, 6]]))
+    >>> rectangle.signed_area
+    24.0
+    >>> rectangle.centroid.tolist()
+    [2.0, 3.0]
+    """
 
     vertices: Array
 
     @classmethod
     def from_mask(cls, mask: Mask) -> "Contour":
-        """Trace the outside of the largest region of a 2D mask, along its pixel edges."""
+        """Trace the outer boundary of the largest region of a mask.
+
+        Holes and smaller regions are ignored.
+
+        Parameters
+        ----------
+        mask : (rows, columns) array of bool
+            True inside the region.
+
+        Returns
+        -------
+        Contour
+            In array indices. It passes halfway between the pixels inside and those outside.
+
+        Raises
+        ------
+        TrussegError
+            If the mask is empty.
+
+        Examples
+        --------
+        >>> import napari_trusseg as ts
+        >>> import numpy as np
+        >>> mask = np.zeros((8, 10), dtype=bool)
+        >>> mask[2:5, 3:8] = True
+        >>> contour = ts.Contour.from_mask(mask)
+        >>> contour.vertices.min(axis=0).tolist()
+        [1.5, 2.5]
+        >>> np.array_equal(contour.to_mask(mask.shape), mask)
+        True
+        """
         if not np.any(mask):
             raise TrussegError("The mask is empty.")
-        largest = largest_region(mask)
-        (trace,) = find_contours(np.pad(ndimage.binary_fill_holes(largest), 1), 0.5, "high")
-        return cls(trace[:-1] - 1)
+        region = ndimage.binary_fill_holes(largest_region(mask))
+        # The padding closes the contour of a region that touches the edge of the image.
+        padded = np.pad(region, pad_width=1)
+        (closed_path,) = find_contours(padded, level=0.5, fully_connected="high")
+        return cls(closed_path[:-1] - 1)
 
     @classmethod
     def through_points(cls, points: Array, count: int = 128) -> "Contour":
-        """Join boundary points, given in any order, by a periodic cubic spline (Vafaie, 3.1.4)."""
+        """Join boundary points by a periodic cubic spline (Vafaie, 3.1.4).
+
+        Parameters
+        ----------
+        points : (n, 2) array
+            Points on the boundary, in any order.
+        count : int
+            The number of vertices of the contour.
+
+        Returns
+        -------
+        Contour
+            The spline, in the same coordinates as `points`.
+
+        Raises
+        ------
+        TrussegError
+            If there are fewer than 3 distinct points, or all of them lie on one line.
+        """
         points = np.unique(np.asarray(points, dtype=float), axis=0)
         if len(points) < 3 or np.linalg.matrix_rank(points - points[0]) < 2:
             raise TrussegError("An outline needs at least 3 points that are not on one line.")
-        closed = _closed(shortest_tour(points))
-        along = _arc_lengths(closed)
-        spline = scipy.interpolate.CubicSpline(along, closed, bc_type="periodic")
-        return cls(spline(np.linspace(0, along[-1], count, endpoint=False)))
+        path = _closed(shortest_tour(points))
+        arc_lengths = _arc_lengths(path)
+        spline = scipy.interpolate.CubicSpline(arc_lengths, path, bc_type="periodic")
+        return cls(spline(np.linspace(0, arc_lengths[-1], count, endpoint=False)))
 
     @property
     def signed_area(self) -> float:
@@ -46,107 +117,210 @@ class Contour:
 
     @property
     def centroid(self) -> Array:
-        """The centre of the enclosed area."""
+        """The centre (2,) of the enclosed area."""
         weights = self._cross_products()
-        return weights @ (self.vertices + np.roll(self.vertices, -1, axis=0)) / (3 * weights.sum())
+        following = np.roll(self.vertices, -1, axis=0)
+        return weights @ (self.vertices + following) / (3 * weights.sum())
 
     @property
     def normals(self) -> Array:
-        """Outward unit normals (n, 2)."""
-        ring = np.concatenate([self.vertices[-1:], self.vertices, self.vertices[:1]])
-        normals = (ring[2:] - ring[:-2])[:, ::-1] * [1, -1]
-        normals = normals * np.copysign(1, np.vdot(normals, self.vertices))  # the area's sign
-        return normals / np.maximum(np.hypot(*normals.T), 1e-12)[:, None]
+        """The outward unit normal (n, 2) at each vertex."""
+        wrapped = np.concatenate([self.vertices[-1:], self.vertices, self.vertices[:1]])
+        tangents = wrapped[2:] - wrapped[:-2]
+        normals = tangents[:, ::-1] * [1, -1]
+        # This sum has the sign of the area, which tells which way round the vertices run.
+        orientation = np.copysign(1, np.vdot(normals, self.vertices))
+        normals = normals * orientation
+        lengths = np.hypot(*normals.T)
+        return normals / np.maximum(lengths, 1e-12)[:, None]
 
     def at(self, positions: Array, values: Array | None = None) -> Array:
-        """Interpolate the vertices, or `values` (n, k) held at them, at fractional `positions`."""
-        values = self.vertices if values is None else values
-        known = np.arange(len(values))
-        return np.stack([np.interp(positions, known, v, period=len(known)) for v in values.T], -1)
+        """Interpolate linearly between the vertices.
+
+        Parameters
+        ----------
+        positions : array
+            Fractional vertex indices. For example, 2.5 is halfway from vertex 2 to vertex 3.
+            They wrap round after the last vertex.
+        values : (n, k) array, optional
+            Values at the vertices, to interpolate in place of their coordinates.
+
+        Returns
+        -------
+        (..., 2) or (..., k) array
+            The point, or the values, at each position.
+        """
+        if values is None:
+            values = self.vertices
+        indices = np.arange(len(values))
+        columns = [np.interp(positions, indices, column, period=len(values)) for column in values.T]
+        return np.stack(columns, axis=-1)
 
     def crossing(self, start: Array, direction: Array) -> float:
-        """Return the fractional vertex at which the line from `start` is last inside."""
-        offsets = self.vertices - start
-        sideways = offsets @ [-direction[1], direction[0]]
-        following = np.roll(sideways, -1)
-        edges = np.flatnonzero((sideways <= 0) != (following <= 0))
-        positions = edges + sideways[edges] / (sideways[edges] - following[edges])
-        return float(positions[np.argmax(self.at(positions) @ direction)])
+        """Find where a straight line leaves the contour for the last time.
+
+        Parameters
+        ----------
+        start : (2,) array
+            A point on the line. The line must cross the contour.
+        direction : (2,) array
+            The direction in which to follow the line.
+
+        Returns
+        -------
+        float
+            The fractional vertex index of the farthest crossing, which `at` turns into a point.
+        """
+        # An edge crosses the line if its two ends lie on different sides of it.
+        sideways = (self.vertices - start) @ [-direction[1], direction[0]]
+        next_sideways = np.roll(sideways, -1)
+        edges = np.flatnonzero((sideways <= 0) != (next_sideways <= 0))
+        positions = edges + sideways[edges] / (sideways[edges] - next_sideways[edges])
+        farthest = np.argmax(self.at(positions) @ direction)
+        return float(positions[farthest])
 
     def corresponding(self, count: int) -> "Contour":
-        """Resample a contour in the probe frame so that its vertices match any other's.
+        """Resample a contour so that each vertex marks the same place on every gland.
 
-        Vertex 0 is mid-posterior and vertex ``count / 2`` mid-anterior. The first half runs
-        up the side with the higher columns, and each half is evenly spaced.
+        The contour must be in the probe frame, where the first coordinate grows towards anterior.
+
+        Parameters
+        ----------
+        count : int
+            The number of vertices of the new contour.
+
+        Returns
+        -------
+        Contour
+            Vertex 0 is mid-posterior and vertex ``count / 2`` is mid-anterior. The first half
+            runs along the side with the higher columns. Each half is evenly spaced.
+
+        Raises
+        ------
+        TrussegError
+            If the contour encloses no area.
         """
-        if abs(self.signed_area) < 1e-9:
+        if abs(self.signed_area) < _MIN_AREA:
             raise TrussegError("The outline encloses no area.")
-        turned = Contour(self.vertices[::-1]) if self.signed_area > 0 else self
-        along = _arc_lengths(_closed(turned.vertices))
-        positions = np.arange(len(along))
-        ends = [turned.crossing(self.centroid, np.array([way, 0])) for way in (-1, 1)]
-        start, middle = np.interp(ends, positions, along)
-        knots = [start, start + (middle - start) % along[-1], start + along[-1]]
-        lengths = np.interp(np.arange(count), [0, count / 2, count], knots) % along[-1]
-        return Contour(turned.at(np.interp(lengths, along, positions)))
+        oriented = Contour(self.vertices[::-1]) if self.signed_area > 0 else self
+        arc_lengths = _arc_lengths(_closed(oriented.vertices))
+        perimeter = arc_lengths[-1]
+        indices = np.arange(len(arc_lengths))
+
+        posterior = oriented.crossing(self.centroid, direction=np.array([-1, 0]))
+        anterior = oriented.crossing(self.centroid, direction=np.array([1, 0]))
+        posterior_arc, anterior_arc = np.interp([posterior, anterior], indices, arc_lengths)
+        first_half = (anterior_arc - posterior_arc) % perimeter
+
+        # The arc lengths of the new vertices 0, count / 2 and count. The others lie between them.
+        knots = [posterior_arc, posterior_arc + first_half, posterior_arc + perimeter]
+        new_arc_lengths = np.interp(np.arange(count), [0, count / 2, count], knots) % perimeter
+        return Contour(oriented.at(np.interp(new_arc_lengths, arc_lengths, indices)))
 
     def to_mask(self, shape: tuple[int, ...]) -> Mask:
-        """Mark the pixels whose centres lie inside."""
+        """Fill a contour whose vertices are array indices.
+
+        Parameters
+        ----------
+        shape : (rows, columns)
+            The shape of the mask. The contour may reach outside it.
+
+        Returns
+        -------
+        (rows, columns) array of bool
+            True for each pixel whose centre lies inside the contour.
+        """
         mask = np.zeros(shape, dtype=np.bool_)
-        _mark_edges(as_input(self.vertices, np.float64), mask)
+        _mark_edge_crossings(as_input(self.vertices, np.float64), mask)
         fill_lines(mask, self.vertices)
         return mask
 
     def _cross_products(self) -> Array:
+        """Return the terms (n,) of the shoelace formula, one for each edge."""
         rows, columns = self.vertices.T
         return rows * np.roll(columns, -1) - columns * np.roll(rows, -1)
 
 
 @dataclass(frozen=True, eq=False)
 class Contours:
-    """One contour for each frame of a loop. `vertices` is (n, 3), as (frame, row, column)."""
+    """One contour for each frame of a cine loop.
 
-    vertices: Array
+    Attributes
+    ----------
+    vertices : (n, 3) array
+        The vertices of all the contours, as the array indices (frame, row, column).
+    """
+
+    vertices: IndexPoints
 
     def to_mask(self, shape: tuple[int, ...]) -> Mask:
-        """Fill each frame's contour."""
-        frames = (self.vertices[self.vertices[:, 0] == number, 1:] for number in range(shape[0]))
-        return np.stack([Contour(vertices).to_mask(shape[1:]) for vertices in frames])
+        """Fill the contour of each frame.
+
+        Parameters
+        ----------
+        shape : (frames, rows, columns)
+            The shape of the mask.
+
+        Returns
+        -------
+        (frames, rows, columns) array of bool
+            True for each pixel whose centre lies inside its frame's contour.
+        """
+        masks = []
+        for frame in range(shape[0]):
+            in_frame = self.vertices[:, 0] == frame
+            masks.append(Contour(self.vertices[in_frame, 1:]).to_mask(shape[1:]))
+        return np.stack(masks)
 
 
 def shortest_tour(points: Array) -> Array:
     """Order `points` (n, 2) into a short closed path.
 
-    Sorting by angle is right for a round gland, and 2-opt exchanges then undo the zigzags that
-    it leaves where the probe indents one.
+    Sorting by angle gives the right order for a round gland, but it leaves zigzags where the probe
+    indents the gland. 2-opt exchanges remove them: each reverses the stretch between two edges.
     """
-    tour = points[np.argsort(np.arctan2(*(points - points.mean(axis=0)).T))]
+    centred = points - points.mean(axis=0)
+    angles = np.arctan2(centred[:, 0], centred[:, 1])
+    tour = points[np.argsort(angles)]
     while True:
         following = np.roll(tour, -1, axis=0)
-        edges = np.hypot(*(following - tour).T)
-        swapped = sum(np.linalg.norm(ends[:, None] - ends, axis=-1) for ends in (tour, following))
-        saving = np.triu(edges[:, None] + edges - swapped, 2)
-        i, j = np.unravel_index(np.argmax(saving), saving.shape)
-        if saving[i, j] <= 1e-9 * edges.sum():
+        edge_lengths = np.hypot(*(following - tour).T)
+        # Exchanging edges i and j joins their starts to each other, and their ends to each other.
+        old_lengths = edge_lengths[:, None] + edge_lengths
+        new_lengths = _pairwise_distances(tour) + _pairwise_distances(following)
+        savings = np.triu(old_lengths - new_lengths, k=2)
+        i, j = np.unravel_index(np.argmax(savings), savings.shape)
+        if savings[i, j] <= _MIN_TOUR_SAVING * edge_lengths.sum():
             return tour
         tour[i + 1 : j + 1] = tour[j:i:-1].copy()
 
 
+def _pairwise_distances(points: Array) -> Array:
+    return np.linalg.norm(points[:, None] - points, axis=-1)
+
+
 def _closed(vertices: Array) -> Array:
+    """Repeat the first of `vertices` (n, 2) at the end."""
     return np.vstack([vertices, vertices[:1]])
 
 
 def _arc_lengths(path: Array) -> Array:
-    return np.concatenate([[0], np.cumsum(np.hypot(*np.diff(path, axis=0).T))])
+    """Return the distance (n,) along `path` (n, 2) from its start to each of its points."""
+    edge_lengths = np.hypot(*np.diff(path, axis=0).T)
+    return np.concatenate([[0], np.cumsum(edge_lengths)])
 
 
 @kernel
-def _mark_edges(vertices: Array, mask: Mask) -> None:
-    """Flip the first pixel past each place where an edge cuts a row."""
+def _mark_edge_crossings(vertices: IndexPoints, mask: Mask) -> None:
+    """Flip the first pixel after each place where an edge crosses a row."""
     rows, columns = mask.shape
     for n in range(len(vertices)):
-        y0, x0, y1, x1 = vertices[n - 1, 0], vertices[n - 1, 1], vertices[n, 0], vertices[n, 1]
-        for i in range(max(int(np.ceil(min(y0, y1))), 0), min(int(np.ceil(max(y0, y1))), rows)):
-            j = max(int(np.ceil(x0 + (i - y0) * (x1 - x0) / (y1 - y0))), 0)
-            if j < columns:
-                mask[i, j] = not mask[i, j]
+        y0, x0 = vertices[n - 1, 0], vertices[n - 1, 1]
+        y1, x1 = vertices[n, 0], vertices[n, 1]
+        first_row = max(int(np.ceil(min(y0, y1))), 0)
+        stop_row = min(int(np.ceil(max(y0, y1))), rows)
+        for row in range(first_row, stop_row):
+            crossing = x0 + (row - y0) * (x1 - x0) / (y1 - y0)
+            column = max(int(np.ceil(crossing)), 0)
+            if column < columns:
+                mask[row, column] = not mask[row, column]

@@ -10,23 +10,27 @@ from napari_trusseg.shapes.contour import Contour
 from napari_trusseg.shapes.sectors import VERTICES
 from napari_trusseg.shapes.surface import DIRECTIONS, Surface
 
-_TURNS = np.linspace(0, 2 * np.pi, VERTICES, endpoint=False)
+_ANGLES = np.linspace(0, 2 * np.pi, VERTICES, endpoint=False)  # In radians from mid-posterior.
+_UNIT_CIRCLE = np.column_stack([-np.cos(_ANGLES), np.sin(_ANGLES)])
 
-UNIT = {2: np.column_stack([-np.cos(_TURNS), np.sin(_TURNS)]), 3: DIRECTIONS}
+UNIT = {2: _UNIT_CIRCLE, 3: DIRECTIONS}
 """The vertices of the unit circle and the unit sphere, by their number of dimensions."""
 
 
 def outline_of(vertices: Array) -> Contour | Surface:
-    """Return the contour of `vertices` (n, 2), or the surface of (642, 3)."""
+    """Return a contour for `vertices` (n, 2), or a surface for `vertices` (642, 3)."""
     return Contour(vertices) if vertices.shape[1] == 2 else Surface(vertices)
 
 
 @cache
 def mirror_order(ndim: int, axis: int) -> Array:
-    """Return the order in which vertices correspond again, once they are reflected on `axis`."""
-    return KDTree(UNIT[ndim]).query(reflected(UNIT[ndim], axis))[1]
+    """Return the order (vertex,) that restores correspondence after a reflection along `axis`."""
+    _, nearest = KDTree(UNIT[ndim]).query(reflected(UNIT[ndim], axis))
+    return nearest
 
 
 def reflected(points: Array, axis: int) -> Array:
-    """Change the sign of one coordinate of `points` (n, ndim)."""
-    return points * (1 - 2 * np.eye(points.shape[1])[axis])
+    """Return `points` (n, ndim) with the sign of one coordinate changed."""
+    signs = np.ones(points.shape[1])
+    signs[axis] = -1
+    return points * signs

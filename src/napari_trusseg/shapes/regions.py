@@ -3,41 +3,53 @@
 import numpy as np
 from scipy import ndimage
 
-from napari_trusseg.numerics.arrays import Array, Mask
+from napari_trusseg.numerics.arrays import Array, IndexPoints, Mask
 from napari_trusseg.numerics.jit import kernel
 
 
 def largest_region(mask: Mask) -> Mask:
-    """Return the largest connected part of a mask that is not empty."""
-    regions, _ = ndimage.label(mask)
-    return regions == 1 + np.argmax(np.bincount(regions.ravel())[1:])
+    """Return the largest connected region of a mask. The mask must not be empty."""
+    labels, _ = ndimage.label(mask)
+    sizes = np.bincount(labels.ravel())[1:]  # Label 0 is the background.
+    return labels == 1 + np.argmax(sizes)
 
 
 def box_of(mask: Mask) -> tuple[slice, ...]:
-    """Return the smallest box round a mask that is not empty."""
+    """Return the bounding box of a mask, as one slice for each axis. It must not be empty."""
     box: tuple[slice, ...] = ()
     for axis in range(mask.ndim):
-        used = np.flatnonzero(mask[box].any(axis=tuple(np.delete(range(mask.ndim), axis))))
-        box += (slice(int(used[0]), int(used[-1]) + 1),)
+        other_axes = tuple(other for other in range(mask.ndim) if other != axis)
+        # The axes that are already done crop the mask, so that there is less to read.
+        occupied = np.flatnonzero(mask[box].any(axis=other_axes))
+        box += (slice(int(occupied[0]), int(occupied[-1]) + 1),)
     return box
 
 
-def fill_lines(crossings: Mask, vertices: Array) -> None:
-    """Fill, in place, between pairs of marks along the last axis. They lie among `vertices`."""
-    if len(vertices):
-        low, high = np.clip([vertices.min(axis=0), vertices.max(axis=0) + 2], 0, crossings.shape)
-        lead = [0] * (3 - crossings.ndim)
-        first, stop = (
-            np.array([*np.add(lead, n), *ends], np.int64) for n, ends in ((0, low), (1, high))
-        )
-        _fill_between_marks(crossings.reshape(-1, *crossings.shape[-2:]), first, stop)
+def fill_lines(crossings: Mask, vertices: IndexPoints) -> None:
+    """Turn the boundary `crossings` of a 2D or 3D outline into its mask, in place.
+
+    Along the last axis, each marked pixel switches between outside and inside (the even-odd
+    rule). Only the bounding box of the outline's `vertices` (n, ndim) is visited.
+    """
+    if len(vertices) == 0:
+        return
+    # A mark can lie one pixel after the last vertex, and the stop is exclusive.
+    first = np.clip(vertices.min(axis=0), 0, crossings.shape).tolist()
+    stop = np.clip(vertices.max(axis=0) + 2, 0, crossings.shape).tolist()
+    if crossings.ndim == 2:  # The kernel takes a frame as a stack of one slice.
+        crossings = crossings[None]
+        first = [0, *first]
+        stop = [1, *stop]
+    _fill_between_marks(crossings, np.array(first, dtype=np.int64), np.array(stop, dtype=np.int64))
 
 
 @kernel
 def _fill_between_marks(marks: Mask, first: Array, stop: Array) -> None:
-    for k in range(first[0], stop[0]):
-        for i in range(first[1], stop[1]):
-            line, inside = marks[k, i, first[2] : stop[2]], False
-            for j in range(len(line)):
-                inside ^= line[j]
-                line[j] = inside
+    """Apply the even-odd rule to each row of a stack, in the box from `first` to `stop` (3,)."""
+    for plane in range(first[0], stop[0]):
+        for row in range(first[1], stop[1]):
+            line = marks[plane, row, first[2] : stop[2]]
+            inside = False
+            for column in range(len(line)):
+                inside ^= line[column]
+                line[column] = inside

@@ -1,11 +1,11 @@
-"""Equal stretches of a corresponding contour. Sector 0 is centred on mid-posterior."""
+"""Equal stretches of a corresponding contour. Sector 0 is centred on the mid-posterior vertex."""
 
 import numpy as np
 
 from napari_trusseg.numerics.arrays import Array
 
 VERTICES = 64
-"""Vertices of a contour, which puts them about 2 mm apart."""
+"""The number of vertices of a contour. On a gland they lie about 2 mm apart."""
 
 
 def sector_of_vertices(sectors: int) -> Array:
@@ -15,5 +15,8 @@ def sector_of_vertices(sectors: int) -> Array:
 
 def sector_shares(sectors: int) -> Array:
     """Return weights (VERTICES, sectors) that blend linearly from one sector to the next."""
-    offsets = np.arange(VERTICES)[:, None] * sectors / VERTICES - np.arange(sectors)
-    return np.maximum(1 - np.abs((offsets + sectors / 2) % sectors - sectors / 2), 0)
+    # Positions and distances are counted in sectors. A distance goes the shorter way round.
+    positions = np.arange(VERTICES)[:, None] * sectors / VERTICES
+    offsets = positions - np.arange(sectors)
+    distances = np.abs((offsets + sectors / 2) % sectors - sectors / 2)
+    return np.maximum(1 - distances, 0)

@@ -1,4 +1,4 @@
-"""Outlines that were drawn on only some slices."""
+"""Filling in a mask that was drawn on only some of its slices."""
 
 from collections.abc import Iterable, Iterator
 
@@ -6,94 +6,126 @@ import numpy as np
 import scipy
 from scipy import ndimage
 
-from napari_trusseg.numerics.arrays import Array, Mask
+from napari_trusseg.numerics.arrays import Array, Image, Mask
 from napari_trusseg.shapes.regions import box_of
 
-_SQUARE = np.ones((1, 3, 3), bool)
-_COMPLETE = 0.97  # share of a mask in one run of slices, at which the rest counts as strays
-_SHORTEST_RUN = 3
+# A slice is solid if it holds a square of this many pixels. Specks and thin lines do not.
+_SOLID_SQUARE = np.ones((1, 3, 3), dtype=bool)
+# A mask is complete if one run of consecutive slices has at least this many slices and this share
+# of its voxels. What lies outside the run then counts as stray islands.
+_COMPLETE_RUN_SLICES = 3
+_COMPLETE_RUN_SHARE = 0.97
 
 
 def fill_between_slices(mask: Mask, strays: bool = False) -> Mask:
-    """Fill the empty slices between drawn ones, along whichever axis has most of them.
+    """Fill the empty slices between drawn ones, along the axis that has the most of them.
 
-    Drawn slices stay as drawn. A speck, or the trace of an outline in another direction, does not
-    make a slice a drawn one. A mask that is complete but for an island is left as it is, unless
-    the `strays` are to be joined to it too.
+    Drawn slices do not change. A slice does not count as drawn if it only holds a speck, or the
+    trace of an outline that was drawn along another axis. A mask that is complete apart from a
+    stray island is returned unchanged, unless `strays` asks to join such islands to it.
     """
     if not mask.any():
         return mask
     box = box_of(mask)
     stacks = [np.moveaxis(mask[box], axis, 0) for axis in range(3)]
-    drawn = [np.flatnonzero(ndimage.binary_erosion(s, _SQUARE).any(axis=(1, 2))) for s in stacks]
-    if not any(map(_count_gaps, drawn)):  # a thin structure may be drawn with a thin brush
-        drawn = [_thinly_drawn(stack) for stack in stacks]
-    axis = int(np.argmax([_count_gaps(indices) for indices in drawn]))
-    if not _count_gaps(drawn[axis]) or (not strays and _is_complete(stacks[axis], drawn[axis])):
+    drawn_by_axis = [_solid_slices(stack) for stack in stacks]
+    if not any(_count_gaps(drawn) for drawn in drawn_by_axis):
+        # A thin structure may have been drawn with a thin brush.
+        drawn_by_axis = [_thinly_drawn_slices(stack) for stack in stacks]
+
+    axis = int(np.argmax([_count_gaps(drawn) for drawn in drawn_by_axis]))
+    drawn = drawn_by_axis[axis]
+    if _count_gaps(drawn) == 0:
+        return mask
+    if not strays and _is_complete(stacks[axis], drawn):
         return mask
 
     filled = mask.copy()
-    known = drawn[axis]
-    fill_slices(np.moveaxis(filled[box], axis, 0), known, np.arange(known[0], known[-1]))
+    slices = np.moveaxis(filled[box], axis, 0)
+    fill_slices(slices, known=drawn, wanted=np.arange(drawn[0], drawn[-1]))
     return filled
 
 
 def fill_slices(slices: Mask, known: Array, wanted: Array) -> None:
-    """Add, in place, to those of the `wanted` slices that lie between the `known` ones."""
+    """Add, in place, an interpolated outline to each `wanted` slice that is not a `known` one.
+
+    Both are indices along the first axis of `slices`. The wanted lie between the known ones.
+    """
     missing = np.setdiff1d(wanted, known)
-    for index, outline in zip(missing, interpolate_slices(slices, known, missing), strict=True):
+    outlines = interpolate_slices(slices, known, missing)
+    for index, outline in zip(missing, outlines, strict=True):
         slices[index] |= outline
 
 
 def interpolate_slices(slices: Mask, known: Array, positions: Iterable[float]) -> Iterator[Mask]:
-    """Yield the outline at each of `positions` between the `known` slices, none of which is empty.
+    """Yield the mask at each of `positions` between the `known` slices, which must not be empty.
 
-    Where an outline lies and what shape it has are interpolated apart, so that one that moves
-    sideways keeps its size. The shape is a signed distance about the outline's centre. Both follow
-    monotone cubics, which keep to a gland's curve where straight lines would cut it short.
+    The centre and the shape of the outline are interpolated separately, so that an outline that
+    moves sideways keeps its size. The shape is a signed distance map about the centre. Both follow
+    monotone cubics (PCHIP), because straight lines would cut inside the curved gland.
     """
     centres = np.array([np.argwhere(slices[index]).mean(axis=0) for index in known])
     shifts = np.rint(centres - centres[0]).astype(int)
-    room = np.abs(shifts).max(axis=0) + 1
-    centred = [
-        np.roll(np.pad(slices[index], room[:, None]), -shift, axis=(0, 1))
-        for index, shift in zip(known, shifts, strict=True)
-    ]
-    pchip = scipy.interpolate.PchipInterpolator
-    distance_at = pchip(known, [signed_distance(outline) for outline in centred])
-    shift_at = pchip(known, shifts)
+    padding = np.abs(shifts).max(axis=0) + 1
+    distance_maps = []
+    for index, shift in zip(known, shifts, strict=True):
+        padded = np.pad(slices[index], padding[:, None])
+        centred = np.roll(padded, -shift, axis=(0, 1))
+        distance_maps.append(signed_distance(centred))
+    distance_map_at = scipy.interpolate.PchipInterpolator(known, distance_maps)
+    shift_at = scipy.interpolate.PchipInterpolator(known, shifts)
+
+    rows, columns = slices.shape[1:]
     for position in positions:
-        offset = room - np.rint(shift_at(position)).astype(int)
-        window = tuple(map(slice, offset, offset + slices.shape[1:]))
-        distances = distance_at(position)[window]
-        yield distances <= max(distances.min(), 0)  # so that a thin structure never breaks
+        top, left = padding - np.rint(shift_at(position)).astype(int)
+        distances = distance_map_at(position)[top : top + rows, left : left + columns]
+        # At least one pixel stays inside, so that a thin structure is never interrupted.
+        yield distances <= max(distances.min(), 0)
 
 
-def signed_distance(mask: Mask) -> Array:
-    """Return the distance in pixels to a mask's boundary, negative inside."""
-    padded = np.pad(mask, 1)
+def signed_distance(mask: Mask) -> Image:
+    """Return the distance in pixels to a mask's boundary, which is negative inside the mask."""
+    padded = np.pad(mask, pad_width=1)
     outside = ndimage.distance_transform_edt(~padded)
     inside = ndimage.distance_transform_edt(padded)
-    return (outside - inside)[(slice(1, -1),) * mask.ndim]
+    without_padding = (slice(1, -1),) * mask.ndim
+    return (outside - inside)[without_padding]
 
 
 def _count_gaps(indices: Array) -> int:
-    return int(np.ptp(indices)) + 1 - len(indices) if len(indices) else 0
+    """Count the slices that are missing between the first and the last of `indices`."""
+    if len(indices) == 0:
+        return 0
+    return int(np.ptp(indices)) + 1 - len(indices)
 
 
-def _thinly_drawn(stack: Mask) -> Array:
-    """Return the slices that have anything, unless some are solid, and the thin ones specks."""
-    if ndimage.binary_erosion(stack, _SQUARE).any():
-        return np.empty(0, int)
-    is_used = np.asarray(stack.any(axis=(1, 2)))
-    are_apart = not (is_used[1:] & is_used[:-1]).any()
-    return np.flatnonzero(is_used) if are_apart else np.empty(0, int)
+def _solid_slices(stack: Mask) -> Array:
+    """Return the indices of the slices that hold more than specks and thin lines."""
+    eroded = ndimage.binary_erosion(stack, structure=_SOLID_SQUARE)
+    return np.flatnonzero(eroded.any(axis=(1, 2)))
+
+
+def _thinly_drawn_slices(stack: Mask) -> Array:
+    """Return the indices of the slices that are not empty, if they look drawn with a thin brush.
+
+    That is so if no slice is solid and no two of them are adjacent. Otherwise there are none.
+    """
+    if len(_solid_slices(stack)) > 0:
+        return np.empty(0, dtype=int)
+    occupied = np.flatnonzero(stack.any(axis=(1, 2)))
+    if (np.diff(occupied) == 1).any():
+        return np.empty(0, dtype=int)
+    return occupied
 
 
 def _is_complete(stack: Mask, drawn: Array) -> bool:
-    areas = np.zeros(len(stack), int)
+    """Tell whether one run of consecutive `drawn` slices holds nearly all of the mask."""
+    areas = np.zeros(len(stack), dtype=int)
     areas[drawn] = stack[drawn].sum(axis=(1, 2))
-    runs, _ = ndimage.label(areas > 0)
-    largest = np.bincount(runs, areas).argmax()
-    in_run = areas[runs == largest]
-    return len(in_run) >= _SHORTEST_RUN and in_run.sum() >= _COMPLETE * areas.sum()
+    run_of_slice, _ = ndimage.label(areas > 0)
+    largest_run = np.bincount(run_of_slice, weights=areas).argmax()
+    run_areas = areas[run_of_slice == largest_run]
+    return (
+        len(run_areas) >= _COMPLETE_RUN_SLICES
+        and run_areas.sum() >= _COMPLETE_RUN_SHARE * areas.sum()
+    )

@@ -1,4 +1,4 @@
-"""Closed triangle meshes. Every surface has the triangles of one subdivided icosahedron."""
+"""Closed triangle meshes. Every surface has the triangles of the same subdivided icosahedron."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -8,110 +8,198 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.spatial import ConvexHull
 
-from napari_trusseg.numerics.arrays import Array, Mask
+from napari_trusseg.numerics.arrays import Array, IndexPoints, Mask
 from napari_trusseg.numerics.jit import as_input, kernel
 from napari_trusseg.shapes.regions import fill_lines
 
 SUBDIVISIONS = (12, 42, 162, 642)
-"""The first so many vertices cover the sphere evenly. All 642 lie about 3 mm apart on a gland."""
+"""The number of vertices of the icosahedron, and the number after each subdivision.
+
+The first 12, 42 or 162 vertices of a surface therefore cover it evenly. On a gland, all 642 lie
+about 3 mm apart.
+"""
+
+# A mesh is moved by this many voxels before it is filled, so that no row of voxel centres runs
+# exactly through an edge, where it would cross two triangles at once.
+_OFF_GRID_SHIFT = (1.3e-7, 2.9e-7, 0)
 
 
-def _sphere() -> tuple[Array, Array]:
-    corners = np.array([(0, a, b * (1 + 5**0.5) / 2) for a, b in product((-1, 1), repeat=2)])
-    points = np.vstack([np.roll(corners, turn, axis=1) for turn in range(3)])
-    for count in SUBDIVISIONS:
-        if count > len(points):
-            edges = np.sort(ConvexHull(points).simplices[:, [[0, 1], [1, 2], [2, 0]]], axis=-1)
-            points = np.vstack([points, points[np.unique(edges.reshape(-1, 2), axis=0)].sum(1)])
+def _icosphere() -> tuple[Array, Array]:
+    """Return the vertices (642, 3) and the outward-facing triangles (1280, 3) of a unit sphere."""
+    # The corners of an icosahedron are those of three golden rectangles at right angles.
+    golden_ratio = (1 + 5**0.5) / 2
+    rectangle = np.array([(0, y, x * golden_ratio) for y, x in product((-1, 1), repeat=2)])
+    points = np.vstack([np.roll(rectangle, shift, axis=1) for shift in range(3)])
+    points /= np.linalg.norm(points, axis=1, keepdims=True)
+
+    for _ in SUBDIVISIONS[1:]:
+        edges_by_face = ConvexHull(points).simplices[:, [[0, 1], [1, 2], [2, 0]]]
+        edges = np.unique(np.sort(edges_by_face, axis=-1).reshape(-1, 2), axis=0)
+        towards_midpoints = points[edges].sum(axis=1)
+        points = np.vstack([points, towards_midpoints])
         points /= np.linalg.norm(points, axis=1, keepdims=True)
+
     faces = np.unique(np.sort(ConvexHull(points).simplices), axis=0)
-    return points, np.where(np.linalg.det(points[faces])[:, None] > 0, faces, faces[:, ::-1])
+    is_outward = np.linalg.det(points[faces]) > 0
+    return points, np.where(is_outward[:, None], faces, faces[:, ::-1])
 
 
-DIRECTIONS, FACES = _sphere()
+DIRECTIONS, FACES = _icosphere()
 """Unit vectors (642, 3), as (along, depth, lateral), and the triangles (1280, 3) between them."""
 
-_FACES_AT = csr_array((np.ones(FACES.size), (FACES.ravel(), np.arange(FACES.size) // 3)))
-
 MID_POSTERIOR = int(np.argmin(DIRECTIONS[:, 1]))
+"""The index of the vertex that faces the probe."""
+
+# A sparse matrix (vertex, face) that holds 1 where the vertex is a corner of the face.
+_INCIDENCE = csr_array((np.ones(FACES.size), (FACES.ravel(), np.arange(FACES.size) // 3)))
 
 
 @dataclass(frozen=True, eq=False)
 class Surface:
-    """A closed surface. `vertices` is (642, 3), or empty for no surface at all."""
+    """A closed triangle mesh, such as the outline of the prostate in a volume.
+
+    All surfaces have the same triangles, so a vertex marks the same place on every gland.
+
+    Parameters
+    ----------
+    vertices : (642, 3) array
+        The corners of the triangles, or an empty (0, 3) array for no surface at all. Volumes are
+        in the units of these coordinates, which for the outline of a `Result` are voxels.
+
+    Examples
+    --------
+    >>> import napari_trusseg as ts
+    >>> from napari_trusseg.shapes.surface import DIRECTIONS
+    >>> sphere = ts.Surface(10 + 5 * DIRECTIONS)
+    >>> sphere.faces.shape
+    (1280, 3)
+    >>> round(sphere.signed_volume)
+    519
+    >>> bool(sphere.to_mask((20, 20, 20))[10, 10, 10])
+    True
+    """
 
     vertices: Array
 
     @property
     def faces(self) -> Array:
-        """The vertices (n, 3) of each triangle."""
+        """The indices (1280, 3) of each triangle's vertices. An empty surface has no triangles."""
         return FACES if len(self.vertices) else FACES[:0]
 
     @property
     def signed_volume(self) -> float:
-        """The enclosed volume, negative for a mirror image."""
+        """The enclosed volume, which is negative if the surface has been mirrored."""
+        # Each triangle forms a tetrahedron with the origin.
         return float(np.linalg.det(self.vertices[self.faces]).sum() / 6)
 
     @property
     def normals(self) -> Array:
-        """Outward unit normals (642, 3)."""
-        a, b, c = self.vertices[FACES].transpose(1, 0, 2)
-        normals = _FACES_AT @ np.cross(b - a, c - a)
-        outward = np.sign(np.vdot(normals, self.vertices))  # the sign of the volume
-        return outward * normals / np.linalg.norm(normals, axis=1)[:, None]
+        """The outward unit normal (642, 3) at each vertex."""
+        first, second, third = self.vertices[FACES].transpose(1, 0, 2)
+        face_normals = np.cross(second - first, third - first)
+        normals = _INCIDENCE @ face_normals
+        # This sum has the sign of the volume, which tells whether the surface has been mirrored.
+        orientation = np.sign(np.vdot(normals, self.vertices))
+        return orientation * normals / np.linalg.norm(normals, axis=1)[:, None]
 
     def sections(self, axis: int, values: Array) -> tuple[Array, Array]:
-        """Cut at each whole number on `axis`: lines (n, 2, 3), and `values` (vertex,) on them."""
+        """Cut the surface with every plane that lies at a whole number on one axis.
+
+        For vertices that are array indices, this gives the outline in each slice.
+
+        Parameters
+        ----------
+        axis : int
+            The axis that is perpendicular to the planes.
+        values : (642,) array
+            A value at each vertex, such as its uncertainty.
+
+        Returns
+        -------
+        segments : (n, 2, 3) array
+            The two ends of each line segment in which a plane cuts a triangle.
+        segment_values : (n,) array
+            `values`, interpolated at the middle of each segment.
+        """
+        # The values go along as a fourth coordinate. Each triangle's corners are sorted on `axis`.
         corners = np.column_stack([self.vertices, values])[self.faces]
         order = np.argsort(corners[..., axis], axis=1)
         corners = np.take_along_axis(corners, order[..., None], axis=1)
-        first, stop = np.ceil(corners[:, [0, 2], axis]).astype(int).T
-        counts = stop - first
-        levels = np.arange(counts.sum()) + np.repeat(stop - counts.cumsum(), counts)
-        low, middle, high = corners.repeat(counts, axis=0).transpose(1, 0, 2)
 
-        def cut(start: Array, end: Array) -> Array:
+        # Repeat each triangle once for each plane that cuts it.
+        first_level = np.ceil(corners[:, 0, axis]).astype(int)
+        stop_level = np.ceil(corners[:, 2, axis]).astype(int)
+        counts = stop_level - first_level
+        levels = np.arange(counts.sum()) + np.repeat(stop_level - counts.cumsum(), counts)
+        corners = corners.repeat(counts, axis=0)
+        low, middle, high = corners[:, 0], corners[:, 1], corners[:, 2]
+
+        def cut_edge(start: Array, end: Array) -> Array:
             share = (levels - start[:, axis]) / (end[:, axis] - start[:, axis])
             return start + share[:, None] * (end - start)
 
-        below = (levels < middle[:, axis])[:, None]
-        bent = cut(*np.where(below, np.stack([low, middle]), np.stack([middle, high])))
-        lines = np.stack([cut(low, high), bent], axis=1)
-        lines[..., axis] = levels[:, None]
-        return lines[..., :3], lines[..., 3].mean(axis=1)
+        # A plane cuts the edge from the low to the high corner, and one of the other two edges.
+        below_middle = (levels < middle[:, axis])[:, None]
+        other_start = np.where(below_middle, low, middle)
+        other_end = np.where(below_middle, middle, high)
+        segments = np.stack([cut_edge(low, high), cut_edge(other_start, other_end)], axis=1)
+        segments[..., axis] = levels[:, None]  # This removes rounding errors.
+        return segments[..., :3], segments[..., 3].mean(axis=1)
 
     def to_mask(self, shape: tuple[int, ...]) -> Mask:
-        """Mark the voxels whose centres lie inside."""
+        """Fill a surface whose vertices are array indices.
+
+        Parameters
+        ----------
+        shape : (slices, rows, columns)
+            The shape of the mask. The surface may reach outside it.
+
+        Returns
+        -------
+        (slices, rows, columns) array of bool
+            True for each voxel whose centre lies inside the surface.
+        """
         return fill_mesh(self.vertices, self.faces, shape)
 
 
-def fill_mesh(vertices: Array, faces: Array, shape: tuple[int, ...]) -> Mask:
-    """Mark the voxels whose centres lie inside any closed mesh."""
+def fill_mesh(vertices: IndexPoints, faces: Array, shape: tuple[int, ...]) -> Mask:
+    """Mark the voxels whose centres lie in a closed mesh of `vertices` (n, 3), `faces` (m, 3)."""
     mask = np.zeros(shape, dtype=np.bool_)
-    off_grid = vertices + [1.3e-7, 2.9e-7, 0]  # so that no line runs through an edge
-    _mark_faces(as_input(off_grid[faces], np.float64), mask)
+    triangles = (vertices + _OFF_GRID_SHIFT)[faces]
+    _mark_face_crossings(as_input(triangles, np.float64), mask)
     fill_lines(mask, vertices)
     return mask
 
 
 @cache
 def patch_of_vertices(patches: int) -> Array:
-    """Divide the surface among its first `patches` vertices, and return each vertex's patch."""
-    return np.argmax(np.round(DIRECTIONS @ DIRECTIONS[:patches].T, 9), axis=1)
+    """Return each vertex's patch (642,). The first `patches` vertices are the patches' centres."""
+    cosines = DIRECTIONS @ DIRECTIONS[:patches].T
+    # After rounding, a tie between two centres is broken in the same way on every processor.
+    return np.argmax(np.round(cosines, decimals=9), axis=1)
 
 
 @kernel
-def _mark_faces(triangles: Array, mask: Mask) -> None:
-    """Flip the first voxel past each place where a triangle cuts a line along the last axis."""
-    slices, rows, columns = mask.shape
-    for t in triangles:
-        z, y = t[0, 0], t[0, 1]
-        az, ay, bz, by = t[1, 0] - z, t[1, 1] - y, t[2, 0] - z, t[2, 1] - y
-        area = az * by - ay * bz
-        for k in range(max(int(z + min(0, az, bz)), 0), min(int(z + max(0, az, bz)) + 1, slices)):
-            for i in range(max(int(y + min(0, ay, by)), 0), min(int(y + max(0, ay, by)) + 1, rows)):
-                u, v = ((k - z) * by - (i - y) * bz) / area, ((i - y) * az - (k - z) * ay) / area
+def _mark_face_crossings(triangles: IndexPoints, mask: Mask) -> None:
+    """Flip the first voxel after each place where one of `triangles` (n, 3, 3) crosses a row."""
+    planes, rows, columns = mask.shape
+    for corners in triangles:
+        # The triangle as seen along the rows: its first corner, and its edges a and b from there.
+        z, y = corners[0, 0], corners[0, 1]
+        az, ay = corners[1, 0] - z, corners[1, 1] - y
+        bz, by = corners[2, 0] - z, corners[2, 1] - y
+        determinant = az * by - ay * bz
+        first_plane = max(int(z + min(0, az, bz)), 0)
+        stop_plane = min(int(z + max(0, az, bz)) + 1, planes)
+        first_row = max(int(y + min(0, ay, by)), 0)
+        stop_row = min(int(y + max(0, ay, by)) + 1, rows)
+        for plane in range(first_plane, stop_plane):
+            for row in range(first_row, stop_row):
+                # The barycentric coordinates of this row of voxels in the triangle.
+                u = ((plane - z) * by - (row - y) * bz) / determinant
+                v = ((row - y) * az - (plane - z) * ay) / determinant
                 if u >= 0 and v >= 0 and u + v <= 1:
-                    j = max(int(np.ceil(t[0, 2] * (1 - u - v) + t[1, 2] * u + t[2, 2] * v)), 0)
-                    if j < columns:
-                        mask[k, i, j] = not mask[k, i, j]
+                    crossing = corners[0, 2] * (1 - u - v) + corners[1, 2] * u + corners[2, 2] * v
+                    column = max(int(np.ceil(crossing)), 0)
+                    if column < columns:
+                        mask[plane, row, column] = not mask[plane, row, column]

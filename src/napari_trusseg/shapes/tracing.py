@@ -1,4 +1,4 @@
-"""Smooth contours and meshes round a mask. They enclose the centres of just its pixels."""
+"""Smooth contours and meshes round a mask. They enclose its pixels' centres, and no others."""
 
 from collections.abc import Iterator
 
@@ -7,62 +7,80 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 from skimage.measure import find_contours, marching_cubes, points_in_poly
 
-from napari_trusseg.numerics.arrays import Array, Mask
+from napari_trusseg.numerics.arrays import Array, Image, IndexPoints, Mask
 from napari_trusseg.shapes.contour import Contour
 from napari_trusseg.shapes.regions import box_of
 
-_SMOOTHING = 0.7  # pixels; it takes 0.2% off a 40 mL sphere on a grid of 0.8 mm
-_CLEARANCE = 0.1  # keeps the boundary off every pixel's centre, where programs would disagree
-_BORDER = 3
+# Sigma of the Gaussian that smooths the mask. It takes 0.2% off a 40 mL sphere on a 0.8 mm grid.
+_SMOOTHING_PIXELS = 0.7
+# The level set stays this far from zero at every pixel. The boundary then never passes through a
+# pixel's centre, where programs would disagree on whether the pixel is inside.
+_MIN_LEVEL = 0.1
+_PADDING_PIXELS = 3  # Background round the mask, which gives the smoothing room.
 
 
-def trace_slices(mask: Mask) -> Iterator[tuple[int, Array]]:
-    """Yield each closed contour (n, 2) of a stack with its slice, and with no repeated end."""
-    for index in np.flatnonzero(mask.any(axis=(1, 2))).tolist():
-        level, corner = _level_set(mask[index], np.ones(2))
-        for ring in find_contours(level, 0):
+def trace_slices(mask: Mask) -> Iterator[tuple[int, IndexPoints]]:
+    """Yield the slice index and the vertices (n, 2) of each closed contour of a stack.
+
+    The first vertex is not repeated at the end. A hole has a contour of its own.
+    """
+    for index in _occupied_slices(mask):
+        level_set, corner = _level_set(mask[index], spacing=np.ones(2))
+        for ring in find_contours(level_set, level=0):
             yield index, ring[:-1] + corner
 
 
-def trace_keyholed(mask: Mask) -> Iterator[tuple[int, Array]]:
+def trace_keyholed(mask: Mask) -> Iterator[tuple[int, IndexPoints]]:
     """Do as `trace_slices`, but join each hole to the contour round it by a cut of no width."""
-    for index in np.flatnonzero(mask.any(axis=(1, 2))).tolist():
-        level, corner = _level_set(mask[index], np.ones(2))
-        rings = [
-            Contour(ring[:-1]) for ring in find_contours(level, 0, positive_orientation="high")
-        ]
-        outers = sorted(
-            (ring for ring in rings if ring.signed_area > 0), key=lambda r: r.signed_area
-        )
-        joined = [outer.vertices for outer in outers]
-        for hole in (ring.vertices for ring in rings if ring.signed_area <= 0):
-            holding = (
-                n for n, outer in enumerate(outers) if points_in_poly(hole[:1], outer.vertices)
-            )
-            smallest = next(holding)
-            joined[smallest] = _with_keyhole(joined[smallest], hole)
-        yield from ((index, ring + corner) for ring in joined)
+    for index in _occupied_slices(mask):
+        level_set, corner = _level_set(mask[index], spacing=np.ones(2))
+        rings = find_contours(level_set, level=0, positive_orientation="high")
+        for ring in _join_holes([Contour(ring[:-1]) for ring in rings]):
+            yield index, ring + corner
 
 
-def _with_keyhole(ring: Array, hole: Array) -> Array:
-    """Go into `hole` where it is nearest to `ring`, once round it, and back the same way."""
-    distances, nearest = KDTree(ring).query(hole)
-    entry = int(distances.argmin())
-    door = nearest[entry]
-    return np.vstack([ring[: door + 1], hole[entry:], hole[: entry + 1], ring[door:]])
-
-
-def trace_surface(mask: Mask, spacing: Array) -> tuple[Array, Array]:
-    """Return the vertices (n, 3), as array indices, and the faces (m, 3) of a closed mesh."""
-    level, corner = _level_set(mask, spacing)
-    vertices, faces, *_ = marching_cubes(level, 0)
+def trace_surface(mask: Mask, spacing: Array) -> tuple[IndexPoints, Array]:
+    """Return the vertices (n, 3) and the faces (m, 3) of a closed mesh round a 3D mask."""
+    level_set, corner = _level_set(mask, spacing)
+    vertices, faces, _normals, _values = marching_cubes(level_set, level=0)
     return vertices + corner, faces
 
 
-def _level_set(mask: Mask, spacing: Array) -> tuple[Array, Array]:
-    """Return values that are positive just inside the mask, and the index of their first."""
+def _occupied_slices(mask: Mask) -> list[int]:
+    return np.flatnonzero(mask.any(axis=(1, 2))).tolist()
+
+
+def _join_holes(contours: list[Contour]) -> list[IndexPoints]:
+    """Join each hole, whose area is negative, to the smallest outer contour that surrounds it."""
+    holes = [contour.vertices for contour in contours if contour.signed_area <= 0]
+    outers = [contour for contour in contours if contour.signed_area > 0]
+    outers.sort(key=lambda contour: contour.signed_area)
+    joined = [outer.vertices for outer in outers]
+    for hole in holes:
+        smallest = next(
+            index for index, outer in enumerate(outers) if points_in_poly(hole[:1], outer.vertices)
+        )
+        joined[smallest] = _with_keyhole(joined[smallest], hole)
+    return joined
+
+
+def _with_keyhole(ring: IndexPoints, hole: IndexPoints) -> IndexPoints:
+    """Leave `ring` where it is nearest to `hole`, go once round the hole, and come back."""
+    distances, nearest = KDTree(ring).query(hole)
+    on_hole = int(distances.argmin())
+    on_ring = nearest[on_hole]
+    return np.vstack([ring[: on_ring + 1], hole[on_hole:], hole[: on_hole + 1], ring[on_ring:]])
+
+
+def _level_set(mask: Mask, spacing: Array) -> tuple[Image, IndexPoints]:
+    """Return a smooth image that is positive inside the mask and negative outside it.
+
+    The image is cropped to the mask, so the index (ndim,) of its first pixel is returned too.
+    """
     box = box_of(mask)
-    inside = np.pad(mask[box], _BORDER)
-    level = ndimage.gaussian_filter(inside - 0.5, _SMOOTHING * spacing.min() / spacing)
-    level = np.where(inside, level.clip(_CLEARANCE), level.clip(None, -_CLEARANCE))
-    return level, np.array([side.start - _BORDER for side in box])
+    inside = np.pad(mask[box], _PADDING_PIXELS)
+    sigmas = _SMOOTHING_PIXELS * spacing.min() / spacing
+    smooth = ndimage.gaussian_filter(inside - 0.5, sigmas)
+    level_set = np.where(inside, smooth.clip(min=_MIN_LEVEL), smooth.clip(max=-_MIN_LEVEL))
+    corner = np.array([side.start - _PADDING_PIXELS for side in box])
+    return level_set, corner
