@@ -19,8 +19,11 @@ def shape(circle):
 def ridge(*outlines):
     """A map that is bright along each of (vertices, brightness)."""
     points = GRID_MM[::2, ::2]
-    plane = sum(gain * np.exp(-(KDTree(v).query(points)[0] ** 2) / 6) for v, gain in outlines)
-    return BoundaryMap(plane[None], np.zeros(64, int), points[0, 0], 1)
+    plane = np.zeros(points.shape[:-1])
+    for vertices, brightness in outlines:
+        distances, _ = KDTree(vertices).query(points)
+        plane += brightness * np.exp(-(distances**2) / 6)
+    return BoundaryMap(plane[None], sector_of=np.zeros(64, int), corner=points[0, 0], step=1)
 
 
 def test_the_pose_of_a_drawn_outline_is_found(shape):
@@ -29,13 +32,12 @@ def test_the_pose_of_a_drawn_outline_is_found(shape):
     assert np.abs(found.apply(shape) - true.apply(shape)).max() < 1.2
 
 
-def test_a_brighter_outline_too_far_from_the_probe_is_passed_over(shape):
+@pytest.mark.parametrize(("limit", "depth"), [(25, 5), (60, 42)])
+def test_a_brighter_outline_too_far_from_the_probe_is_passed_over(shape, limit, depth):
     evidence = ridge((shape + [5, 0], 2), (shape + [42, 0], 3))
-    for limit, expected in (25, 5), (60, 42):
-        settings = PoseSettings(prior_weight=0, probe_distance_mm=limit)
-        assert search_pose(evidence, shape, PRIOR, settings).translation[0] == pytest.approx(
-            expected, abs=1
-        )
+    settings = PoseSettings(prior_weight=0, probe_distance_mm=limit)
+    found = search_pose(evidence, shape, PRIOR, settings)
+    assert found.translation[0] == pytest.approx(depth, abs=1)
 
 
 def test_with_no_evidence_the_training_cases_mean_pose_wins(shape):

@@ -4,39 +4,50 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from napari_trusseg.numerics.arrays import Array
+from napari_trusseg.numerics.arrays import Array, Image, MmPoints
 from napari_trusseg.numerics.sampling import Raster, sample
 
 UNSEEN = -0.5
-"""Log-odds outside the view: a gland may leave it, but seldom does."""
+"""The log-odds of a boundary outside the field of view. A gland may leave it, but seldom does."""
 
 
 @dataclass(frozen=True, eq=False)
 class BoundaryMap:
-    """The log-odds that each sector's boundary passes through each place.
+    """The log-odds that the boundary passes through each pixel, for each sector of the outline.
 
     Attributes
     ----------
     planes : (sector, ...) array
-        Images whose first pixel lies at `corner` in the probe frame, with pixels of `step` mm.
+        One 2D or 3D image of log-odds for each sector.
     sector_of : (vertex,) array
+        The sector that each vertex belongs to.
+    corner : (ndim,) array
+        Where the first pixel lies in the probe frame.
+    step : float
+        The size of a pixel in mm.
     """
 
-    planes: Array
+    planes: Image
     sector_of: Array
-    corner: Array
+    corner: MmPoints
     step: float
 
     @property
     def strongest(self) -> Raster:
-        """The highest evidence of any sector."""
+        """The highest log-odds of any sector, at each pixel."""
         return Raster(self.planes.max(axis=0), self.corner, self.step)
 
-    def at(self, vertices: Array, points: Array) -> Array:
-        """Read the evidence for each of `vertices` (n,) at its own `points` (n, ..., ndim)."""
-        sectors, last = self.sector_of[vertices], np.array(self.planes.shape[1:]) - 1
-        positions = np.clip((points - self.corner) / self.step, 0, last)
-        values = np.empty(points.shape[:-1])
+    def at(self, vertices: Array, points: MmPoints) -> Array:
+        """Return the log-odds (n, ...) at `points` (n, ..., ndim).
+
+        `vertices` (n,) holds the index of the vertex that each row of points belongs to, which
+        selects the sector. A point outside the map gets the value at the map's edge.
+        """
+        last_index = np.array(self.planes.shape[1:]) - 1
+        indices = np.clip((points - self.corner) / self.step, 0, last_index)
+        sectors = self.sector_of[vertices]
+        log_odds = np.empty(points.shape[:-1])
         for sector, plane in enumerate(self.planes):
-            values[sectors == sector] = sample(plane, positions[sectors == sector])
-        return values
+            in_sector = sectors == sector
+            log_odds[in_sector] = sample(plane, indices[in_sector])
+        return log_odds

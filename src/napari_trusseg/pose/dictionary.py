@@ -4,13 +4,13 @@ import numpy as np
 
 from napari_trusseg.numerics.arrays import Array
 
-_ITERATIONS = 20
-_TOLERANCE = 1e-3
-_RIDGE = 1e-8  # keeps the equations solvable when an atom goes unused or two coincide
+_MAX_ITERATIONS = 20
+_TOLERANCE = 1e-3  # Learning has converged when no entry of an atom changes by more than this.
+_RIDGE = 1e-8  # This keeps the equations solvable when an atom is unused or two atoms coincide.
 
 
 def learn_dictionary(templates: Array, atoms: int, sparsity: int) -> tuple[Array, Array]:
-    """Describe `templates` (n, pixel) as sparse sums of a few atoms (Eq. 3.1).
+    """Describe `templates` (n, pixel) as sums of at most `sparsity` out of `atoms` (Eq. 3.1).
 
     The thesis's Eq. 3.2 drops the sparsity. It is the case ``sparsity >= atoms`` here.
 
@@ -22,32 +22,43 @@ def learn_dictionary(templates: Array, atoms: int, sparsity: int) -> tuple[Array
         ``codes @ dictionary`` approximates `templates`.
     """
     atoms = min(atoms, *templates.shape)
-    dictionary = np.linalg.eigh(templates.T @ templates)[1].T[::-1][:atoms]
-    for _ in range(_ITERATIONS):
-        codes = sparse_codes(templates, dictionary, sparsity)
-        ridge = _RIDGE * np.eye(atoms)
-        updated = np.linalg.solve(codes.T @ codes + ridge, codes.T @ templates + ridge @ dictionary)
-        updated /= np.linalg.norm(updated, axis=1, keepdims=True)  # Eq. 3.3, then unit length
-        previous, dictionary = dictionary, updated
+    # Start from the leading singular vectors. NumPy sorts the eigenvectors from the smallest.
+    _, eigenvectors = np.linalg.eigh(templates.T @ templates)
+    dictionary = eigenvectors.T[::-1][:atoms]
+
+    ridge = _RIDGE * np.eye(atoms)
+    for _ in range(_MAX_ITERATIONS):
+        previous = dictionary
+        codes = sparse_codes(templates, previous, sparsity)
+        # Eq. 3.3 gives the dictionary that fits the templates best with these codes.
+        dictionary = np.linalg.solve(
+            codes.T @ codes + ridge, codes.T @ templates + ridge @ previous
+        )
+        dictionary /= np.linalg.norm(dictionary, axis=1, keepdims=True)
         if np.abs(dictionary - previous).max() < _TOLERANCE:
             break
     return dictionary, sparse_codes(templates, dictionary, sparsity)
 
 
 def sparse_codes(templates: Array, dictionary: Array, sparsity: int) -> Array:
-    """Solve Eq. 3.2 on at most `sparsity` atoms a template, by orthogonal matching pursuit.
+    """Return the codes (n, atom) that solve Eq. 3.2 with at most `sparsity` atoms per template.
 
-    All templates advance together, where scikit-learn's version loops over them in Python.
+    This is orthogonal matching pursuit. It handles all the templates at once, whereas
+    scikit-learn's version loops over them in Python.
     """
     gram = dictionary @ dictionary.T + _RIDGE * np.eye(len(dictionary))
     projections = templates @ dictionary.T
     codes = np.zeros_like(projections)
     chosen = np.empty((len(templates), 0), dtype=int)
     for _ in range(min(sparsity, len(dictionary))):
-        gain = np.abs(projections - codes @ gram)
-        np.put_along_axis(gain, chosen, -1, axis=1)
-        chosen = np.column_stack([chosen, gain.argmax(axis=1)])
-        wanted = np.take_along_axis(projections, chosen, axis=1)[..., None]
-        solved = np.linalg.solve(gram[chosen[:, :, None], chosen[:, None]], wanted)
-        np.put_along_axis(codes, chosen, solved[..., 0], axis=1)
+        # Each template gains the unused atom that correlates best with its residual.
+        correlations = np.abs(projections - codes @ gram)
+        np.put_along_axis(correlations, chosen, values=-1, axis=1)
+        chosen = np.column_stack([chosen, correlations.argmax(axis=1)])
+
+        # Its code is then fitted again, by least squares on all of its chosen atoms.
+        chosen_gram = gram[chosen[:, :, None], chosen[:, None]]
+        chosen_projections = np.take_along_axis(projections, chosen, axis=1)
+        coefficients = np.linalg.solve(chosen_gram, chosen_projections[..., None])
+        np.put_along_axis(codes, chosen, values=coefficients[..., 0], axis=1)
     return codes

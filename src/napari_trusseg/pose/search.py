@@ -1,16 +1,23 @@
 """The pose with the largest sliding inner product (Vafaie, 3.1.4, with the constraint of 5.4).
 
-A pose's parameters are, in this order: the logarithm of the scale on each axis, the tilt about
-the probe in degrees, and the depth and lateral position of the mid-posterior point in mm. That
-depth is the gland's distance from the probe. In a volume the shape also slides along the probe,
-where the middle of the scan is mildly preferred, because operators centre the gland.
+A pose has these parameters, in this order:
+
+- the logarithm of the scale on each axis;
+- the tilt about the probe, in degrees;
+- the depth and the lateral position of the mid-posterior point, in mm. That depth is the gland's
+  distance from the probe.
+
+The scales and the tilt together are called a transform here, because they make up the linear part
+of the pose. The search tries every transform at every translation. In a volume the shape also
+slides along the probe. There the middle of the scan is mildly preferred, because operators centre
+the gland.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from napari_trusseg.numerics.arrays import Array
+from napari_trusseg.numerics.arrays import Array, MmPoints
 from napari_trusseg.numerics.jit import as_input, kernel
 from napari_trusseg.numerics.sampling import grid_points
 from napari_trusseg.numerics.threads import in_parallel
@@ -18,24 +25,40 @@ from napari_trusseg.pose.boundary_map import BoundaryMap
 from napari_trusseg.settings import PoseSettings
 from napari_trusseg.shapes.alignment import Pose, fit_pose, plane_rotation
 
-_TYPICAL_SIZE = 0.14  # deviation of the log scales together
-_TYPICAL_PROPORTION = 0.14  # and of each alone
-_TYPICAL_PLACEMENT = (6.0, 4.0, 3.0)  # of the tilt, the depth and the lateral position
-_TYPICAL_CASES = 6  # the typical spread counts as this many cases, so that two patients suffice
-_INDEPENDENT_VERTICES = {2: 32, 3: 12}  # neighbours share much of their evidence
-_SCALE_STEPS = {2: np.linspace(-2.8, 2.8, 15), 3: np.linspace(-2.4, 2.4, 9)}  # in deviations
-_TILT_STEP = {2: 10.0, 3: np.inf}  # a surface leaves its tilt to the deformation
-_OFF_CENTRE = 0.3  # deviation of the gland's middle from the scan's, in half scan lengths
-_NEGLIGIBLE = 6.0  # log-odds below the best pose
-_SIDEWAYS_MM = 16.0
-_MOST_VERTICES = 160
-_PARTS = 4  # of the poses, for threads
-_AT_ONCE = 4  # vertices that the kernel adds in one pass
+# Typical standard deviations of the pose between patients. They are pooled with the training
+# cases as if they came from `_TYPICAL_CASES` more cases, so that two patients suffice for training.
+_TYPICAL_LOG_SIZE = 0.14  # Of all the log scales together.
+_TYPICAL_LOG_PROPORTION = 0.14  # Of each log scale alone.
+_TYPICAL_TILT_DEGREES = 6.0
+_TYPICAL_DEPTH_MM = 4.0
+_TYPICAL_LATERAL_MM = 3.0
+_TYPICAL_CASES = 6
+# Standard deviation of the gland's middle from the scan's middle, in halves of the scan's length.
+_OFF_CENTRE_DEVIATION = 0.3
+
+# The grid of poses. The keys are numbers of dimensions.
+_SCALE_STEPS = {2: np.linspace(-2.8, 2.8, 15), 3: np.linspace(-2.4, 2.4, 9)}  # Standard deviations.
+_TILT_STEP_DEGREES = {2: 10.0, 3: np.inf}  # A surface is tilted later, by the deformation.
+_MAX_LATERAL_MM = 16.0  # How far the shape slides to each side of the probe's axis.
+
+# Neighbouring vertices share much of their evidence, so an outline counts as only this many.
+_INDEPENDENT_VERTICES = {2: 32, 3: 12}
+_NEGLIGIBLE_LOG_ODDS = 6.0  # A pose that scores this far below the best is left out of the mean.
+
+_VERTICES_PER_PASS = 4  # The kernel adds this many vertices in each pass over the scores.
+_MAX_VERTICES = 160  # Only these first vertices are scored. It is a multiple of the number above.
+_THREAD_TASKS = 4  # The transforms are divided into this many tasks for the threads.
 
 
 @dataclass(frozen=True, eq=False)
 class PosePrior:
-    """A Gaussian over the pose parameters of the training cases."""
+    """A Gaussian over the pose parameters of the training cases.
+
+    Attributes
+    ----------
+    mean : (ndim + 3,) array
+    covariance : (ndim + 3, ndim + 3) array
+    """
 
     mean: Array
     covariance: Array
@@ -46,105 +69,190 @@ class PosePrior:
         return float(offset @ np.linalg.solve(self.covariance, offset) / 2)
 
 
-def learn_pose_prior(mean_shape: Array, shapes: Array) -> PosePrior:
-    """Fit `mean_shape` to each of `shapes` (case, vertex, ndim), and describe the poses."""
-    ndim = mean_shape.shape[1]
+def learn_pose_prior(mean_shape: MmPoints, shapes: MmPoints) -> PosePrior:
+    """Fit `mean_shape` to each of `shapes` (case, vertex, ndim), and a Gaussian to those poses."""
     samples = np.array([_parameters(fit_pose(mean_shape, shape)) for shape in shapes])
-    typical = np.diag(np.square([*[_TYPICAL_PROPORTION] * ndim, *_TYPICAL_PLACEMENT]))
-    typical[:ndim, :ndim] += _TYPICAL_SIZE**2
-    centred = samples - samples.mean(axis=0)
-    scatter = centred.T @ centred + _TYPICAL_CASES * typical
-    return PosePrior(samples.mean(axis=0), scatter / (len(samples) + _TYPICAL_CASES))
+    mean = samples.mean(axis=0)
+    centred = samples - mean
+    scatter = centred.T @ centred + _TYPICAL_CASES * _typical_covariance(mean_shape.shape[1])
+    return PosePrior(mean, covariance=scatter / (len(samples) + _TYPICAL_CASES))
 
 
 def search_pose(
-    evidence: BoundaryMap, mean_shape: Array, prior: PosePrior, settings: PoseSettings
+    evidence: BoundaryMap, mean_shape: MmPoints, prior: PosePrior, settings: PoseSettings
 ) -> Pose:
-    """Try every pose on a grid, and return their mean by probability, or the best."""
+    """Score every pose on a grid. Return their mean, weighted by probability, or the best one."""
     ndim = mean_shape.shape[1]
-    forms = _forms(prior, settings, ndim)
-    linear = plane_rotation(forms[:, -1], ndim) * np.exp(forms[:, None, :-1])
-    outlines = linear @ mean_shape[:_MOST_VERTICES].T
-    first = np.array([*evidence.corner[:-2], 0, -_SIDEWAYS_MM])
-    spans = np.array([settings.probe_distance_mm, 2 * _SIDEWAYS_MM]) / evidence.step
-    shifts = (*evidence.planes.shape[1:-2], *(spans.astype(int) + 1))
-    places = first + evidence.step * grid_points(shifts).reshape(-1, ndim)
+    transforms = _list_transforms(prior, settings, ndim)
+    log_scales, tilts = transforms[:, :-1], transforms[:, -1]
+    matrices = plane_rotation(tilts, ndim) * np.exp(log_scales[:, None])
+    outlines = matrices @ mean_shape[:_MAX_VERTICES].T  # (transform, ndim, vertex)
+    weights = _evidence_weights(log_scales, outlines.shape[2], settings)
 
-    sizes = np.exp(forms[:, :-1].mean(axis=1) * (0 if settings.normalise else ndim - 1))
-    weights = _INDEPENDENT_VERTICES[ndim] / outlines.shape[2] * sizes / sizes.mean()
-    of_forms, of_places = _surprise(prior, forms, places, settings.prior_weight)
+    first_translation, grid_shape = _translation_grid(evidence, settings)
+    translations = first_translation + evidence.step * grid_points(grid_shape).reshape(-1, ndim)
 
-    # There are a million poses, so their scores are written once, and the weights applied last.
-    sums = (of_forms / -weights[:, None]).astype(np.float32) @ of_places.T.astype(np.float32)
-    _add_inner_products(evidence, outlines + first[:, None], shifts, sums)
-    highest = (sums.max(axis=1) * weights).max()
-    least = ((highest - _NEGLIGIBLE) / weights).astype(np.float32)
-    likely = np.unravel_index(np.flatnonzero(sums > least[:, None]), sums.shape)
-    chances = np.exp(sums[likely] * weights[likely[0]] - highest)
-    if settings.estimate == "best":
-        chances = np.arange(len(chances)) == chances.argmax()
-    form, place = (
-        np.average(values[which], axis=0, weights=chances)
-        for values, which in zip((forms, places), likely, strict=True)
+    # The log posterior is ``weights * inner product - negative log prior``. There are a million
+    # poses, so we avoid a second pass over them: `scores` holds the log posterior divided by the
+    # weights. It starts as the prior's part, and the inner products are added in place.
+    by_transform, by_translation = _negative_log_prior_factors(
+        prior, transforms, translations, settings.prior_weight
     )
-    return Pose(np.exp(form[:-1]), plane_rotation(form[-1], ndim), place)
+    by_transform = by_transform / -weights[:, None]
+    scores = by_transform.astype(np.float32) @ by_translation.T.astype(np.float32)
+    _add_inner_products(evidence, outlines + first_translation[:, None], grid_shape, scores)
+
+    transform_indices, translation_indices, probabilities = _likely_poses(scores, weights)
+    if settings.estimate == "best":
+        best = probabilities.argmax()
+        transform = transforms[transform_indices[best]]
+        translation = translations[translation_indices[best]]
+    else:
+        transform = np.average(transforms[transform_indices], axis=0, weights=probabilities)
+        translation = np.average(translations[translation_indices], axis=0, weights=probabilities)
+    return Pose(
+        scales=np.exp(transform[:-1]),
+        rotation=plane_rotation(transform[-1], ndim),
+        translation=translation,
+    )
 
 
 def _parameters(pose: Pose) -> Array:
+    """Return the parameters (ndim + 3,) of a pose, in the order of this module's docstring."""
     return np.array([*np.log(pose.scales), pose.degrees, *pose.translation[-2:]])
 
 
-def _forms(prior: PosePrior, settings: PoseSettings, ndim: int) -> Array:
-    """List the scales and tilts (n, ndim + 1) to try."""
+def _typical_covariance(ndim: int) -> Array:
+    """Return the covariance of the pose parameters that we assume before seeing any case."""
+    scales = np.full(ndim, _TYPICAL_LOG_PROPORTION)
+    deviations = np.array([*scales, _TYPICAL_TILT_DEGREES, _TYPICAL_DEPTH_MM, _TYPICAL_LATERAL_MM])
+    covariance = np.diag(np.square(deviations))
+    covariance[:ndim, :ndim] += _TYPICAL_LOG_SIZE**2
+    return covariance
+
+
+def _list_transforms(prior: PosePrior, settings: PoseSettings, ndim: int) -> Array:
+    """List the combinations (n, ndim + 1) of log scales and a tilt that the search tries."""
     deviations = np.sqrt(np.diag(prior.covariance))
-    scales = [prior.mean[axis] + deviations[axis] * _SCALE_STEPS[ndim] for axis in range(ndim)]
-    count = int(np.ceil(settings.tilt_degrees / _TILT_STEP[ndim]))
-    tilts = np.arange(-count, count + 1) * settings.tilt_degrees / max(count, 1)
-    return np.stack(np.meshgrid(*scales, tilts), axis=-1).reshape(-1, ndim + 1)
+    log_scales = [prior.mean[axis] + deviations[axis] * _SCALE_STEPS[ndim] for axis in range(ndim)]
+    steps = int(np.ceil(settings.tilt_degrees / _TILT_STEP_DEGREES[ndim]))
+    tilts = np.arange(-steps, steps + 1) * settings.tilt_degrees / max(steps, 1)
+    return np.stack(np.meshgrid(*log_scales, tilts), axis=-1).reshape(-1, ndim + 1)
 
 
-def _surprise(prior: PosePrior, forms: Array, places: Array, weight: float) -> tuple[Array, Array]:
-    """Return the two factors of minus the log prior (form, place), times `weight`."""
+def _translation_grid(
+    evidence: BoundaryMap, settings: PoseSettings
+) -> tuple[MmPoints, tuple[int, ...]]:
+    """Return the first point (ndim,) and the shape of the grid of translations.
+
+    The grid has the spacing of the boundary map. In a volume it spans all of the map's slices.
+    """
+    first = np.array([*evidence.corner[:-2], 0, -_MAX_LATERAL_MM])
+    depths = int(settings.probe_distance_mm / evidence.step) + 1
+    laterals = int(2 * _MAX_LATERAL_MM / evidence.step) + 1
+    return first, (*evidence.planes.shape[1:-2], depths, laterals)
+
+
+def _evidence_weights(log_scales: Array, vertex_count: int, settings: PoseSettings) -> Array:
+    """Return the factor (transform,) that turns a sum over the vertices into a log likelihood."""
+    ndim = log_scales.shape[1]
+    if settings.normalise:
+        sizes = np.ones(len(log_scales))
+    else:
+        # The thesis's inner product grows with the length of a contour, or the area of a surface.
+        sizes = np.exp(log_scales.mean(axis=1) * (ndim - 1))
+    return _INDEPENDENT_VERTICES[ndim] / vertex_count * sizes / sizes.mean()
+
+
+def _negative_log_prior_factors(
+    prior: PosePrior, transforms: Array, translations: MmPoints, weight: float
+) -> tuple[Array, Array]:
+    """Return two matrices, (transform, k) and (translation, k), that factorise the prior.
+
+    ``first @ second.T`` is `weight` times the negative log prior of every pose. After whitening,
+    that is ``|a + b|^2 = 2 a.b + |a|^2 + |b|^2``, where a depends only on the transform and b
+    only on the translation.
+    """
     whitening = np.linalg.cholesky(np.linalg.inv(prior.covariance)) * np.sqrt(weight / 2)
-    a = (forms - prior.mean[:-2]) @ whitening[:-2]
-    b = (places[:, -2:] - prior.mean[-2:]) @ whitening[-2:]
-    off_centre = places[:, :-2] / (_OFF_CENTRE * places[0, :-2])
-    alone = (b**2).sum(axis=1) + weight / 2 * (off_centre**2).sum(axis=1)
-    # Their product gives |a + b|^2 for every pair.
-    left = np.column_stack([2 * a, (a**2).sum(axis=1), np.ones(len(a))])
-    return left, np.column_stack([b, np.ones(len(b)), alone])
+    a = (transforms - prior.mean[:-2]) @ whitening[:-2]
+    b = (translations[:, -2:] - prior.mean[-2:]) @ whitening[-2:]
+
+    # In a frame, `along` has no columns. In a volume, its first row lies at one end of the scan.
+    along = translations[:, :-2]
+    off_centre = along / (_OFF_CENTRE_DEVIATION * along[0])
+    transform_terms = (a**2).sum(axis=1)
+    translation_terms = (b**2).sum(axis=1) + weight / 2 * (off_centre**2).sum(axis=1)
+
+    by_transform = np.column_stack([2 * a, transform_terms, np.ones(len(a))])
+    by_translation = np.column_stack([b, np.ones(len(b)), translation_terms])
+    return by_transform, by_translation
+
+
+def _likely_poses(scores: Array, weights: Array) -> tuple[Array, Array, Array]:
+    """Find the poses in `scores` (transform, translation) that are not negligible.
+
+    Returns the index (n,) of each one's transform, the index (n,) of its translation, and its
+    probability (n,) relative to the best pose.
+    """
+    best_log_posterior = (scores.max(axis=1) * weights).max()
+    thresholds = ((best_log_posterior - _NEGLIGIBLE_LOG_ODDS) / weights).astype(np.float32)
+    likely = np.flatnonzero(scores > thresholds[:, None])
+    rows, columns = np.unravel_index(likely, scores.shape)
+    probabilities = np.exp(scores[rows, columns] * weights[rows] - best_log_posterior)
+    return rows, columns, probabilities
 
 
 def _add_inner_products(
-    evidence: BoundaryMap, outlines: Array, shifts: tuple[int, ...], sums: Array
+    evidence: BoundaryMap, outlines: MmPoints, grid_shape: tuple[int, ...], scores: Array
 ) -> None:
-    """Add the evidence under `outlines` (n, ndim, vertex), at each of `shifts` whole pixels on."""
-    corners = np.rint((outlines - evidence.corner[:, None]) / evidence.step).astype(np.int64)
-    before = np.maximum(-corners.min(axis=0).min(axis=1), 0)
-    after = np.maximum(corners.max(axis=0).max(axis=1) + shifts - evidence.planes.shape[1:], 0)
-    planes = np.pad(evidence.planes, [(0, 0), *zip(before, after, strict=True)], "edge")
+    """Add the sum of the evidence under each outline to `scores` (transform, translation).
+
+    `outlines` (transform, ndim, vertex) lie at the first translation. From there they slide by
+    whole pixels, over a grid of `grid_shape`.
+    """
+    pixels = np.rint((outlines - evidence.corner[:, None]) / evidence.step).astype(np.int64)
+
+    # Pad the map until no vertex can slide off it, so that the kernel need not check any index.
+    lowest = pixels.min(axis=0).min(axis=1)
+    highest = pixels.max(axis=0).max(axis=1)
+    before = np.maximum(-lowest, 0)
+    after = np.maximum(highest + grid_shape - evidence.planes.shape[1:], 0)
+    planes = np.pad(evidence.planes, [(0, 0), *zip(before, after, strict=True)], mode="edge")
+
+    # The kernel reads the flattened map, so each pixel becomes a single index.
+    flat_map = as_input(planes.ravel(), np.float32)
     strides = np.cumprod((*planes.shape[1:], 1)[::-1])[::-1]
-    starts = np.einsum("ndv,d->nv", corners, strides[1:]) + before @ strides[1:]
-    starts += evidence.sector_of[: outlines.shape[2]] * strides[0]
-    lines = grid_points(shifts[:-1]).astype(np.int64) @ strides[1:-1]
-    flat = as_input(planes.ravel(), np.float32)
-    sums = sums.reshape(len(starts), lines.size, shifts[-1])
-    parts = list(zip(*(np.array_split(a, _PARTS) for a in (starts, sums)), strict=True))
-    in_parallel(lambda part: _sliding_sums(flat, lines.ravel(), *part), parts)
+    sector_stride, pixel_strides = strides[0], strides[1:]
+    starts = np.einsum("ndv,d->nv", pixels, pixel_strides) + before @ pixel_strides
+    starts += evidence.sector_of[: outlines.shape[2]] * sector_stride
+    line_offsets = (grid_points(grid_shape[:-1]).astype(np.int64) @ pixel_strides[:-1]).ravel()
+
+    scores_by_line = scores.reshape(len(starts), len(line_offsets), grid_shape[-1])
+    task_starts = np.array_split(starts, _THREAD_TASKS)
+    task_scores = np.array_split(scores_by_line, _THREAD_TASKS)
+
+    def run_task(task: int) -> None:
+        _sliding_sums(flat_map, line_offsets, task_starts[task], task_scores[task])
+
+    in_parallel(run_task, range(_THREAD_TASKS))
 
 
 @kernel
-def _sliding_sums(evidence: Array, lines: Array, starts: Array, sums: Array) -> None:
-    """Unsigned indices let the compiler vectorise the inner loop."""
-    for n in range(len(starts)):
-        for v in range(0, starts.shape[1], _AT_ONCE):
-            for i in range(len(lines)):
-                a, b = np.uint64(starts[n, v] + lines[i]), np.uint64(starts[n, v + 1] + lines[i])
-                c, d = (
-                    np.uint64(starts[n, v + 2] + lines[i]),
-                    np.uint64(starts[n, v + 3] + lines[i]),
-                )
+def _sliding_sums(evidence: Array, line_offsets: Array, starts: Array, sums: Array) -> None:
+    """Add the flattened `evidence` under each vertex to `sums` (outline, line, lateral shift).
+
+    `starts` (outline, vertex) is the index of each vertex at the first translation. A line holds
+    the translations that differ only laterally, and `line_offsets` (line,) leads to its first one.
+    """
+    for outline in range(len(starts)):
+        for vertex in range(0, starts.shape[1], _VERTICES_PER_PASS):
+            for line in range(len(line_offsets)):
+                # Unsigned indices let the compiler vectorise the inner loop.
+                a = np.uint64(starts[outline, vertex] + line_offsets[line])
+                b = np.uint64(starts[outline, vertex + 1] + line_offsets[line])
+                c = np.uint64(starts[outline, vertex + 2] + line_offsets[line])
+                d = np.uint64(starts[outline, vertex + 3] + line_offsets[line])
                 for j in range(np.uint64(sums.shape[2])):
-                    sums[n, i, j] += (
+                    sums[outline, line, j] += (
                         evidence[a + j] + evidence[b + j] + evidence[c + j] + evidence[d + j]
                     )
