@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from napari_trusseg.deform.loop import Proposal, deform
+from napari_trusseg.deform.loop import Proposal, converge, deform
 from napari_trusseg.deform.priors import ShapePrior
 from napari_trusseg.shapes.alignment import Pose, plane_rotation
 from napari_trusseg.shapes.distribution import ShapeModel
@@ -20,15 +20,28 @@ def proposal_of(targets, certainty):
 def test_the_loop_settles_on_a_larger_circle_or_sphere(ndim):
     directions = np.random.default_rng(0).normal(size=(80, ndim))
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-    prior, proposal = prior_round(20 * directions), proposal_of(23 * directions, 3)
+    prior = prior_round(20 * directions)
+    proposal = proposal_of(23 * directions, certainty=3)
     history = list(deform(prior.start, lambda _: proposal, prior.refit, iterations=50))
     assert len(history) == 2
-    np.testing.assert_allclose(np.linalg.norm(history[-1][1], axis=1), 23, atol=0.4)
+    _, vertices = history[-1]
+    np.testing.assert_allclose(np.linalg.norm(vertices, axis=1), 23, atol=0.4)
 
 
-def test_a_target_that_abstains_pulls_nothing(circle):
-    targets, certainty = circle(20), np.ones(64)
-    targets[5], certainty[5] = targets[5] * 3, 0
+@pytest.mark.parametrize("iterations", [0, 1, 3])
+def test_converge_returns_the_vertices_after_the_last_iteration(circle, iterations):
+    def propose_twice_the_size(vertices):
+        return proposal_of(2 * vertices, certainty=1)
+
+    last = converge(circle(1), propose_twice_the_size, lambda found: found.targets, iterations)
+    np.testing.assert_allclose(last, circle(2**iterations))
+
+
+def test_a_target_with_no_certainty_has_no_effect(circle):
+    targets = circle(20)
+    targets[5] *= 3
+    certainty = np.ones(64)
+    certainty[5] = 0
     refitted = prior_round(circle(20)).refit(proposal_of(targets, certainty))
     np.testing.assert_allclose(refitted, circle(20), atol=1e-9)
 
@@ -36,5 +49,5 @@ def test_a_target_that_abstains_pulls_nothing(circle):
 def test_the_affine_refit_is_exact_for_a_posed_shape(circle):
     start = circle(1) * [15, 25]
     targets = Pose(np.array([1.2, 0.9]), plane_rotation(12), np.array([3, -2])).apply(start)
-    refitted = prior_round(start).refit_affine(proposal_of(targets, 1))
+    refitted = prior_round(start).refit_affine(proposal_of(targets, certainty=1))
     np.testing.assert_allclose(refitted, targets, atol=1e-6)

@@ -1,7 +1,7 @@
-"""Bending an outline to what the user said, with any method's evidence in between.
+"""Bending an outline to the user's corrections, guided between them by any method's evidence.
 
-An automatic outline's error is taken for a smooth Gaussian field along its normals, at several
-widths. Pins observe that field.
+The error of an automatic outline is modelled as a smooth Gaussian random field along its normals,
+with components of several widths. Each pin measures that field at one place.
 """
 
 from dataclasses import dataclass
@@ -11,133 +11,187 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
-from napari_trusseg.deform.loop import PROPOSAL_MM, Proposal, deform
+from napari_trusseg.deform.loop import PROPOSAL_MM, Proposal, converge
 from napari_trusseg.deform.priors import ShapePrior
 from napari_trusseg.deform.search import DRIVING, Evidence, NormalSearch, support
-from napari_trusseg.numerics.arrays import Array
+from napari_trusseg.numerics.arrays import Array, MmPoints
 from napari_trusseg.shapes.outline import UNIT, outline_of
 
-_ERRORS = ((1.0, 0.15), (1.5, 0.35), (1.2, 0.9))  # deviation in mm, and width in radians
-_SLIDE = 0.5  # share of the deformation's freedom that is left, in which vertices move sideways
-_PIN_MM = 0.1
-_IMAGE_WEIGHT = 2.0  # only the vertices that moved look again, so fewer share their evidence
-_PINS_SAY_MM = 10.0  # nearer than this, a pin overrules the image, which led the outline astray
-_DENT_MM = 3.0
+_PIN_ERROR_MM = 0.1  # Standard error of a pin, and of the position of an end.
+_DRAWN_ERROR_MM = 0.5  # Standard error of a point on a drawn slice.
 
-_GUESS_MM = 4.0  # how far a pin lies from a good guess
-_MOST_POINTS = 12
-_SUPPORT_WEIGHT = 6.0
-_COARSE = 42
+# The components of the error field, as (standard deviation in mm, width in radians).
+_ERROR_COMPONENTS = ((1.0, 0.15), (1.5, 0.35), (1.2, 0.9))
+_MIN_VARIANCE_SHARE = 1e-3  # Modes of the field with less of the largest variance are dropped.
+# Share of the shape prior's standard deviations that a correction keeps. The error field acts only
+# along the normals, so this is what lets the vertices move sideways.
+_KEPT_FREEDOM = 0.5
+
+_ANCHOR_ITERATIONS = 4  # Steps towards the anchors alone.
+_IMAGE_ITERATIONS = 2  # Further steps that also search the image.
+# Factor on the image's certainty. Only the vertices that moved search again, so fewer of them
+# share their evidence.
+_IMAGE_WEIGHT = 2.0
+# Within about this distance an anchor overrules the image, which misled the outline there.
+_ANCHOR_INFLUENCE_MM = 10.0
+
+_SNAP_WIDTH_MM = 3.0  # Sigma of the Gaussian with which a pinned vertex moves its neighbours.
+_SNAP_RIDGE = 0.1  # This keeps the equations solvable when pins lie close together.
+
+# Choosing a new pose among guesses.
+_GUESS_ERROR_MM = 4.0  # Standard deviation of the distance from an anchor to a good guess.
+_MAX_ANCHOR_POINTS = 12  # The anchor points are thinned to at most this many.
+_SUPPORT_WEIGHT = 6.0  # Weight of the image's mean log-odds against the anchors' log likelihood.
+_SUPPORT_VERTICES = 42  # On a surface, the image is read at only this many first vertices.
 
 
 @dataclass(frozen=True, eq=False)
 class Anchors:
-    """What the user said of the boundary, in the probe frame.
+    """The user's constraints on the boundary, in the probe frame.
 
     Attributes
     ----------
     pins : (n, ndim) array
-        The outline passes through each.
+        Points that the outline must pass through.
     drawn : (m, ndim) array
-        Points of drawn slices, which it passes closely.
-    ends : tuple of (way, position)
-        How far a surface reaches along the probe, in the direction -1 or +1.
+        Points on drawn slices, which the outline must pass closely.
+    ends : tuple of (direction, position)
+        The position in mm at which a surface must end, in the direction -1 or +1 along the probe.
     """
 
-    pins: Array
-    drawn: Array
+    pins: MmPoints
+    drawn: MmPoints
     ends: tuple[tuple[int, float], ...] = ()
 
     @property
-    def points(self) -> Array:
-        """The pins and the drawn points."""
+    def points(self) -> MmPoints:
+        """The pins, followed by the drawn points."""
         return np.vstack([self.pins, self.drawn])
 
-    def propose(self, vertices: Array) -> Proposal:
-        """Send the nearest vertex to each point, and the farthest to each end."""
+    def propose(self, vertices: MmPoints) -> Proposal:
+        """Make each point the target of its nearest vertex, and each end that of the tip."""
         targets = self.points
-        indices = cdist(targets, vertices, "sqeuclidean").argmin(axis=1)
-        errors = np.repeat([_PIN_MM, 5 * _PIN_MM], [len(self.pins), len(self.drawn)])
-        proposal = Proposal(
-            indices, targets, outline_of(vertices).normals[indices], PROPOSAL_MM / errors
-        )
-        for way, position in self.ends:
-            tip, along = (way * vertices[:, 0]).argmax(axis=0, keepdims=True), np.eye(3)[:1]
-            proposal += Proposal(tip, position * along, along, np.array([PROPOSAL_MM / _PIN_MM]))
+        nearest = cdist(targets, vertices, metric="sqeuclidean").argmin(axis=1)
+        normals = outline_of(vertices).normals[nearest]
+        errors = np.repeat([_PIN_ERROR_MM, _DRAWN_ERROR_MM], [len(self.pins), len(self.drawn)])
+        proposal = Proposal(nearest, targets, normals, certainty=PROPOSAL_MM / errors)
+
+        along_probe = np.array([[1.0, 0.0, 0.0]])
+        for direction, position in self.ends:
+            tip = np.argmax(direction * vertices[:, 0])
+            proposal += Proposal(
+                indices=np.array([tip]),
+                targets=position * along_probe,
+                normals=along_probe,
+                certainty=np.array([PROPOSAL_MM / _PIN_ERROR_MM]),
+            )
         return proposal
 
-    def stretched(self, vertices: Array) -> Array:
-        """Move a surface's tips to the ends. Its middle stays, and it keeps its taper."""
+    def stretched(self, vertices: MmPoints) -> MmPoints:
+        """Stretch or compress a surface along the probe, so that its tips lie at the ends.
+
+        Only the half nearer to an end moves, and it keeps its taper. If a tip must move far
+        inwards, more than that half is compressed.
+        """
         vertices = vertices.copy()
-        for way, position in self.ends:
-            along = way * vertices[:, 0]
-            length = max(np.ptp(along) / 2, min(2 * (along.max() - way * position), np.ptp(along)))
-            share = (1 + (along - along.max()) / length).clip(0)
-            vertices[:, 0] += (position - way * along.max()) * share
+        for direction, position in self.ends:
+            outwards = direction * vertices[:, 0]
+            tip = outwards.max()
+            length = np.ptp(outwards)
+            overshoot = tip - direction * position
+            moving_length = max(length / 2, min(2 * overshoot, length))
+            # The share of the tip's movement falls linearly to 0 over the moving length.
+            shares = (1 + (outwards - tip) / moving_length).clip(min=0)
+            vertices[:, 0] += (position - direction * tip) * shares
         return vertices
 
-    def beside(self, search: NormalSearch, vertices: Array) -> Proposal:
-        """Propose the anchors, and what the image shows."""
+    def beside(self, search: NormalSearch, vertices: MmPoints) -> Proposal:
+        """Propose the anchors together with the boundary that `search` finds in the image."""
         return self.propose(vertices) + search.propose(vertices)
 
-    def freedom(self, vertices: Array, width: float) -> Array:
-        """Return 0 for a vertex that is held, rising to 1 at about `width` mm from any that is."""
-        distances = cdist(vertices, vertices[self.propose(vertices).indices], "sqeuclidean")
-        return 1 - np.exp(-distances.min(axis=1) / (2 * width**2))
+    def freedom(self, vertices: MmPoints, width: float) -> Array:
+        """Return weights (n,) that are 0 at anchored vertices and rise to 1 beyond `width` mm."""
+        anchored = vertices[self.propose(vertices).indices]
+        squared_distances = cdist(vertices, anchored, metric="sqeuclidean").min(axis=1)
+        return 1 - np.exp(-squared_distances / (2 * width**2))
 
 
-def bend(prior: ShapePrior, anchors: Anchors, search: NormalSearch) -> Array:
-    """Bend the outline of `prior` to `anchors`.
+def bend(prior: ShapePrior, anchors: Anchors, search: NormalSearch) -> MmPoints:
+    """Bend the outline of `prior` to `anchors`, and return its vertices (n, ndim).
 
-    Vertices that this moves, and that lie away from the anchors, then look at the image again.
+    The outline first follows the anchors alone. The vertices that this moves, and that lie away
+    from the anchors, then search the image again.
     """
+    prior = _correction_prior(prior, anchors)
+    bent = converge(prior.start, anchors.propose, prior.refit, iterations=_ANCHOR_ITERATIONS)
+
+    squared_movements = ((bent - prior.start) ** 2).sum(axis=1)
+    has_moved = 1 - np.exp(-squared_movements)  # It rises from 0 to 1 over about 1 mm.
+    image_weights = has_moved * anchors.freedom(bent, _ANCHOR_INFLUENCE_MM) * _IMAGE_WEIGHT
+
+    def propose(vertices: MmPoints) -> Proposal:
+        return anchors.propose(vertices) + search.propose(vertices).weighted(image_weights)
+
+    vertices = converge(bent, propose, prior.refit, iterations=_IMAGE_ITERATIONS)
+    for direction, position in anchors.ends:  # No vertex may lie beyond an end.
+        vertices[:, 0] = direction * np.minimum(direction * vertices[:, 0], direction * position)
+    return _snap_to_pins(vertices, anchors.pins)
+
+
+def pose_anew(guesses: MmPoints, anchors: Anchors, evidence: Evidence) -> MmPoints:
+    """Average `guesses` (n, vertex, ndim), weighted by how well each fits anchors and image."""
+    guess_count, vertex_count, ndim = guesses.shape
+
+    stride = 1 + len(anchors.points) // _MAX_ANCHOR_POINTS
+    points = anchors.points[::stride]
+    driving_vertices = guesses[:, :DRIVING].reshape(-1, ndim)
+    to_vertices = cdist(points, driving_vertices, metric="sqeuclidean")
+    to_guesses = to_vertices.reshape(len(points), guess_count, -1).min(axis=2)
+    anchor_costs = to_guesses.sum(axis=0) / (2 * _GUESS_ERROR_MM**2)
+
+    sampled = _SUPPORT_VERTICES if ndim == 3 else vertex_count
+    normals = outline_of(guesses.mean(axis=0)).normals[:sampled]
+    image_scores = _SUPPORT_WEIGHT * support(evidence, guesses[:, :sampled], normals)
+
+    probabilities = softmax(image_scores - anchor_costs)
+    return np.tensordot(probabilities, guesses, axes=1)
+
+
+def _correction_prior(prior: ShapePrior, anchors: Anchors) -> ShapePrior:
+    """Narrow `prior`, add the error field to it, and stretch its outline to the anchors' ends."""
     start = prior.start
-    fields = _error_fields(start.shape[1])[:, :, None] * outline_of(start).normals
-    prior = ShapePrior(
-        anchors.stretched(start),
-        _SLIDE**2 * prior.each_axis,
-        np.vstack([fields, _SLIDE * prior.modes]),
+    error_modes = _error_modes(start.shape[1])[:, :, None] * outline_of(start).normals
+    return ShapePrior(
+        start=anchors.stretched(start),
+        each_axis=_KEPT_FREEDOM**2 * prior.each_axis,
+        modes=np.vstack([error_modes, _KEPT_FREEDOM * prior.modes]),
     )
-    *_, (_, bent) = deform(prior.start, anchors.propose, prior.refit, 4)
-
-    moved = 1 - np.exp(-((bent - prior.start) ** 2).sum(axis=1))
-    listening = moved * anchors.freedom(bent, _PINS_SAY_MM) * _IMAGE_WEIGHT
-
-    def propose(vertices: Array) -> Proposal:
-        return anchors.propose(vertices) + search.propose(vertices).weighted(listening)
-
-    *_, (_, vertices) = deform(bent, propose, prior.refit, 2)
-    for way, position in anchors.ends:
-        vertices[:, 0] = way * np.minimum(way * vertices[:, 0], way * position)
-    return _snapped(vertices, anchors.pins)
-
-
-def pose_anew(guesses: Array, anchors: Anchors, evidence: Evidence) -> Array:
-    """Average `guesses` (n, vertex, ndim) by how well each fits the anchors and the image."""
-    points = anchors.points[:: 1 + len(anchors.points) // _MOST_POINTS]
-    coarse = guesses[:, :DRIVING]
-    squares = cdist(points, coarse.reshape(-1, points.shape[1]), "sqeuclidean")
-    squares = squares.reshape(len(points), *coarse.shape[:2]).min(axis=2)
-    count = _COARSE if guesses.shape[2] == 3 else guesses.shape[1]
-    normals = outline_of(guesses.mean(axis=0)).normals[:count]
-    image = _SUPPORT_WEIGHT * support(evidence, guesses[:, :count], normals)
-    return np.tensordot(softmax(image - squares.sum(axis=0) / (2 * _GUESS_MM**2)), guesses, axes=1)
 
 
 @cache
-def _error_fields(ndim: int) -> Array:
-    """Return independent fields (field, vertex) whose sum has the covariance of the error."""
-    squares = cdist(UNIT[ndim], UNIT[ndim], "sqeuclidean")
-    covariance = sum(size**2 * np.exp(-squares / (2 * width**2)) for size, width in _ERRORS)
-    variances, fields = np.linalg.eigh(covariance)
-    kept = variances > 1e-3 * variances.max()
-    return (fields[:, kept] * np.sqrt(variances[kept])).T
+def _error_modes(ndim: int) -> Array:
+    """Return the principal components (mode, vertex) of the error field, in mm."""
+    squared_distances = cdist(UNIT[ndim], UNIT[ndim], metric="sqeuclidean")
+    covariance = np.zeros_like(squared_distances)
+    for deviation, width in _ERROR_COMPONENTS:
+        covariance += deviation**2 * np.exp(-squared_distances / (2 * width**2))
+    variances, components = np.linalg.eigh(covariance)
+    kept = variances > _MIN_VARIANCE_SHARE * variances.max()
+    return (components[:, kept] * np.sqrt(variances[kept])).T
 
 
-def _snapped(vertices: Array, pins: Array) -> Array:
-    """Slide the nearest vertex onto each pin, with its neighbours. Of rival pins, the last wins."""
-    pins = pins[::-1]
-    nearest, order = np.unique(cdist(pins, vertices).argmin(axis=1), return_index=True)
-    carried = np.exp(-cdist(vertices, vertices[nearest], "sqeuclidean") / (2 * _DENT_MM**2))
-    carried[nearest, np.arange(len(nearest))] += 0.1  # so that close pins cannot conflict
-    return vertices + carried @ np.linalg.solve(carried[nearest], pins[order] - vertices[nearest])
+def _snap_to_pins(vertices: MmPoints, pins: MmPoints) -> MmPoints:
+    """Move the nearest vertex exactly onto each pin, and let its neighbours follow smoothly.
+
+    If several pins have the same nearest vertex, the last of them is used.
+    """
+    pins = pins[::-1]  # np.unique keeps the first occurrence.
+    nearest = cdist(pins, vertices).argmin(axis=1)
+    pinned, used_pins = np.unique(nearest, return_index=True)
+
+    # Interpolate the movements of the pinned vertices with Gaussian radial basis functions.
+    squared_distances = cdist(vertices, vertices[pinned], metric="sqeuclidean")
+    basis = np.exp(-squared_distances / (2 * _SNAP_WIDTH_MM**2))
+    basis[pinned, np.arange(len(pinned))] += _SNAP_RIDGE
+    coefficients = np.linalg.solve(basis[pinned], pins[used_pins] - vertices[pinned])
+    return vertices + basis @ coefficients
