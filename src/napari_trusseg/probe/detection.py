@@ -1,8 +1,15 @@
 """Find the probe from the pixels alone.
 
-Whatever the scanner, the probe shows as a dark disc with a sharp bright rim, with tissue ahead
-of it and no echo behind. Edges vote for circles, each circle is tested for those marks facing
-each side of the image, and the best one is fitted to its rim. Lengths are in overview pixels.
+On every scanner, the probe shows as a dark disc with a sharp bright rim. There is tissue ahead of
+it and no echo behind it. The search has four steps:
+
+1. Edges vote for circles with dark centres, in a Hough transform.
+2. Each circle is scored for its surroundings, once facing away from each side of the image.
+3. The best of these candidates are also scored for their rim.
+4. The best one overall is fitted to its rim (`rim.py`).
+
+Lengths are in overview pixels, grey levels run from black at 0 to white at 1, and angles are in
+degrees from the direction in which the probe faces.
 """
 
 from dataclasses import dataclass
@@ -10,201 +17,258 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from napari_trusseg.numerics.arrays import Array
+from napari_trusseg.numerics.arrays import Array, Image, IndexPoints, Mask
 from napari_trusseg.numerics.jit import as_input, kernel
-from napari_trusseg.numerics.sampling import between_pixels, blur, percentile_of, sample_lines
+from napari_trusseg.numerics.sampling import between_pixels, blur
 from napari_trusseg.probe.geometry import AXES, Probe, Side, ray_directions
 from napari_trusseg.probe.overview import BlankImageError, Overview
+from napari_trusseg.probe.rim import fit_rim
 
-_RADII = 2.5 * 1.13 ** np.arange(23)  # from an end-fire tip to a probe that fills half the image
+_SIDES = list(AXES)
 _AXES = np.array(list(AXES.values()))
-_OVERHANG = 36  # how far outside the image a centre may lie
-_CELL = 2  # side of a voting cell
-_CANDIDATES = 120
-_RIM_DEGREES = np.linspace(-45, 45, 13)  # what even the narrowest fan shows of its probe
-_FULL_EDGE = 0.25  # gradient across a rim that goes from black to white
+
+_GRADIENT_SIGMA_PIXELS = 1  # Of the Gaussian derivative that finds the edges.
+_FULL_EDGE = 0.25  # Grey levels per pixel, across a rim that goes from black to white.
+_MAX_CANDIDATES = 120  # Steps 1 and 2 each pass on at most this many.
+
+# Step 1, the Hough transform. The radii go in steps of 13%, from the tip of an end-fire probe to a
+# probe that fills half the image.
+_RADII_PIXELS = 2.5 * 1.13 ** np.arange(23)
+_OVERHANG = 36  # Pixels by which a centre may lie outside the image.
+_CELL = 2  # Pixels along each side of a cell that collects votes.
+_MIN_VOTING_EDGE = 0.08 * _FULL_EDGE  # Grey levels per pixel. Weaker edges do not vote.
+_INSIDE_EDGE_PIXELS = 2.5  # How far from an edge its darker side is read.
+_MAX_CENTRE_GREY = 0.3  # A brighter pixel cannot be the probe's centre.
+_VOTE_SIGMA_CELLS = 0.7  # Of the Gaussian that pools the votes of neighbouring cells.
+_MIN_PEAK_SHARE = 0.1  # A peak needs this share of the highest vote.
+_PEAK_RADIUS_CELLS = 2  # A peak is the highest cell within this distance.
+
+# Step 2, the surroundings.
+_AHEAD_DEGREES = np.linspace(-45, 45, 7)
+_AHEAD_PIXELS = np.linspace(3, 45, 8)  # Distances beyond the rim at which tissue is expected.
+_FULL_ECHO_AHEAD_GREY = 0.25  # A sample ahead counts fully as echo from this level on.
+_BEHIND_DEGREES = np.linspace(125, 235, 9)
+_BEHIND_PIXELS = 50  # The rays behind run from the centre to this far beyond the rim.
+_BEHIND_SHARES = np.linspace(0, 1, 10)  # Where those rays are read, in shares of their length.
+_BACKGROUND_GREY = 0.08  # A sample behind is no echo up to this level,
+_ECHO_BEHIND_RAMP_GREY = 0.15  # and it counts fully once it is this much brighter.
+_ECHO_BEHIND_POWER = 3  # A higher power penalises echo behind the probe more.
+# Radii outside this range are penalised. A short arc is easily matched by chance, and a very long
+# one by the edge of the fan.
+_SMALL_RADIUS_PIXELS = 8
+_LARGE_RADIUS_PIXELS = 28
+
+# Step 3, the rim. Large candidates are coarsely spaced and less round, so distances from the rim
+# are counted in a tolerance that grows with the radius.
+_RIM_DEGREES = np.linspace(-45, 45, 13)  # Even the narrowest fan shows this arc of its probe.
+_RADIUS_PER_TOLERANCE = 14
+_MIN_TOLERANCE_PIXELS = 1
+_INTERIOR_GAP_TOLERANCES = 2  # The dark interior ends this far inside the circle.
+_INTERIOR_SHARES = np.linspace(0.2, 1, 8)  # Where it is read, in shares of its radius.
+_BRIGHT_RIM_TOLERANCES = (0.5, 1.5, 2.5)  # Where the bright rim is read, outside the circle.
+_EDGE_TOLERANCES = (-1, 0, 1)  # Where the gradient is read, across the circle.
+_CONTRAST_OFFSET_GREY = 0.15  # It keeps the contrast between two dark pixels low.
+_MIN_CONTRAST = 0.05  # It is added to each ray's contrast, so that a sharp edge alone scores too.
+# The power of the cosine between gradient and ray. It is high, to rule out straight edges.
+_ALIGNMENT_POWER = 12
+_RAYS_PER_END = 3  # So many rays make up each end of the arc.
 
 
 def detect_probe(overview: Overview) -> tuple[Probe, float]:
-    """Find the probe at any side of a frame.
+    """Find the probe, at any side of a frame.
 
-    Also returns how much it looks like one: about 1 at best, and near 0 for anything else.
+    Also returns a score, which is about 1 for a clear probe and near 0 for anything else.
     """
     pixels = overview.pixels
-    gradient = np.stack([ndimage.gaussian_filter(pixels, 1, order) for order in ((1, 0), (0, 1))])
-    centres, radii = _candidate_circles(pixels, gradient)
-    sides = np.tile(np.arange(len(AXES)), len(radii))
-    circles = _Circles(centres.repeat(len(AXES), axis=0), radii.repeat(len(AXES)), sides)
+    gradient = _gradient(pixels)
+    circles = _candidate_circles(pixels, gradient)
+
     surroundings = _surroundings_score(circles, pixels)
-    likely = np.argsort(-surroundings, kind="stable")[:_CANDIDATES]
-    circles = _Circles(circles.centres[likely], circles.radii[likely], sides[likely])
-    scores = _rim_score(circles, pixels, gradient) * surroundings[likely]
+    shortlist = np.argsort(-surroundings, kind="stable")[:_MAX_CANDIDATES]
+    circles = circles.select(shortlist)
+    scores = _rim_score(circles, pixels, gradient) * surroundings[shortlist]
 
     best = int(np.argmax(scores))
     side = circles.sides[best]
-    centre, radius = _fit_rim(pixels, circles.centres[best], circles.radii[best], _AXES[side])
+    centre, radius = fit_rim(pixels, circles.centres[best], circles.radii[best], _AXES[side])
     row, column = overview.to_scan(centre).tolist()
-    probe = Probe((row, column), float(radius * overview.step[0]), list(AXES)[side])
+    probe = Probe(centre=(row, column), radius=float(radius * overview.step[0]), side=_SIDES[side])
     return probe, float(scores[best])
 
 
-def side_facing_echo(pixels: Array, centre: Array) -> Side:
-    """Return the side of a probe that the user put at `centre`: it faces most of the echo."""
-    offset = ndimage.center_of_mass(pixels.astype(float) - pixels.min() + 1e-9) - centre
-    return max(AXES, key=lambda side: offset @ AXES[side])
+def side_facing_echo(pixels: Image, centre: IndexPoints) -> Side:
+    """Return the side from which a probe at `centre` (2,) faces most of the echo."""
+    brightness = pixels.astype(float) - pixels.min() + 1e-9
+    towards_echo = ndimage.center_of_mass(brightness) - centre
+    return max(AXES, key=lambda side: towards_echo @ AXES[side])
 
 
 @dataclass(frozen=True, eq=False)
 class _Circles:
-    """Candidate circles, each facing the one of `AXES` that its entry in `sides` numbers."""
+    """Candidates for the probe: `centres` (n, 2), `radii` (n,), and indices (n,) into `_SIDES`."""
 
-    centres: Array
+    centres: IndexPoints
     radii: Array
     sides: Array
 
-    def rays(self, image: Array, degrees: Array, distances: Array) -> Array:
-        """Sample `image` at `distances` (circle, n) from each centre, as (n, circle, angle)."""
-        arrays = (self.centres, self.directions(degrees), distances)
-        return _along_rays(as_input(image, np.float32), *(as_input(a, np.float64) for a in arrays))
+    def select(self, indices: Array) -> "_Circles":
+        """Return the circles at `indices`."""
+        return _Circles(self.centres[indices], self.radii[indices], self.sides[indices])
 
     def directions(self, degrees: Array) -> Array:
-        """Return the direction (circle, angle, 2) of each ray."""
+        """Return the unit direction (circle, angle, 2) of each ray."""
         return ray_directions(_AXES, degrees)[self.sides]
+
+    def sample(self, image: Image, degrees: Array, distances: Array) -> Array:
+        """Read `image` at `distances` (circle, n) along each ray, as (n, circle, angle)."""
+        return _along_rays(
+            as_input(image, np.float32),
+            as_input(self.centres, np.float64),
+            as_input(self.directions(degrees), np.float64),
+            as_input(distances, np.float64),
+        )
 
 
 @kernel
-def _along_rays(image: Array, centres: Array, directions: Array, distances: Array) -> Array:
+def _along_rays(image: Image, centres: IndexPoints, directions: Array, distances: Array) -> Array:
     values = np.empty((distances.shape[1], len(centres), directions.shape[1]), np.float32)
-    for c in range(len(centres)):
-        for a in range(directions.shape[1]):
+    for circle in range(len(centres)):
+        for ray in range(directions.shape[1]):
             for n in range(distances.shape[1]):
-                y = centres[c, 0] + distances[c, n] * directions[c, a, 0]
-                x = centres[c, 1] + distances[c, n] * directions[c, a, 1]
-                values[n, c, a] = between_pixels(image, y, x)
+                y = centres[circle, 0] + distances[circle, n] * directions[circle, ray, 0]
+                x = centres[circle, 1] + distances[circle, n] * directions[circle, ray, 1]
+                values[n, circle, ray] = between_pixels(image, y, x)
     return values
 
 
-def _candidate_circles(pixels: Array, gradient: Array) -> tuple[Array, Array]:
-    votes = blur(_vote_for_centres(pixels, gradient, _RADII), 0.7)
-    peaks = np.column_stack(
-        np.unravel_index(np.flatnonzero(_is_peak(votes, 0.1 * votes.max())), votes.shape)
-    )
+def _gradient(pixels: Image) -> Array:
+    """Return the smoothed derivatives (2, rows, columns) along the two axes."""
+    dy = ndimage.gaussian_filter(pixels, _GRADIENT_SIGMA_PIXELS, order=(1, 0))
+    dx = ndimage.gaussian_filter(pixels, _GRADIENT_SIGMA_PIXELS, order=(0, 1))
+    return np.stack([dy, dx])
+
+
+def _candidate_circles(pixels: Image, gradient: Array) -> _Circles:
+    """Return the circles with the most votes, each one once for every side of the image."""
+    votes = blur(_vote_for_centres(pixels, gradient, _RADII_PIXELS), _VOTE_SIGMA_CELLS)
+    peaks = np.flatnonzero(_is_peak(votes, _MIN_PEAK_SHARE * votes.max()))
     if len(peaks) == 0:
         raise BlankImageError("The image has no edge that could be the probe.")
-    peaks = peaks[np.argsort(-votes[tuple(peaks.T)], kind="stable")[:_CANDIDATES]]
-    return peaks[:, 1:] * float(_CELL) - _OVERHANG, _RADII[peaks[:, 0]]
+    highest = np.argsort(-votes.ravel()[peaks], kind="stable")[:_MAX_CANDIDATES]
+    radius_indices, rows, columns = np.unravel_index(peaks[highest], votes.shape)
+    centres = np.column_stack([rows, columns]) * float(_CELL) - _OVERHANG
+    return _Circles(
+        centres=centres.repeat(len(_SIDES), axis=0),
+        radii=_RADII_PIXELS[radius_indices].repeat(len(_SIDES)),
+        sides=np.tile(np.arange(len(_SIDES)), len(centres)),
+    )
 
 
 @kernel
-def _is_peak(votes: Array, least: float) -> Array:
-    """Mark the cells over `least` that are the highest within two cells, for their radius."""
-    count, rows, columns = votes.shape
-    peaks = np.zeros(votes.shape, np.bool_)
-    for k in range(count):
-        for i in range(rows):
-            for j in range(columns):
-                if votes[k, i, j] > least and votes[k, i, j] >= max(
-                    votes[k, i, max(j - 1, 0)], votes[k, i, min(j + 1, columns - 1)]
-                ):
-                    highest = True
-                    for y in range(max(i - 2, 0), min(i + 3, rows)):
-                        for x in range(max(j - 2, 0), min(j + 3, columns)):
-                            highest &= votes[k, y, x] <= votes[k, i, j]
-                    peaks[k, i, j] = highest
-    return peaks
-
-
-@kernel
-def _vote_for_centres(pixels: Array, gradient: Array, radii: Array) -> Array:
-    """Hough transform in which each edge votes for dark centres on its darker side."""
+def _vote_for_centres(pixels: Image, gradient: Array, radii: Array) -> Array:
+    """Return Hough votes (radius, row, column). An edge votes for dark centres on its dark side."""
     rows, columns = pixels.shape
-    cells = ((rows + 2 * _OVERHANG) // _CELL + 1, (columns + 2 * _OVERHANG) // _CELL + 1)
-    votes = np.zeros((len(radii), cells[0], cells[1]), np.float32)
+    cell_rows = (rows + 2 * _OVERHANG) // _CELL + 1
+    cell_columns = (columns + 2 * _OVERHANG) // _CELL + 1
+    votes = np.zeros((len(radii), cell_rows, cell_columns), np.float32)
     for y in range(rows):
         for x in range(columns):
             strength = np.sqrt(gradient[0, y, x] ** 2 + gradient[1, y, x] ** 2)
-            if strength < 0.08 * _FULL_EDGE:
+            if strength < _MIN_VOTING_EDGE:
                 continue
             dy, dx = gradient[0, y, x] / strength, gradient[1, y, x] / strength
-            i, j = round(y - 2.5 * dy), round(x - 2.5 * dx)
-            inner = pixels[i, j] if 0 <= i < rows and 0 <= j < columns else 0.0
-            weight = strength * max(0.0, 1 - inner / (pixels[y, x] + 1e-3))
+
+            # The nearer to black the dark side of an edge is, the more its vote weighs.
+            i, j = round(y - _INSIDE_EDGE_PIXELS * dy), round(x - _INSIDE_EDGE_PIXELS * dx)
+            dark_side = pixels[i, j] if 0 <= i < rows and 0 <= j < columns else 0.0
+            weight = strength * max(0.0, 1 - dark_side / (pixels[y, x] + 1e-3))
+
             for k in range(len(radii)):
-                cy, cx = y - radii[k] * dy, x - radii[k] * dx
-                i, j = round(cy), round(cx)
-                if 0 <= i < rows and 0 <= j < columns and pixels[i, j] > 0.3:
+                centre_y, centre_x = y - radii[k] * dy, x - radii[k] * dx
+                i, j = round(centre_y), round(centre_x)
+                if 0 <= i < rows and 0 <= j < columns and pixels[i, j] > _MAX_CENTRE_GREY:
                     continue
-                i, j = round((cy + _OVERHANG) / _CELL), round((cx + _OVERHANG) / _CELL)
-                if 0 <= i < cells[0] and 0 <= j < cells[1]:
-                    votes[k, i, j] += weight / np.sqrt(radii[k])
+                cell_row = round((centre_y + _OVERHANG) / _CELL)
+                cell_column = round((centre_x + _OVERHANG) / _CELL)
+                if 0 <= cell_row < cell_rows and 0 <= cell_column < cell_columns:
+                    # A larger circle has more edge pixels, so each of them counts for less.
+                    votes[k, cell_row, cell_column] += weight / np.sqrt(radii[k])
     return votes
 
 
-def _rim_score(circles: _Circles, pixels: Array, gradient: Array) -> Array:
-    """High where all along the arc a sharp edge faces the centre, with only darkness inside."""
-    radii = circles.radii[:, None]
-    slack = np.maximum(radii / 14, 1)  # large candidates are coarsely spaced, and less round
-    inside = np.maximum(radii - 2 * slack, 0) * np.linspace(0.2, 1, 8)
-    # The brightest pixel inside counts, or a standoff's far wall would pass for the probe.
-    inner = circles.rays(pixels, _RIM_DEGREES, inside).max(axis=0)
-    rim = circles.rays(pixels, _RIM_DEGREES, radii + slack * [0.5, 1.5, 2.5]).max(axis=0)
-    contrast = np.clip((rim - inner) / (rim + inner + 0.15), 0, 1) + 0.05
-
-    dy, dx = (circles.rays(part, _RIM_DEGREES, radii + slack * [-1, 0, 1]) for part in gradient)
-    outward = circles.directions(_RIM_DEGREES).astype(np.float32)
-    strength = np.sqrt(dy**2 + dx**2) + 1e-6
-    cosine = np.clip((dy * outward[..., 0] + dx * outward[..., 1]) / strength, 0, 1)
-    edge = (strength * cosine**12).max(axis=0) / _FULL_EDGE  # the power rules out straight edges
-
-    along_arc = np.sqrt(contrast * edge)
-    # A straight edge fits the middle of a small circle, but never both ends of its arc.
-    ends = along_arc[:, :3].mean(axis=1) * along_arc[:, -3:].mean(axis=1)
-    return along_arc.mean(axis=1) * np.sqrt(ends)
-
-
-def _surroundings_score(circles: _Circles, pixels: Array) -> Array:
-    """High with echo ahead and none behind, which a bladder, a cyst or a letter lacks."""
-    radii = circles.radii[:, None]
-    ahead = circles.rays(pixels, np.linspace(-45, 45, 7), radii + np.linspace(3, 45, 8))
-    behind = circles.rays(pixels, np.linspace(125, 235, 9), np.linspace(0, 1, 10) * (radii + 50))
-    echo_ahead = np.minimum(ahead / 0.25, 1).mean(axis=0).mean(axis=1)
-    echo_behind = np.clip((behind - 0.08) / 0.15, 0, 1).mean(axis=0).mean(axis=1)
-    # A short arc is easily matched by chance, and a very long one by the fan's own edge.
-    size = np.minimum(np.sqrt(circles.radii / 8), np.minimum(28 / circles.radii, 1))
-    return echo_ahead * (1 - echo_behind) ** 3 * size
-
-
-def _fit_rim(pixels: Array, centre: Array, radius: float, axis: Array) -> tuple[Array, float]:
-    """Refine a circle on the first strong rise along each ray, by reweighted least squares."""
-    directions = ray_directions(axis, np.linspace(-75, 75, 41))
-    start = circle = np.array([*centre, radius])
-    stiffness = 2 / radius**2 * np.eye(3)  # holds a circle that its short arc leaves undecided
-    for _ in range(3):
-        distances = circle[2] + np.linspace(-1, 1, 25) * max(3, 0.3 * circle[2])
-        profiles = sample_lines(pixels, circle[:2], directions, distances)
-        passed = np.maximum.accumulate(profiles, axis=1) / (profiles.max(axis=1)[:, None] + 1e-3)
-        rise = np.gradient(profiles, axis=1) * (1 - 0.7 * passed)
-        rim = circle[:2] + directions * distances[rise.argmax(axis=1), None]
-        strength = rise.max(axis=1).clip(0)
-        trust = np.minimum(strength / (percentile_of(np.sort(strength), 70) + 1e-6), 1) ** 2
-        for _ in range(5):
-            curvature, pull = _normal_equations(rim, trust, circle)
-            pull += stiffness @ (start - circle)
-            circle = circle + np.linalg.solve(curvature + stiffness, pull)
-    return circle[:2], float(max(circle[2], 1.0))
-
-
 @kernel
-def _normal_equations(rim: Array, trust: Array, circle: Array) -> tuple[Array, Array]:
-    """Set up one Gauss-Newton step of a `circle` towards the points of a `rim`."""
-    curvature, pull = np.zeros((3, 3)), np.zeros(3)
-    for n in range(len(rim)):
-        dy, dx = rim[n, 0] - circle[0], rim[n, 1] - circle[1]
-        reach = np.sqrt(dy * dy + dx * dx) + 1e-9
-        miss, slopes = reach - circle[2], (dy / reach, dx / reach, 1.0)
-        weight = trust[n] / (1 + (miss / 0.7) ** 2)
-        for i in range(3):
-            pull[i] += weight * slopes[i] * miss
-            for j in range(3):
-                curvature[i, j] += weight * slopes[i] * slopes[j]
-    return curvature, pull
+def _is_peak(votes: Array, threshold: float) -> Mask:
+    """Mark the local maxima above `threshold` in `votes` (radius, row, column), for each radius."""
+    radii, rows, columns = votes.shape
+    reach = _PEAK_RADIUS_CELLS
+    peaks = np.zeros(votes.shape, np.bool_)
+    for k in range(radii):
+        for i in range(rows):
+            for j in range(columns):
+                # Two cheap tests rule out most cells before the whole neighbourhood is read.
+                vote = votes[k, i, j]
+                if vote <= threshold:
+                    continue
+                if vote >= max(votes[k, i, max(j - 1, 0)], votes[k, i, min(j + 1, columns - 1)]):
+                    is_highest = True
+                    for y in range(max(i - reach, 0), min(i + reach + 1, rows)):
+                        for x in range(max(j - reach, 0), min(j + reach + 1, columns)):
+                            is_highest &= votes[k, y, x] <= vote
+                    peaks[k, i, j] = is_highest
+    return peaks
+
+
+def _surroundings_score(circles: _Circles, pixels: Image) -> Array:
+    """Score (circle,) the echo ahead and the lack of it behind.
+
+    This tells the probe from other dark discs, such as a bladder, a cyst or a letter.
+    """
+    radii = circles.radii[:, None]
+    ahead = circles.sample(pixels, _AHEAD_DEGREES, radii + _AHEAD_PIXELS)
+    is_echo_ahead = np.minimum(ahead / _FULL_ECHO_AHEAD_GREY, 1)
+    echo_ahead = is_echo_ahead.mean(axis=0).mean(axis=1)
+
+    behind = circles.sample(pixels, _BEHIND_DEGREES, _BEHIND_SHARES * (radii + _BEHIND_PIXELS))
+    is_echo_behind = np.clip((behind - _BACKGROUND_GREY) / _ECHO_BEHIND_RAMP_GREY, 0, 1)
+    echo_behind = is_echo_behind.mean(axis=0).mean(axis=1)
+
+    if_small = np.sqrt(circles.radii / _SMALL_RADIUS_PIXELS)
+    if_large = _LARGE_RADIUS_PIXELS / circles.radii
+    size_factor = np.minimum(if_small, if_large).clip(max=1)
+    return echo_ahead * (1 - echo_behind) ** _ECHO_BEHIND_POWER * size_factor
+
+
+def _rim_score(circles: _Circles, pixels: Image, gradient: Array) -> Array:
+    """Score (circle,) a sharp edge that faces the centre all along the arc, with a dark inside."""
+    tolerances = np.maximum(circles.radii[:, None] / _RADIUS_PER_TOLERANCE, _MIN_TOLERANCE_PIXELS)
+    contrast = _rim_contrast(circles, pixels, tolerances)
+    edge = _rim_edge_strength(circles, gradient, tolerances)
+    ray_scores = np.sqrt(contrast * edge)
+
+    # A straight edge can fit the middle of a small circle's arc, but never both of its ends.
+    first_end = ray_scores[:, :_RAYS_PER_END].mean(axis=1)
+    last_end = ray_scores[:, -_RAYS_PER_END:].mean(axis=1)
+    return ray_scores.mean(axis=1) * np.sqrt(first_end * last_end)
+
+
+def _rim_contrast(circles: _Circles, pixels: Image, tolerances: Array) -> Array:
+    """Return the contrast (circle, angle) between the rim and the interior, along each ray."""
+    radii = circles.radii[:, None]
+    interior_radii = np.maximum(radii - _INTERIOR_GAP_TOLERANCES * tolerances, 0)
+    # We take the brightest pixel inside, or the far wall of a standoff would pass for the probe.
+    interior = circles.sample(pixels, _RIM_DEGREES, interior_radii * _INTERIOR_SHARES).max(axis=0)
+    rim_distances = radii + tolerances * _BRIGHT_RIM_TOLERANCES
+    rim = circles.sample(pixels, _RIM_DEGREES, rim_distances).max(axis=0)
+    contrast = (rim - interior) / (rim + interior + _CONTRAST_OFFSET_GREY)
+    return np.clip(contrast, 0, 1) + _MIN_CONTRAST
+
+
+def _rim_edge_strength(circles: _Circles, gradient: Array, tolerances: Array) -> Array:
+    """Return the outward gradient (circle, angle) at the rim, which is about 1 for a full edge."""
+    distances = circles.radii[:, None] + tolerances * _EDGE_TOLERANCES
+    dy = circles.sample(gradient[0], _RIM_DEGREES, distances)
+    dx = circles.sample(gradient[1], _RIM_DEGREES, distances)
+    strength = np.sqrt(dy**2 + dx**2) + 1e-6
+    outward = circles.directions(_RIM_DEGREES).astype(np.float32)
+    cosine = np.clip((dy * outward[..., 0] + dx * outward[..., 1]) / strength, 0, 1)
+    return (strength * cosine**_ALIGNMENT_POWER).max(axis=0) / _FULL_EDGE

@@ -1,59 +1,91 @@
-"""Outline the fan, leaving out the scanner's text, ticks and grey bar."""
+"""Outline the fan, leaving out the scanner's text, ticks and grey bar.
+
+Lengths are in overview pixels, and grey levels run from black at 0 to white at 1.
+"""
 
 import numpy as np
 from scipy import ndimage
 from scipy.spatial import ConvexHull
 
-from napari_trusseg.numerics.arrays import Array, Mask
+from napari_trusseg.numerics.arrays import Array, Image, IndexPoints, Mask
 from napari_trusseg.numerics.sampling import sample
 from napari_trusseg.probe.geometry import Probe, across, ray_directions
 from napari_trusseg.probe.overview import BlankImageError, Overview
 from napari_trusseg.shapes.regions import largest_region
 
-_FAINTEST_ECHO = 0.025  # share of white above the background; JPEG ringing stays below it
-_THICKEST_TEXT = 5  # overview pixels
-_INSIDE_RIM = np.array([[4], [6]])  # overview pixels, clear of the rim's glow
+# The background is read inside the probe, at these angles from its axis and these distances from
+# its rim. The distances keep clear of the rim's glow.
+_BACKGROUND_DEGREES = np.linspace(-40, 40, 9)
+_INSIDE_RIM_PIXELS = np.array([4, 6])
+_MAX_BACKGROUND_GREY = 0.15  # A brighter reading is limited to this level.
+_FAINTEST_ECHO_GREY = 0.025  # Above the background. JPEG ringing stays below it.
+_THICKEST_TEXT_PIXELS = 5  # Bright structures that are thinner than this are removed.
+
+_MIN_POINTS_AHEAD = 3  # A fan needs so many points on its edge ahead of the probe.
+# Two points beside the probe's centre, as (ahead, sideways). They stand for the fan's apex, and
+# give it enough width for a convex hull.
+_APEX_PIXELS = np.array([[0, -0.1], [0, 0.1]])
+_NOTCH_VERTICES = 24  # The polygon follows the probe's surface with this many vertices.
 
 
-def outline_field_of_view(overview: Overview, probe: Probe) -> Array:
+def outline_field_of_view(overview: Overview, probe: Probe) -> IndexPoints:
     """Return the fan as a polygon (n, 2) in the scan's index coordinates.
 
-    A fan is convex but for the notch at the probe. The hull of the echo therefore takes in a
-    bladder, a shadow or a standoff, which are as black as the background.
+    A fan is convex, apart from the notch at the probe. We therefore take the convex hull of the
+    echo. It includes a bladder, a shadow or a standoff, which are as black as the background.
     """
     centre = overview.from_scan(np.array(probe.centre))
     radius = probe.radius / overview.step[0]
     echo = _largest_echo(overview.pixels, centre, radius, probe.axis)
+    edge_pixels = np.argwhere(echo & ~ndimage.binary_erosion(echo))
+
+    # The hull is found in coordinates (ahead, sideways) from the probe's centre.
     basis = np.stack([probe.axis, across(probe.axis)])
-    points = (np.argwhere(echo & ~ndimage.binary_erosion(echo)) - centre) @ basis.T
-    points = points[np.hypot(*points.T) > radius]
-    if np.count_nonzero(points[:, 0] > radius) < 3:
+    points = _outside_probe((edge_pixels - centre) @ basis.T, radius)
+    if np.count_nonzero(points[:, 0] > radius) < _MIN_POINTS_AHEAD:
         raise BlankImageError("The image shows no echo ahead of the probe.")
+    points = np.vstack([points, _APEX_PIXELS])
+    hull = _outside_probe(points[ConvexHull(points).vertices], radius)
 
-    points = np.vstack([points, [[0, -0.1], [0, 0.1]]])  # the fan's apex, wide enough for a hull
-    outer = points[ConvexHull(points).vertices]
-    outer = outer[np.hypot(*outer.T) > radius]
-    degrees = np.degrees(np.arctan2(outer[:, 1], outer[:, 0]))
-    inner = radius * ray_directions(probe.axis, np.linspace(degrees.max(), degrees.min(), 24))
-    return overview.to_scan(centre + np.vstack([outer[np.argsort(degrees)] @ basis, inner]))
+    # The polygon runs along the hull in order of angle, and returns along the probe's surface.
+    degrees = np.degrees(np.arctan2(hull[:, 1], hull[:, 0]))
+    outer_edge = hull[np.argsort(degrees)] @ basis
+    notch_degrees = np.linspace(degrees.max(), degrees.min(), _NOTCH_VERTICES)
+    notch = radius * ray_directions(probe.axis, notch_degrees)
+    return overview.to_scan(centre + np.vstack([outer_edge, notch]))
 
 
-def _largest_echo(pixels: Array, centre: Array, radius: float, axis: Array) -> Mask:
+def _outside_probe(points: Array, radius: float) -> Array:
+    """Keep those of `points` (n, 2) that lie farther than `radius` from the origin."""
+    return points[np.hypot(*points.T) > radius]
+
+
+def _largest_echo(pixels: Image, centre: IndexPoints, radius: float, axis: Array) -> Mask:
+    """Return the largest region that is brighter than the background and thicker than text."""
     # The inside of the probe shows the background, which need not be as black as the padding.
-    rays = ray_directions(axis, np.linspace(-40, 40, 9))[:, None]
-    background = np.median(sample(pixels, centre + rays * (radius - _INSIDE_RIM)))
-    threshold = min(float(background), 0.15) + _FAINTEST_ECHO
-    echo = ~_eroded(~_eroded(pixels > threshold))  # an opening, which removes the text
+    directions = ray_directions(axis, _BACKGROUND_DEGREES)
+    inside_probe = centre + directions[:, None] * (radius - _INSIDE_RIM_PIXELS[:, None])
+    background = float(np.median(sample(pixels, inside_probe)))
+    threshold = min(background, _MAX_BACKGROUND_GREY) + _FAINTEST_ECHO_GREY
+
+    # A morphological opening removes the text.
+    echo = _dilated(_eroded(pixels > threshold))
     if not echo.any():
         raise BlankImageError("The image shows no area of echo.")
     return largest_region(echo)
 
 
 def _eroded(mask: Mask) -> Mask:
-    """Erode by a square as wide as the thickest text, several times faster than SciPy does."""
-    for _ in range(_THICKEST_TEXT - 1):  # by one pixel each time, along each axis in turn
-        before, mask = mask, mask.copy("K")
-        mask[1:] &= before[:-1]
-        mask[:-1] &= before[1:]
-        mask = mask.T
+    """Erode by a square as wide as the thickest text. It is several times faster than SciPy."""
+    # Each pass erodes by one pixel along the first axis, and then swaps the axes. The width is
+    # odd, so the number of passes is even and the axes end up in their first order.
+    for _ in range(_THICKEST_TEXT_PIXELS - 1):
+        eroded = mask.copy(order="K")
+        eroded[1:] &= mask[:-1]
+        eroded[:-1] &= mask[1:]
+        mask = eroded.T
     return mask
+
+
+def _dilated(mask: Mask) -> Mask:
+    return ~_eroded(~mask)

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from napari_trusseg.errors import TrussegError
-from napari_trusseg.numerics.arrays import Array
+from napari_trusseg.numerics.arrays import Array, IndexPoints
 
 Side = Literal["top", "bottom", "left", "right"]
 
@@ -16,24 +16,42 @@ AXES: dict[Side, tuple[float, float]] = {
     "left": (0.0, 1.0),
     "right": (0.0, -1.0),
 }
-"""The (row, column) direction in which a probe at each side of the image looks."""
+"""The (row, column) direction in which a probe faces, for each side of the image."""
 
 
 @dataclass(frozen=True)
 class Probe:
     """The circle of the probe's surface in a transverse image.
 
-    Attributes
+    `segment` finds the probe by itself. Give it a `Probe` if the one that it finds is wrong.
+
+    Parameters
     ----------
     centre : (row, column)
-        In array index coordinates. It may lie outside the image.
+        The centre of the circle, as array indices. It may lie outside the image.
     radius : float
-        In pixel heights.
+        The radius of the circle, in pixel heights.
     side : {"top", "bottom", "left", "right"}
-        The side of the image that the probe looks from, which is posterior.
-    slice_axis : int
-        In a volume, the array axis along which the probe lies. The rest then describes the
-        transverse slice that the other two axes span.
+        The side of the image at which the probe lies. That side is posterior.
+    slice_axis : {0, 1, 2}
+        In a volume, the array axis along which the probe lies. The other parameters then refer
+        to the transverse slice that the other two axes span.
+
+    Raises
+    ------
+    TrussegError
+        If the side or the slice axis is unknown, a number is not finite, or the radius is not
+        positive.
+
+    Examples
+    --------
+    >>> import napari_trusseg as ts
+    >>> import numpy as np
+    >>> probe = ts.Probe(centre=(196, 160), radius=17, side="bottom")
+    >>> probe.axis.tolist()
+    [-1.0, 0.0]
+    >>> probe.face(aspect=np.ones(2)).tolist()
+    [179.0, 160.0]
     """
 
     centre: tuple[float, float]
@@ -53,24 +71,52 @@ class Probe:
 
     @property
     def axis(self) -> Array:
-        """Unit vector from the probe into the tissue."""
+        """The unit vector (2,) from the probe into the tissue, as (row, column)."""
         return np.array(AXES[self.side])
 
     def in_array(self, direction: Array, ndim: int) -> Array:
-        """Turn a `direction` (2,) in a transverse slice into one in a frame or a volume."""
-        return np.insert(direction, self.slice_axis, 0) if ndim == 3 else direction
+        """Express a direction in the transverse plane in the axes of the scan's array.
 
-    def face(self, aspect: Array) -> Array:
-        """Return the point of the surface that lies on the axis, for pixels of this `aspect`."""
+        Parameters
+        ----------
+        direction : (2,) array
+            A direction in a transverse slice, as (row, column).
+        ndim : {2, 3}
+            The number of axes of the array: 2 for a frame, and 3 for a volume.
+
+        Returns
+        -------
+        (ndim,) array
+            The same direction. In a volume, its component along `slice_axis` is 0.
+        """
+        if ndim == 3:
+            return np.insert(direction, self.slice_axis, values=0)
+        return direction
+
+    def face(self, aspect: Array) -> IndexPoints:
+        """Return the point at which the probe's axis leaves its surface.
+
+        Parameters
+        ----------
+        aspect : (2,) array
+            The height and the width of a pixel, in pixel heights, as `Scan.aspect` gives them.
+
+        Returns
+        -------
+        (2,) array
+            The point, as the array indices (row, column).
+        """
         return np.add(self.centre, self.radius * self.axis / aspect)
 
 
 def across(axis: Array) -> Array:
-    """Turn `axis` (..., 2) a quarter turn, so that rows become columns."""
+    """Rotate `axis` (..., 2) by a quarter turn, from the row axis towards the column axis."""
     return np.stack([-axis[..., 1], axis[..., 0]], axis=-1)
 
 
 def ray_directions(axis: Array, degrees: Array) -> Array:
     """Return unit vectors (..., angle, 2) at each of `degrees` from each `axis` (..., 2)."""
     radians = np.radians(degrees)[:, None]
-    return axis[..., None, :] * np.cos(radians) + across(axis)[..., None, :] * np.sin(radians)
+    ahead = axis[..., None, :]
+    sideways = across(axis)[..., None, :]
+    return ahead * np.cos(radians) + sideways * np.sin(radians)

@@ -1,4 +1,4 @@
-"""The probe and the field of view of a frame, and the working scale that they imply."""
+"""The probe and the field of view of a frame, and the working scale that follows from them."""
 
 from dataclasses import dataclass
 
@@ -6,60 +6,77 @@ import numpy as np
 
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
-from napari_trusseg.numerics.arrays import Array
+from napari_trusseg.numerics.arrays import IndexPoints
 from napari_trusseg.probe.detection import detect_probe
 from napari_trusseg.probe.field_of_view import outline_field_of_view
 from napari_trusseg.probe.geometry import Probe
 from napari_trusseg.probe.overview import make_overview
 
-_NOMINAL_DEPTH_MM = 50.0
-_PLAUSIBLE_DEPTH_MM = (15.0, 250.0)
+_NOMINAL_DEPTH_MM = 50.0  # The assumed depth of every view, if a training case has no calibration.
+# No transrectal view has a depth outside this range, so the spacing or the probe must be wrong.
+_MIN_DEPTH_MM = 15.0
+_MAX_DEPTH_MM = 250.0
 
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """What a frame shows of the probe.
+    """The probe and the field of view in a transverse image. `Result.view` is one.
+
+    ``str(view)`` describes the probe in words.
 
     Attributes
     ----------
     probe : Probe
+        The probe that was found, or the one that the user gave.
     probe_score : float
-        How much the probe looks like one. It is 1 for a probe that the user gave.
+        How clearly the image shows that probe: about 1 for a clear one, and near 0 for anything
+        else. It is 1 for a probe that the user gave.
     fan : (n, 2) array
-        The field of view as a polygon, in the scan's index coordinates.
+        The field of view as a polygon, in the array indices (row, column) of the scan.
     depth : float
-        How far the view reaches ahead of the probe, in pixel heights.
+        How far the field of view reaches ahead of the probe's surface, in pixel heights.
     """
 
     probe: Probe
     probe_score: float
-    fan: Array
+    fan: IndexPoints
     depth: float
 
     def __str__(self) -> str:
-        (row, column), radius = self.probe.centre, self.probe.radius
+        row, column = self.probe.centre
         return (
             f"at the {self.probe.side}, centred on row {row:.0f} and column {column:.0f}, "
-            f"radius {radius:.0f} pixels, score {self.probe_score:.2f}"
+            f"radius {self.probe.radius:.0f} pixels, score {self.probe_score:.2f}"
         )
 
 
 def find_view(scan: Scan, probe: Probe | None = None) -> View:
-    """Find the field of view of a frame, and its probe unless that is given."""
+    """Find the field of view of a frame. Find its probe too, unless that is given."""
     overview = make_overview(scan)
-    probe, score = detect_probe(overview) if probe is None else (probe, 1.0)
+    if probe is None:
+        probe, score = detect_probe(overview)
+    else:
+        score = 1.0
     fan = outline_field_of_view(overview, probe)
-    depth = ((fan - probe.face(scan.aspect)) * scan.aspect @ probe.axis).max()
-    return View(probe, score, fan, float(depth))
+    from_face = (fan - probe.face(scan.aspect)) * scan.aspect
+    depth = float((from_face @ probe.axis).max())
+    return View(probe=probe, probe_score=score, fan=fan, depth=depth)
 
 
 @dataclass(frozen=True)
 class Scale:
-    """How a model sizes a scan for its own use. No measure depends on it.
+    """How a model scales a scan for its own work. No reported measurement depends on it.
 
-    Where the scan or the training cases lack calibration, every view is taken to be `depth_mm`
-    deep. An operator sets the depth to fit the gland, so it predicts the gland's size better than
-    the probe's radius does, which under an end-fire probe varies from slice to slice.
+    If the scan or the training cases lack calibration, the scale comes from the depth of the view.
+    An operator sets the depth to fit the gland, so it predicts the gland's size. The probe's radius
+    predicts it less well, because with an end-fire probe it varies from slice to slice.
+
+    Attributes
+    ----------
+    calibrated : bool
+        Whether the model was trained in true mm.
+    depth_mm : float
+        The depth that a view is assumed to have when calibration is lacking.
     """
 
     calibrated: bool
@@ -67,20 +84,23 @@ class Scale:
 
     @classmethod
     def of_cases(cls, scans: list[Scan], views: list[View]) -> "Scale":
-        """Work in true mm only if every training case is calibrated."""
-        depths = [v.depth * s.spacing[-2] for s, v in zip(scans, views, strict=True) if s.spacing]
-        if len(depths) < len(scans):
-            return cls(False, _NOMINAL_DEPTH_MM)
-        return cls(True, float(np.median(depths)))
+        """Return the scale for some training cases. It is in true mm only if all are calibrated."""
+        depths_mm = []
+        for scan, view in zip(scans, views, strict=True):
+            if not scan.spacing:
+                return cls(calibrated=False, depth_mm=_NOMINAL_DEPTH_MM)
+            depths_mm.append(view.depth * scan.spacing[-2])
+        return cls(calibrated=True, depth_mm=float(np.median(depths_mm)))
 
     def mm_per_row(self, scan: Scan, view: View) -> float:
-        """Return the height of a pixel in the probe frame's mm."""
+        """Return the height of one of the scan's pixels in the probe frame's mm."""
         if scan.spacing is None:
             return self.depth_mm / view.depth
-        depth = view.depth * scan.spacing[-2]
-        if not _PLAUSIBLE_DEPTH_MM[0] <= depth <= _PLAUSIBLE_DEPTH_MM[1]:
+        row_mm = scan.spacing[-2]
+        true_depth_mm = view.depth * row_mm
+        if not _MIN_DEPTH_MM <= true_depth_mm <= _MAX_DEPTH_MM:
             raise TrussegError(
-                f"At {scan.spacing[-2]:g} mm a pixel the view would be {depth:.0f} mm deep, which "
+                f"At {row_mm:g} mm a pixel the view would be {true_depth_mm:.0f} mm deep, which "
                 "no transrectal scan is. Check the spacing, its unit and the probe."
             )
-        return scan.spacing[-2] if self.calibrated else self.depth_mm / view.depth
+        return row_mm if self.calibrated else self.depth_mm / view.depth
