@@ -1,43 +1,56 @@
-"""Markov random field labelling (Vafaie, 3.2.3).
+"""Markov random field (MRF) labelling: Vafaie (2012), section 3.2.3, Eq. 3.21 to 3.23.
 
-The thesis names neither potentials nor an optimiser. Here a pair of the eight neighbours costs
--1 if its labels agree and +1 if not, and iterated conditional modes finds a local optimum.
+Each site takes the label with the higher posterior probability (Eq. 3.23). The likelihood comes
+from the Gaussian mixture. The prior is a Gibbs distribution (Eq. 3.21), which favours the label
+that most of the eight neighbours have.
+
+The thesis gives neither the clique potentials of Eq. 3.22 nor an optimiser. Here a pair of
+neighbours has the potential -1 if its labels agree and +1 if they differ, and iterated
+conditional modes (ICM) finds a local optimum.
 """
 
 import numpy as np
 
-from napari_trusseg.numerics.arrays import Array
+from napari_trusseg.numerics.arrays import Image
 from napari_trusseg.numerics.jit import as_input, kernel
 
-GLAND, OTHER = -1, 1
-"""Labels. A site labelled 0 takes no part."""
+GLAND = -1
+"""The label of the prostate."""
+
+OTHER = 1
+"""The label of all other tissue. A pixel that is labelled 0 takes no part in the field."""
 
 
-def relabel(labels: Array, log_odds: Array, temperature: float) -> Array:
-    """Give each site its more probable label (Eq. 3.23), until none changes.
+def relabel(labels: Image, log_odds: Image, temperature: float) -> Image:
+    """Give each site its more probable label (Eq. 3.23), until no label changes.
 
-    `log_odds` is the evidence of each site for `OTHER` over `GLAND`.
+    `log_odds` is the log of each site's likelihood for `OTHER` over that for `GLAND`, and
+    `temperature` is T of Eq. 3.21.
     """
+    # A border of zeros gives every site eight neighbours.
     padded = np.pad(labels.astype(np.int8, order="C"), 1)
-    _iterate_conditional_modes(padded, as_input(log_odds, np.float64), 2 / temperature)
+    # Changing a label changes the potential of each of its pairs by 2.
+    coupling = 2 / temperature
+    _iterate_conditional_modes(padded, as_input(log_odds, np.float64), coupling)
     return padded[1:-1, 1:-1]
 
 
 @kernel
-def _iterate_conditional_modes(padded: Array, log_odds: Array, coupling: float) -> None:
-    """Sweep in place. Each change lowers the energy, so the sweeps end."""
+def _iterate_conditional_modes(padded: Image, log_odds: Image, coupling: float) -> None:
+    """Sweep over the `padded` labels in place. Each change lowers the energy, so the sweeps end."""
     changed = True
     while changed:
         changed = False
         for i in range(log_odds.shape[0]):
             for j in range(log_odds.shape[1]):
-                own = padded[i + 1, j + 1]
-                if own == 0:
+                label = padded[i + 1, j + 1]
+                if label == 0:
                     continue
-                neighbours = -own
+                neighbour_sum = -label  # cancels the site itself, which the loops include
                 for row in range(i, i + 3):
                     for column in range(j, j + 3):
-                        neighbours += padded[row, column]
-                if own * (log_odds[i, j] + coupling * neighbours) < 0:
-                    padded[i + 1, j + 1] = -own
+                        neighbour_sum += padded[row, column]
+                posterior_log_odds = log_odds[i, j] + coupling * neighbour_sum
+                if label * posterior_log_odds < 0:
+                    padded[i + 1, j + 1] = -label
                     changed = True

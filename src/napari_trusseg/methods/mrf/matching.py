@@ -1,9 +1,19 @@
-"""Normalised cross-correlation along the strips, and the boundary map (Vafaie, 3.1.3)."""
+"""Template matching by normalised cross-correlation (NCC): Vafaie (2012), section 3.1.3.
+
+`correlate` slides the representative patterns along the strips (Eq. 3.5). `threshold_peaks`
+keeps the best matches (Eq. 3.6 and 3.7). `thresholded_map` turns them into the boundary map,
+which the thesis calls the boundary highlighted image (Fig. 3-6).
+
+There are two departures from the thesis:
+
+- Eq. 3.5 is undefined on a patch of constant grey, so a floor is put under each patch's contrast.
+- The default is `graded_map`, which keeps the weak matches that the threshold would discard.
+"""
 
 import numpy as np
 
 from napari_trusseg.methods.mrf.strips import Strips
-from napari_trusseg.numerics.arrays import Array
+from napari_trusseg.numerics.arrays import Array, Mask
 from napari_trusseg.numerics.jit import as_input, kernel
 from napari_trusseg.numerics.sampling import blur
 from napari_trusseg.pose.boundary_map import UNSEEN, BoundaryMap
@@ -11,83 +21,122 @@ from napari_trusseg.pose.patterns import CONTRAST_FLOOR, Patterns
 from napari_trusseg.probe.frame import CORNER_MM, GRID_MM, PIXEL_MM, ProbeFrame
 from napari_trusseg.shapes.sectors import sector_of_vertices
 
-_STRIDE = 2
-_PIXEL_MM = _STRIDE * PIXEL_MM  # about the thesis's one eighth of full size
-_POINTS = GRID_MM[::_STRIDE, ::_STRIDE].copy()
-_BLUR_MM = 1.0  # a posed mean shape passes this near to a boundary that it fits
+# Working pixels in one pixel of the boundary map. The map then has about the resolution at which
+# the thesis searches for the pose, which is one eighth of its full image size.
+_MAP_STRIDE = 2
+_MAP_PIXEL_MM = _MAP_STRIDE * PIXEL_MM
+_MAP_GRID_MM = GRID_MM[::_MAP_STRIDE, ::_MAP_STRIDE].copy()
+
+# Even in its best pose, the mean shape misses the boundary by about this much. The graded map is
+# blurred, so that such a near miss still scores.
+_MAP_BLUR_MM = 1.0
+
+# A patch is flat if its variance is below this share of its mean square. The rest is rounding.
+_FLAT_VARIANCE_SHARE = 1e-6
 
 
 def correlate(strips: Array, patterns: Array, floor: float = CONTRAST_FLOOR) -> Array:
-    """Slide `patterns` (k, across, m) along `strips` (strip, across, n) by Eq. 3.5.
+    """Slide `patterns` (pattern, across, m) along `strips` (strip, across, n), by Eq. 3.5.
 
-    Returns (k, strip, n - m + 1) values from -1 to 1. A `floor` of 0 gives the equation as
-    printed, but for flat patches, which score 0.
+    Returns the NCC (pattern, strip, n - m + 1), from -1 to 1. The `floor` is added in quadrature
+    to each patch's standard deviation. A floor of 0 gives the equation as printed, except that
+    flat patches score 0.
     """
     centred = patterns - patterns.mean(axis=(1, 2), keepdims=True)
-    unit = centred / (np.linalg.norm(centred, axis=(1, 2), keepdims=True) + 1e-12)
-    strips, unit = (as_input(array, np.float32) for array in (strips, unit))
-    return _slide(strips, unit) / _patch_norms(strips, unit.shape[2], float(floor))
+    pattern_norms = np.linalg.norm(centred, axis=(1, 2), keepdims=True)
+    unit_patterns = as_input(centred / (pattern_norms + 1e-12), np.float32)
+    strips = as_input(strips, np.float32)
+    # The patterns have zero mean, so the numerator need not subtract the mean of each patch.
+    numerators = _cross_correlate(strips, unit_patterns)
+    return numerators / _patch_norms(strips, unit_patterns.shape[2], float(floor))
 
 
 @kernel
-def _slide(strips: Array, patterns: Array) -> Array:
+def _cross_correlate(strips: Array, patterns: Array) -> Array:
+    """Return the plain cross-correlation (pattern, strip, position) of Eq. 3.4."""
     count, width, length = patterns.shape
     products = np.zeros((count, len(strips), strips.shape[2] - length + 1), np.float32)
-    for s in range(len(strips)):
-        for k in range(count):
-            product = products[k, s]
+    for strip in range(len(strips)):
+        for pattern in range(count):
+            product = products[pattern, strip]
             for i in range(width):
                 for j in range(length):
-                    weight, line = patterns[k, i, j], strips[s, i, j:]
-                    for n in range(len(product)):
-                        product[n] += weight * line[n]
+                    weight = patterns[pattern, i, j]
+                    line = strips[strip, i, j:]
+                    for position in range(len(product)):
+                        product[position] += weight * line[position]
     return products
 
 
 @kernel
 def _patch_norms(strips: Array, length: int, floor: float) -> Array:
+    """Return the norm (strip, position) of each patch of `length` samples, about its mean.
+
+    A flat patch gets an infinite norm, which makes its NCC 0.
+    """
     size = strips.shape[1] * length
     norms = np.empty((len(strips), strips.shape[2] - length + 1), np.float32)
-    for s in range(len(strips)):
-        columns = np.zeros((2, strips.shape[2]))  # their sums, and those of their squares
+    for strip in range(len(strips)):
+        # Row 0 sums the values across the strip, and row 1 sums their squares.
+        sums_across = np.zeros((2, strips.shape[2]))
         for i in range(strips.shape[1]):
-            for n in range(strips.shape[2]):
-                value = np.float64(strips[s, i, n])
-                columns[0, n] += value
-                columns[1, n] += value * value
-        for n in range(norms.shape[1]):
-            total = squares = 0.0
-            for j in range(np.uint64(n), np.uint64(n + length)):
-                total += columns[0, j]
-                squares += columns[1, j]
-            energy = squares - total * total / size + size * floor * floor
-            norms[s, n] = np.sqrt(energy) if energy > 1e-6 * squares else np.inf
+            for j in range(strips.shape[2]):
+                value = np.float64(strips[strip, i, j])
+                sums_across[0, j] += value
+                sums_across[1, j] += value * value
+        for position in range(norms.shape[1]):
+            total = 0.0
+            total_of_squares = 0.0
+            # Unsigned indices spare numba its check for negative ones.
+            for k in range(np.uint64(position), np.uint64(position + length)):
+                total += sums_across[0, k]
+                total_of_squares += sums_across[1, k]
+            squared_norm = total_of_squares - total * total / size + size * floor * floor
+            has_contrast = squared_norm > _FLAT_VARIANCE_SHARE * total_of_squares
+            norms[strip, position] = np.sqrt(squared_norm) if has_contrast else np.inf
     return norms
 
 
-def threshold_peaks(response: Array, sensitivity: float) -> Array:
-    """Mark, in each strip of `response` (..., along), what passes Eq. 3.6."""
-    highest, mean = response.max(axis=-1, keepdims=True), response.mean(axis=-1, keepdims=True)
-    return (response >= sensitivity * highest + (1 - sensitivity) * mean) & (highest > mean)
+def threshold_peaks(response: Array, sensitivity: float) -> Mask:
+    """Mark where the NCC `response` (..., along) reaches its strip's threshold (Eq. 3.6).
+
+    `sensitivity` is k of that equation. A strip with a constant response has no peaks.
+    """
+    highest = response.max(axis=-1, keepdims=True)
+    mean = response.mean(axis=-1, keepdims=True)
+    threshold = sensitivity * highest + (1 - sensitivity) * mean
+    return (response >= threshold) & (highest > mean)
 
 
 def thresholded_map(strips: Strips, response: Array, sensitivity: float) -> BoundaryMap:
-    """Add up the peaks of all patterns' responses, as published (Fig. 3-6d)."""
+    """Make the published boundary map, which adds up the peaks of all patterns (Fig. 3-6d).
+
+    `response` (pattern, strip, along) is the result of `correlate`.
+    """
     peaks = threshold_peaks(response, sensitivity).sum(axis=0, keepdims=True)
-    return _on_grid(strips.put_back(peaks, _POINTS).repeat(len(response), axis=0))
+    highlighted = strips.put_back(peaks, _MAP_GRID_MM)
+    # Every sector of the outline is scored on the same image.
+    return _as_boundary_map(highlighted.repeat(len(response), axis=0))
 
 
 def graded_map(
     frame: ProbeFrame, strips: Strips, response: Array, patterns: Patterns
 ) -> BoundaryMap:
-    """Keep each pattern's whole response apart, as log-odds. A threshold throws evidence away."""
+    """Make a boundary map with one plane for each pattern, which holds its NCC as log-odds.
+
+    `response` (pattern, strip, along) is the result of `correlate`.
+    """
     log_odds = patterns.gains[:, None, None] * response - patterns.offsets[:, None, None]
-    seen = np.flatnonzero(frame.in_view[::_STRIDE, ::_STRIDE])
-    planes = np.zeros((len(response), _POINTS[..., 0].size), np.float32)
-    planes[:, seen] = strips.put_back(log_odds - UNSEEN, _POINTS.reshape(-1, 2).take(seen, 0))
-    blurred = blur(planes.reshape(-1, *_POINTS.shape[:2]), _BLUR_MM / _PIXEL_MM)
-    return _on_grid(blurred + UNSEEN)
+    in_view = np.flatnonzero(frame.in_view[::_MAP_STRIDE, ::_MAP_STRIDE])
+    points = _MAP_GRID_MM.reshape(-1, 2)
+
+    # UNSEEN is subtracted first and added last, so that pixels outside the view get that value.
+    planes = np.zeros((len(response), len(points)), np.float32)
+    planes[:, in_view] = strips.put_back(log_odds - UNSEEN, points.take(in_view, axis=0))
+    blurred = blur(planes.reshape(-1, *_MAP_GRID_MM.shape[:2]), _MAP_BLUR_MM / _MAP_PIXEL_MM)
+    return _as_boundary_map(blurred + UNSEEN)
 
 
-def _on_grid(planes: Array) -> BoundaryMap:
-    return BoundaryMap(planes, sector_of_vertices(len(planes)), CORNER_MM, _PIXEL_MM)
+def _as_boundary_map(planes: Array) -> BoundaryMap:
+    """Place `planes` (sector, row, column) in the probe frame."""
+    return BoundaryMap(planes, sector_of_vertices(len(planes)), CORNER_MM, _MAP_PIXEL_MM)
