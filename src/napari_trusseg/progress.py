@@ -1,4 +1,8 @@
-"""Long work is a generator that reports as it goes. To cancel it, stop iterating."""
+"""Progress reports for long work.
+
+A long task is a generator that yields `Progress` as it goes, and returns its result at the end.
+To cancel the task, stop iterating.
+"""
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
@@ -9,17 +13,26 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Progress:
-    """What is being done, and the share of the whole, from 0 to 1, that is finished."""
+    """How far a task has come.
+
+    Attributes
+    ----------
+    doing : str
+        The current step, in words for the user.
+    share : float
+        The finished part of the whole task, from 0 to 1.
+    """
 
     doing: str
     share: float
 
 
 Work = Generator[Progress, None, T]
+"""A task that reports its progress, and returns a `T`."""
 
 
 def finish(work: Work[T], report: Callable[[Progress], object] = lambda _: None) -> T:
-    """Run `work` to its end, and return its result."""
+    """Run `work` to its end and return its result. `report` is called with each `Progress`."""
     while True:
         try:
             progress = next(work)
@@ -29,10 +42,15 @@ def finish(work: Work[T], report: Callable[[Progress], object] = lambda _: None)
 
 
 def as_part(work: Work[T], title: str, start: float, end: float) -> Work[T]:
-    """Report `work` as the stretch from `start` to `end` of something larger, after `title`."""
+    """Run `work` as one part of a larger task, and return its result.
+
+    Its shares from 0 to 1 are reported as shares from `start` to `end`, and `title` is put in
+    front of each message.
+    """
     while True:
         try:
             progress = next(work)
         except StopIteration as stop:
             return stop.value
-        yield Progress(title + progress.doing, start + (end - start) * progress.share)
+        share = start + (end - start) * progress.share
+        yield Progress(title + progress.doing, share)

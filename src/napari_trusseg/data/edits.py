@@ -1,4 +1,4 @@
-"""All that the user said about a result's boundary, as one immutable value."""
+"""The user's corrections to a result, held in one immutable value."""
 
 from dataclasses import dataclass, field, replace
 from numbers import Integral
@@ -9,14 +9,38 @@ from numpy.typing import ArrayLike
 from napari_trusseg.data.geometry import Kind, shape_text
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
-from napari_trusseg.numerics.arrays import Array, Mask
+from napari_trusseg.numerics.arrays import IndexPoints, Mask
 
-MOST_PINS, MOST_SLICES = 64, 64
+MOST_PINS = 64
+"""The largest number of pins that a result may have."""
+
+MOST_SLICES = 64
+"""The largest number of fixed slices that a result may have."""
 
 
 @dataclass(frozen=True, eq=False)
 class FixedSlice:
-    """The gland, as a 2D `mask`, on slice `index` of a stack's array `axis`."""
+    """One slice of a volume on which the user has drawn the gland.
+
+    Parameters
+    ----------
+    axis : int
+        The array axis that the slice is taken from: 0, 1 or 2.
+    index : int
+        The slice's index on that axis.
+    mask : 2D array of bool
+        True on the gland. Its shape is that of the scan without `axis`.
+
+    Examples
+    --------
+    >>> import napari_trusseg as ts
+    >>> import numpy as np
+    >>> mask = np.zeros((64, 72), bool)
+    >>> mask[20:40, 25:50] = True
+    >>> edits = ts.Edits(slices=(ts.FixedSlice(axis=0, index=7, mask=mask),))
+    >>> edits.slices[0].index
+    7
+    """
 
     axis: int
     index: int
@@ -25,30 +49,43 @@ class FixedSlice:
 
 @dataclass(frozen=True, eq=False)
 class Edits:
-    """Corrections, in array index coordinates.
+    """Corrections to an automatic result, in the scan's array indices.
 
-    Attributes
+    Pass them to `Result.edited`. Edits cannot be modified, so a list of them is an undo history.
+
+    Parameters
     ----------
-    pins : (n, ndim) array
-        Boundary points that the outline passes through.
-    slices : tuple of FixedSlice
-        The mask has them exactly, and a surface bends to them.
-    apex, base : int or None
-        The gland's last slice at each end, on the axis along the probe.
-    painted, erased : (n, ndim) int arrays
-        Pixels that are in the mask, and that are not, wherever the outline goes.
+    pins : (n, ndim) array, optional
+        Points on the boundary that the outline must pass through. There may be up to 64.
+    slices : tuple of FixedSlice, optional
+        Slices of a volume that the user has drawn. The result's mask has them exactly, and its
+        surface bends towards them. There may be up to 64.
+    apex, base : int, optional
+        In a volume, the gland's last slice at each end, on the axis along the probe.
+    painted, erased : (n, ndim) arrays of int, optional
+        Pixels that are added to the mask, and pixels that are removed from it, wherever the
+        outline goes. `with_painting` finds them from a painted mask.
+
+    Examples
+    --------
+    >>> import napari_trusseg as ts
+    >>> edits = ts.Edits(apex=10, base=1)
+    >>> edits.ends
+    [10, 1]
+    >>> edits.are_made, ts.Edits().are_made
+    (True, False)
     """
 
-    pins: Array = field(default_factory=lambda: np.empty(0))
+    pins: IndexPoints = field(default_factory=lambda: np.empty(0))
     slices: tuple[FixedSlice, ...] = ()
     apex: int | None = None
     base: int | None = None
-    painted: Array = field(default_factory=lambda: np.empty(0))
-    erased: Array = field(default_factory=lambda: np.empty(0))
+    painted: IndexPoints = field(default_factory=lambda: np.empty(0))
+    erased: IndexPoints = field(default_factory=lambda: np.empty(0))
 
     @property
     def ends(self) -> list[int]:
-        """Those of the apex and the base that are set."""
+        """The slices of the apex and the base, in that order, without any that is not set."""
         return [end for end in (self.apex, self.base) if end is not None]
 
     @property
@@ -62,74 +99,149 @@ class Edits:
         return bool(len(self.pins) or self.slices or self.ends or self.has_painting)
 
     def with_slice(self, fixed: FixedSlice) -> "Edits":
-        """Add a slice, in place of any earlier one there."""
-        others = (s for s in self.slices if (s.axis, s.index) != (fixed.axis, fixed.index))
+        """Return a copy with one more fixed slice.
+
+        Parameters
+        ----------
+        fixed : FixedSlice
+            The slice. It replaces any earlier one with the same axis and index.
+
+        Returns
+        -------
+        Edits
+            The copy.
+        """
+        place = (fixed.axis, fixed.index)
+        others = [other for other in self.slices if (other.axis, other.index) != place]
         return replace(self, slices=(*others, fixed))
 
     def with_painting(self, before: Mask, after: Mask) -> "Edits":
-        """Add the strokes that turned the mask `before` into `after`."""
-        before, after = np.asarray(before) != 0, np.asarray(after) != 0
+        """Return a copy that includes the brush strokes which turned one mask into another.
+
+        Parameters
+        ----------
+        before, after : arrays of bool
+            The mask before and after the strokes. Both have the scan's shape.
+
+        Returns
+        -------
+        Edits
+            The copy. Every pixel that these strokes or earlier ones touched is `painted` if it
+            is true in `after`, and `erased` if it is not.
+
+        Raises
+        ------
+        TrussegError
+            If the two masks differ in shape.
+        """
+        before = np.asarray(before) != 0
+        after = np.asarray(after) != 0
         if before.shape != after.shape:
             raise TrussegError(f"The painted mask must be {shape_text(before.shape)} too.")
-        touched = [np.reshape(p, (-1, after.ndim)).astype(int) for p in (self.painted, self.erased)]
+        earlier = [
+            np.reshape(pixels, (-1, after.ndim)).astype(int)
+            for pixels in (self.painted, self.erased)
+        ]
         changed = np.column_stack(np.unravel_index(np.flatnonzero(before != after), after.shape))
-        pixels = np.unique(np.vstack([*touched, changed]), axis=0)
-        inside = after[tuple(pixels.T)]
-        return replace(self, painted=pixels[inside], erased=pixels[~inside])
+        touched = np.unique(np.vstack([*earlier, changed]), axis=0)
+        inside = after[tuple(touched.T)]
+        return replace(self, painted=touched[inside], erased=touched[~inside])
 
     def checked(self, scan: Scan) -> "Edits":
-        """Return the same edits as arrays, or say why they do not fit `scan`."""
-        shape, pins = scan.pixels.shape, as_pins(self.pins, scan)
-        painted, erased = (
-            as_points(pixels, "painting", len(shape), 0, scan.pixels.size).astype(int)
-            for pixels in (self.painted, self.erased)
-        )
-        if any(((pixels < 0) | (pixels >= shape)).any() for pixels in (painted, erased)):
-            raise TrussegError("Some of the painting lies outside the scan.")
+        """Validate the edits against a scan.
+
+        Parameters
+        ----------
+        scan : Scan
+            The scan that the edits are meant for.
+
+        Returns
+        -------
+        Edits
+            The same edits, with points as (n, ndim) arrays and masks as boolean arrays.
+
+        Raises
+        ------
+        TrussegError
+            If an edit does not fit the scan. The message says why.
+        """
+        pins = as_pins(self.pins, scan)
+        painted = _as_pixels(self.painted, scan)
+        erased = _as_pixels(self.erased, scan)
         if (self.ends or self.slices) and scan.kind is not Kind.VOLUME:
             raise TrussegError("Only a volume has slices to fix, an apex and a base.")
-        if not all(isinstance(end, Integral) for end in self.ends) or len(set(self.ends)) < len(
-            self.ends
-        ):
+        are_whole_numbers = all(isinstance(end, Integral) for end in self.ends)
+        if not are_whole_numbers or len(set(self.ends)) < len(self.ends):
             raise TrussegError("The apex and the base are two slices, given as whole numbers.")
         if len(self.slices) > MOST_SLICES:
             raise TrussegError(f"Fix at most {MOST_SLICES} slices.")
-        for fixed in self.slices:
-            if not (0 <= fixed.axis < 3 and 0 <= fixed.index < shape[fixed.axis]):
-                raise TrussegError(f"There is no slice {fixed.index} on axis {fixed.axis}.")
-            if np.shape(fixed.mask) != (wanted := tuple(np.delete(shape, fixed.axis))):
-                raise TrussegError(f"A slice of axis {fixed.axis} is {shape_text(wanted)}.")
-        slices = tuple(replace(fixed, mask=np.asarray(fixed.mask) != 0) for fixed in self.slices)
+        slices = tuple(_checked_slice(fixed, scan.pixels.shape) for fixed in self.slices)
         return replace(self, pins=pins, slices=slices, painted=painted, erased=erased)
 
     def fix_slices(self, mask: Mask) -> None:
-        """Put the fixed slices into `mask`."""
+        """Overwrite the fixed slices in a mask.
+
+        Parameters
+        ----------
+        mask : array of bool
+            A mask with the scan's shape. It is changed in place.
+        """
         for fixed in self.slices:
             np.moveaxis(mask, fixed.axis, 0)[fixed.index] = fixed.mask
 
     def paint(self, mask: Mask) -> None:
-        """Put the painting into `mask`. The edits must be checked."""
+        """Set the painted pixels in a mask, and clear the erased ones. Call `checked` first.
+
+        Parameters
+        ----------
+        mask : array of bool
+            A mask with the scan's shape. It is changed in place.
+        """
         mask[tuple(self.painted.T)] = True
         mask[tuple(self.erased.T)] = False
 
 
-def as_pins(given: ArrayLike, scan: Scan) -> Array:
-    """Return `given` as pins of `scan`, or say what is wrong with it."""
-    pins = as_points(given, "pins", scan.pixels.ndim, 0, MOST_PINS)
-    if (np.abs(pins - np.divide(scan.pixels.shape, 2)) > scan.pixels.shape).any():
+def as_pins(given: ArrayLike, scan: Scan) -> IndexPoints:
+    """Return `given` as pins (n, ndim) of `scan`, or raise an error that says what is wrong."""
+    shape = scan.pixels.shape
+    pins = as_points(given, "pins", len(shape), fewest=0, most=MOST_PINS)
+    # A pin may lie outside the scan, by up to half of the scan's size.
+    from_centre = np.abs(pins - np.divide(shape, 2))
+    if (from_centre > shape).any():
         raise TrussegError("A pin lies far outside the scan. Give pins as array indices.")
     return pins
 
 
-def as_points(given: ArrayLike, what: str, ndim: int, fewest: int, most: int) -> Array:
-    """Return a copy of `given` as (n, ndim) floats, or say what is wrong with it."""
+def as_points(given: ArrayLike, what: str, ndim: int, fewest: int, most: int) -> IndexPoints:
+    """Return a copy of `given` as (n, ndim) floats, or raise an error that calls it `what`."""
+    malformed = f"Give the {what} as an (n, {ndim}) array of finite array indices."
     try:
         points = np.array(given, dtype=float)
     except (TypeError, ValueError):
-        points = np.array(np.nan)
-    points = points.reshape(0, ndim) if points.size == 0 else points
+        raise TrussegError(malformed) from None
+    if points.size == 0:
+        points = points.reshape(0, ndim)
     if points.ndim != 2 or points.shape[1] != ndim or not np.isfinite(points).all():
-        raise TrussegError(f"Give the {what} as an (n, {ndim}) array of finite array indices.")
+        raise TrussegError(malformed)
     if not fewest <= len(points) <= most:
         raise TrussegError(f"Give the {what} as {fewest} to {most} points, not {len(points)}.")
     return points
+
+
+def _as_pixels(given: ArrayLike, scan: Scan) -> IndexPoints:
+    """Return painted or erased pixels as (n, ndim) integers, all of which lie in the scan."""
+    points = as_points(given, "painting", scan.pixels.ndim, fewest=0, most=scan.pixels.size)
+    pixels = points.astype(int)
+    if ((pixels < 0) | (pixels >= scan.pixels.shape)).any():
+        raise TrussegError("Some of the painting lies outside the scan.")
+    return pixels
+
+
+def _checked_slice(fixed: FixedSlice, shape: tuple[int, ...]) -> FixedSlice:
+    """Return `fixed` with a boolean mask, if it is a slice of a volume of this `shape`."""
+    if not (0 <= fixed.axis < 3 and 0 <= fixed.index < shape[fixed.axis]):
+        raise TrussegError(f"There is no slice {fixed.index} on axis {fixed.axis}.")
+    slice_shape = tuple(np.delete(shape, fixed.axis))
+    if np.shape(fixed.mask) != slice_shape:
+        raise TrussegError(f"A slice of axis {fixed.axis} is {shape_text(slice_shape)}.")
+    return replace(fixed, mask=np.asarray(fixed.mask) != 0)

@@ -1,4 +1,9 @@
-"""A margin round the gland, with its own width in each anatomical direction."""
+"""A margin around the gland, with its own width in each anatomical direction.
+
+`expand` is a distance transform that is computed one axis at a time. Each distance is divided by
+the margin in its direction, so a pixel lies within the margins if the sum of its squared, scaled
+distances is at most 1.
+"""
 
 import math
 from collections.abc import Iterator
@@ -8,20 +13,54 @@ import numpy as np
 from scipy import ndimage
 
 from napari_trusseg.errors import TrussegError
-from napari_trusseg.numerics.arrays import Array, Mask
+from napari_trusseg.numerics.arrays import Array, Image, Mask
 from napari_trusseg.results.sides import Anatomy
 from napari_trusseg.shapes.regions import box_of
 from napari_trusseg.shapes.slices import interpolate_slices, signed_distance
 
 WIDEST_MM = 50.0
+"""The widest margin that is accepted."""
 
-_STEPPED = 1.5  # a step over so many pixels is too coarse to measure a margin between centres
+# Slices that lie more than this many pixel widths apart are too coarse for a margin to be measured
+# between voxel centres. The gland is then interpolated between them, at steps of `_FINE_STEP_MM`.
+_COARSE_STEP_PIXELS = 1.5
 _FINE_STEP_MM = 0.5
+
+_BOX_PADDING = 2  # pixels around the margin in the box that is computed, to cover rounding
+_OUT_OF_REACH = np.float32(2)  # a squared, scaled distance over 1, which is outside the margin
+_ROUNDING = 1e-5  # keeps a pixel that lies exactly on the margin's edge
 
 
 @dataclass(frozen=True)
 class Margins:
-    """Widths in mm. Left and right are the patient's."""
+    """The width of a margin around the gland in each anatomical direction.
+
+    Every width is in mm, from 0 to 50, and is 0 by default. Margins that are all 0 count as false.
+
+    Parameters
+    ----------
+    left, right : float, optional
+        Towards the patient's left and right. If they differ, the patient's `Sides` must be known.
+    anterior, posterior : float, optional
+        Away from the probe, and towards it.
+    base, apex : float, optional
+        Along the probe, in a volume. If they differ, the patient's `Sides` must be known.
+
+    Raises
+    ------
+    TrussegError
+        If a width is out of range.
+
+    See Also
+    --------
+    Details : Holds the margins for `Findings`, which adds them to a result.
+
+    Examples
+    --------
+    >>> import napari_trusseg as ts
+    >>> print(ts.Margins(left=3, right=3, anterior=2))
+    left 3, right 3, anterior 2, posterior 0, base 0, apex 0 mm
+    """
 
     left: float = 0.0
     right: float = 0.0
@@ -36,143 +75,206 @@ class Margins:
 
     @classmethod
     def parse(cls, text: str) -> "Margins":
-        """Read text such as ``3`` or ``3,posterior=0``. A first bare number is for every side."""
-        names = [field.name for field in fields(cls)]
+        """Read margins from text, as it is typed on the command line.
+
+        Parameters
+        ----------
+        text : str
+            Entries of the form ``side=mm``, separated by commas. The first entry may be a number
+            alone, which applies to every side that is not named after it.
+
+        Returns
+        -------
+        Margins
+            The margins. A side that the text gives no width has 0.
+
+        Raises
+        ------
+        TrussegError
+            If the text cannot be read, or a width is out of range.
+
+        Examples
+        --------
+        >>> import napari_trusseg as ts
+        >>> print(ts.Margins.parse("3,posterior=0"))
+        left 3, right 3, anterior 3, posterior 0, base 3, apex 3 mm
+        """
+        sides = [field.name for field in fields(cls)]
         widths: dict[str, float] = {}
         try:
-            for number, part in enumerate(text.lower().split(",")):
-                name, _, mm = part.rpartition("=")
-                widths |= dict.fromkeys([name.strip()] if name or number else names, float(mm))
-            return cls(**widths)
+            for position, entry in enumerate(text.lower().split(",")):
+                side, _, mm = entry.rpartition("=")
+                if position == 0 and not side:
+                    widths = dict.fromkeys(sides, float(mm))
+                else:
+                    widths[side.strip()] = float(mm)
+            return cls(**widths)  # raises TypeError for an unknown side
         except (TypeError, ValueError) as error:
             raise TrussegError(
                 f"Give the margins in mm, such as 3 or 2.5,posterior=0, not {text}. The sides are "
-                f"{', '.join(names)}."
+                f"{', '.join(sides)}."
             ) from error
 
     def __bool__(self) -> bool:
         return any(astuple(self))
 
     def __str__(self) -> str:
-        return ", ".join(f"{name} {mm:g}" for name, mm in vars(self).items()) + " mm"
+        return ", ".join(f"{side} {mm:g}" for side, mm in vars(self).items()) + " mm"
 
 
 def expand(mask: Mask, spacing: tuple[float, ...], margins: Margins, anatomy: Anatomy) -> Mask:
-    """Add the pixels whose centres lie within the margins of the gland.
+    """Return `mask` with the pixels added whose centres lie within the margins of the gland.
 
-    Between two directions the margin follows an ellipse. It ends at the edge of the scan. Where
-    slices lie far apart, it is measured from the gland's surface between and beyond them too.
+    Between two directions, the margin follows an ellipse. It ends at the edge of the scan. Where
+    slices lie far apart, it is also measured from the gland's surface between and beyond them.
     """
     expanded = mask.copy()
     if not mask.any():
         return expanded
-    reach = _widths(margins, anatomy, mask.ndim) / np.array(spacing)[:, None]  # in pixels
+    widths_pixels = _widths_by_axis(margins, anatomy, mask.ndim) / np.array(spacing)[:, None]
     box = tuple(
-        slice(max(side.start - int(down) - 2, 0), side.stop + int(up) + 2)
-        for side, (down, up) in zip(box_of(mask), reach, strict=True)
+        slice(max(extent.start - int(down) - _BOX_PADDING, 0), extent.stop + int(up) + _BOX_PADDING)
+        for extent, (down, up) in zip(box_of(mask), widths_pixels, strict=True)
     )
-    coarsest = int(np.argmax(spacing))
-    is_stepped = mask.ndim == 3 and spacing[coarsest] > _STEPPED * np.median(spacing)
-    parts = math.ceil(spacing[coarsest] / _FINE_STEP_MM) if is_stepped else 1
 
-    squares = _across_slices(np.moveaxis(mask[box], coarsest, 0), reach[coarsest], parts)
-    squares = np.moveaxis(squares, 0, coarsest)
-    for axis in np.delete(range(mask.ndim), coarsest):
-        _spread(np.moveaxis(squares, axis, 0), reach[axis])
-    expanded[box] = squares <= 1 + 1e-5
+    # The axis with the largest spacing comes first, because it needs the gland's own outlines.
+    slice_axis = int(np.argmax(spacing))
+    slice_step = spacing[slice_axis]
+    is_coarse = mask.ndim == 3 and slice_step > _COARSE_STEP_PIXELS * np.median(spacing)
+    substeps = math.ceil(slice_step / _FINE_STEP_MM) if is_coarse else 1
+    slices = np.moveaxis(mask[box], slice_axis, 0)
+    squared_distances = _distances_across_slices(slices, widths_pixels[slice_axis], substeps)
+    squared_distances = np.moveaxis(squared_distances, 0, slice_axis)
+
+    for axis in range(mask.ndim):
+        if axis != slice_axis:
+            _extend_along_first_axis(np.moveaxis(squared_distances, axis, 0), widths_pixels[axis])
+    expanded[box] = squared_distances <= 1 + _ROUNDING
     return expanded
 
 
 def shortfalls(
     mask: Mask, expanded: Mask, spacing: tuple[float, ...], margins: Margins, anatomy: Anatomy
 ) -> list[str]:
-    """Say where the `expanded` mask could not hold its margin."""
+    """Return a note for the user on each place where the `expanded` mask lacks its full margin."""
     notes = []
     if any(expanded.take([0, -1], axis).any() for axis in range(mask.ndim)):
         notes.append("The margin ends at the edge of the scan.")
-    widths = _widths(margins, anatomy, mask.ndim)
+
+    # A margin that is narrower than the spacing may add nothing at an end of the gland.
+    widths = _widths_by_axis(margins, anatomy, mask.ndim)
     for axis, (before, after) in enumerate(zip(box_of(mask), box_of(expanded), strict=True)):
-        is_stuck = [0 < before.start == after.start, before.stop == after.stop < mask.shape[axis]]
-        ends = [mm for mm, stuck in zip(widths[axis], is_stuck, strict=True) if mm and stuck]
-        if ends:
-            where = "both ends" if len(ends) == 2 else "one end"
+        down, up = widths[axis]
+        lost_widths = []
+        if down > 0 and before.start > 0 and after.start == before.start:
+            lost_widths.append(down)
+        if up > 0 and before.stop < mask.shape[axis] and after.stop == before.stop:
+            lost_widths.append(up)
+        if lost_widths:
+            where = "both ends" if len(lost_widths) == 2 else "one end"
             unit = "slice" if mask.ndim == 3 else "pixel"
             notes.append(
-                f"At {where} of the gland, a margin of {max(ends):g} mm does not reach the next "
-                f"{unit}, {spacing[axis]:g} mm on, and adds none."
+                f"At {where} of the gland, a margin of {max(lost_widths):g} mm does not reach the "
+                f"next {unit}, {spacing[axis]:g} mm on, and adds none."
             )
     return notes
 
 
-def _widths(margins: Margins, anatomy: Anatomy, ndim: int) -> Array:
+def _widths_by_axis(margins: Margins, anatomy: Anatomy, ndim: int) -> Array:
     """Return the mm (ndim, 2) to add along each array axis, towards lower and higher indices."""
-    pairs = [
+    # Each entry holds a direction, the margin in that direction, and the opposite margin.
+    to_left = anatomy.direction("left", matters=margins.left != margins.right)
+    opposites = [
         (anatomy.posterior, margins.posterior, margins.anterior),
-        (anatomy.direction("left", margins.left != margins.right), margins.left, margins.right),
+        (to_left, margins.left, margins.right),
     ]
     if ndim == 3:
-        towards_base = anatomy.direction("base", margins.base != margins.apex)
-        pairs.append((towards_base, margins.base, margins.apex))
+        to_base = anatomy.direction("base", matters=margins.base != margins.apex)
+        opposites.append((to_base, margins.base, margins.apex))
+
     widths = np.zeros((ndim, 2))
-    for direction, towards, away in pairs:
+    for direction, towards, away in opposites:
         axis = int(np.abs(direction).argmax())
         widths[axis] = (away, towards) if direction[axis] > 0 else (towards, away)
     return widths
 
 
-def _across_slices(slices: Mask, reach: Array, parts: int) -> Array:
-    """Return each pixel's squared distance along the first axis to the gland, in units of `reach`.
+def _distances_across_slices(slices: Mask, widths: Array, substeps: int) -> Image:
+    """Return each pixel's squared, scaled distance to the gland along the first axis.
 
-    The gland is looked at in so many `parts` of each step. Values over 1 are not exact.
+    `widths` (2,) are the margins in slices, towards lower and higher indices. The gland is
+    interpolated at `substeps` places in each step between slices. Values over 1 are not exact.
     """
-    squares = np.where(slices, np.float32(0), np.float32(2))
-    _spread(squares, reach)
-    down, up = reach
-    for position, outline in _between_slices(slices, parts) if reach.any() else ():
+    squared_distances = np.where(slices, np.float32(0), _OUT_OF_REACH)
+    _extend_along_first_axis(squared_distances, widths)
+    if substeps == 1 or not widths.any():
+        return squared_distances
+
+    down, up = widths
+    for position, section in _sections_between_slices(slices, substeps):
         first = max(math.ceil(position - down), 0)
         last = min(math.floor(position + up), len(slices) - 1)
         for index in range(first, last + 1):
-            square = ((index - position) / (up if index > position else down)) ** 2
-            np.minimum(squares[index], square, out=squares[index], where=outline)
-    return squares
+            width = up if index > position else down
+            squared_distance = ((index - position) / width) ** 2
+            plane = squared_distances[index]
+            np.minimum(plane, squared_distance, out=plane, where=section)
+    return squared_distances
 
 
-def _between_slices(slices: Mask, parts: int) -> Iterator[tuple[float, Mask]]:
-    """Yield the gland's outline, with its position, between its slices and out to its two tips."""
-    if parts == 1:
-        return
-    shares = np.arange(1, parts) / parts
+def _sections_between_slices(slices: Mask, substeps: int) -> Iterator[tuple[float, Mask]]:
+    """Yield the gland's cross-sections between its slices, and beyond them out to its two tips.
+
+    Each comes after its position, which is a fractional index on the first axis.
+    """
+    fractions = np.arange(1, substeps) / substeps
+    # Each run of neighbouring slices that show the gland is treated as a body of its own.
     runs, _ = ndimage.label(slices.any(axis=(1, 2)))
     for (run,) in ndimage.find_objects(runs):
-        known = np.arange(run.start, run.stop)
-        if len(known) > 1:
-            positions = (known[:-1, None] + shares).ravel()
-            yield from zip(positions, interpolate_slices(slices, known, positions), strict=True)
-        for ends, way in ((known[:2], -1), (known[::-1][:2], 1)):
-            for share, outline in _tip(slices[ends[0]], slices[ends[-1]], shares):
-                yield ends[0] + way * share, outline
+        indices = np.arange(run.start, run.stop)
+        if len(indices) > 1:
+            positions = (indices[:-1, None] + fractions).ravel()
+            yield from zip(positions, interpolate_slices(slices, indices, positions), strict=True)
+
+        first = indices[0]
+        second = min(first + 1, indices[-1])
+        for fraction, section in _sections_of_tip(slices[first], slices[second], fractions):
+            yield first - fraction, section
+        last = indices[-1]
+        second_last = max(last - 1, first)
+        for fraction, section in _sections_of_tip(slices[last], slices[second_last], fractions):
+            yield last + fraction, section
 
 
-def _tip(last: Mask, before: Mask, shares: Array) -> Iterator[tuple[float, Mask]]:
-    """Yield the outline at `shares` of a step beyond the `last` slice.
+def _sections_of_tip(end: Mask, neighbour: Mask, fractions: Array) -> Iterator[tuple[float, Mask]]:
+    """Yield the gland's cross-sections at `fractions` of a step beyond its `end` slice.
 
-    Near an ellipsoid's tip the area falls evenly, so it goes on falling as it did from the slice
-    `before`, and is gone by the next slice at the latest.
+    Near the tip of an ellipsoid, the area of a section falls linearly. So the area goes on falling
+    as it did from the `neighbour` slice, but at least fast enough to reach 0 at the next slice.
     """
-    area = np.count_nonzero(last)
-    loss = max(np.count_nonzero(before) - area, area)
-    distances = signed_distance(last)
-    for share in shares:
-        left = 1 - share * loss / area
-        if left > 0:
-            yield share, distances <= np.quantile(distances[last], left)
+    area = np.count_nonzero(end)
+    loss_per_step = max(np.count_nonzero(neighbour) - area, area)
+    distances = signed_distance(end)
+    for fraction in fractions:
+        remaining_share = 1 - fraction * loss_per_step / area
+        if remaining_share > 0:
+            # Keep that share of the end slice's pixels, starting with the innermost.
+            yield fraction, distances <= np.quantile(distances[end], remaining_share)
 
 
-def _spread(squares: Array, reach: Array) -> None:
-    """Add, in place, the squared distance along the first axis, in units of `reach` each way."""
-    before = squares.copy()
-    down, up = reach
-    for source, target, pixels in ((before, squares, up), (before[::-1], squares[::-1], down)):
-        for shift in range(1, int(pixels + 1e-6) + 1):
-            reached = source[:-shift] + np.float32((shift / pixels) ** 2)
-            np.minimum(target[shift:], reached, out=target[shift:])
+def _extend_along_first_axis(squared_distances: Image, widths: Array) -> None:
+    """Do the first axis's pass of the distance transform, in place.
+
+    `widths` (2,) are the margins in pixels, towards lower and higher indices.
+    """
+    original = squared_distances.copy()
+    down, up = widths
+    _extend_upwards(original, squared_distances, up)
+    _extend_upwards(original[::-1], squared_distances[::-1], down)
+
+
+def _extend_upwards(source: Image, target: Image, width: float) -> None:
+    """Lower `target` to the squared distance by way of a pixel of `source` with a lower index."""
+    for shift in range(1, int(width + 1e-6) + 1):
+        shifted = source[:-shift] + np.float32((shift / width) ** 2)
+        np.minimum(target[shift:], shifted, out=target[shift:])

@@ -1,7 +1,11 @@
-"""Which way the patient lies in a scan. The probe gives posterior, and the rest may be unknown."""
+"""The patient's anatomical directions in a scan.
+
+Posterior is always towards the probe. The pixels do not show which side is the patient's left, or
+which end of a volume is the gland's base. Those come from the user or from a DICOM header.
+"""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -9,17 +13,27 @@ from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.numerics.arrays import Array
-from napari_trusseg.probe.geometry import AXES, Side, across
+from napari_trusseg.probe.geometry import AXES, Probe, Side, across
 from napari_trusseg.results.result import Result
 
 End = Literal["first", "last"]
-Unknown = Literal["left", "base"]
+"""An end of a volume, by the order of its slices."""
 
-_ALIGNED = 0.8  # cosine between an array axis and the anatomical one that it stands for
+Unknown = Literal["left", "base"]
+"""A direction that the pixels do not show."""
+
+# An array axis stands for an anatomical axis if the cosine between the two is above this.
+_ALIGNED_COSINE = 0.8
+
+# The letters of DICOM's Patient Orientation, as directions to the (left, back, head).
 _PATIENT_LETTERS = {
-    "L": (1, 0, 0), "P": (0, 1, 0), "H": (0, 0, 1),
-    "R": (-1, 0, 0), "A": (0, -1, 0), "F": (0, 0, -1),
-}  # fmt: skip
+    "L": (1, 0, 0),
+    "R": (-1, 0, 0),
+    "P": (0, 1, 0),
+    "A": (0, -1, 0),
+    "H": (0, 0, 1),
+    "F": (0, 0, -1),
+}
 _QUESTIONS = {
     "left": "on which side of the image the patient's left is (--patient-left)",
     "base": "whether the base is towards the first slice or the last (--base-end)",
@@ -28,7 +42,31 @@ _QUESTIONS = {
 
 @dataclass(frozen=True)
 class Sides:
-    """What the user says: the image's side that is the patient's `left`, and the `base`'s end."""
+    """How the patient lies in a scan, as the user states it.
+
+    It is needed where a result depends on the patient's sides, as with a margin that is wider on
+    the left than on the right. What is stated here overrides a DICOM header.
+
+    Parameters
+    ----------
+    left : {"left", "right", "top", "bottom"}, optional
+        The side of the image at which the patient's left is. It cannot be the side of the probe
+        or the opposite one.
+    base : {"first", "last"}, optional
+        Whether the gland's base is towards the first slice of a volume, or towards the last.
+
+    Raises
+    ------
+    TrussegError
+        If a value is not one of those above.
+
+    Examples
+    --------
+    >>> import napari_trusseg as ts
+    >>> details = ts.Details(sides=ts.Sides(left="right", base="first"))
+    >>> details.sides
+    Sides(left='right', base='first')
+    """
 
     left: Side | None = None
     base: End | None = None
@@ -40,9 +78,27 @@ class Sides:
             raise TrussegError("The base is at the first or the last slice.")
 
 
+class _Sense(NamedTuple):
+    """Whether a direction runs up its array axis (+1) or down it (-1), and how that is known."""
+
+    sign: float
+    source: str
+
+
 @dataclass(frozen=True, eq=False)
 class Anatomy:
-    """Unit vectors along array axes. One that has no entry in `sources` is a mere guess."""
+    """The patient's directions in a scan, as unit vectors (ndim,) along array axes.
+
+    Attributes
+    ----------
+    posterior : (ndim,) array
+        The direction towards the probe.
+    directions : dict of str to (ndim,) array
+        The direction to the patient's "left" and, in a volume, to the gland's "base".
+    sources : dict of str to str
+        How each of those is known. A direction with no entry here has the right axis, but its
+        sign is a guess.
+    """
 
     posterior: Array
     directions: dict[Unknown, Array]
@@ -50,66 +106,125 @@ class Anatomy:
 
     @classmethod
     def of(cls, result: Result, said: Sides) -> "Anatomy":
-        """Take the user's word, or else that of a DICOM header which agrees with the probe.
+        """Find the patient's directions in the scan of a `result`.
 
-        Other headers are not believed, since converters write a default where they know nothing.
+        What the user has `said` counts first, then an apex or a base among the result's edits,
+        and then a DICOM header. The headers of other formats are ignored, because converters
+        write a default orientation when they know none.
         """
         if result.view is None:
             raise TrussegError("No probe was found, so the patient's sides are unknown.")
-        scan, probe, ndim = result.scan, result.view.probe, result.mask.ndim
-        posterior, lateral = probe.in_array(-probe.axis, ndim), np.abs(across(probe.axis))
-        guesses: dict[Unknown, Array] = {"left": probe.in_array(lateral, ndim)}
+        probe = result.view.probe
+        ndim = result.mask.ndim
+        posterior = probe.in_array(-probe.axis, ndim)
+        axes: dict[Unknown, Array] = {"left": probe.in_array(_lateral_axis(probe), ndim)}
         if ndim == 3:
-            guesses["base"] = np.eye(3)[probe.slice_axis]
-        known: dict[Unknown, tuple[float, str]] = {}
+            axes["base"] = np.eye(3)[probe.slice_axis]
 
-        if (axes := _patient_axes(scan)) is not None:
-            left, back, head = axes
-            for name, guess in guesses.items():
-                cosine = (left if name == "left" else head) @ guess
-                if back @ posterior > _ALIGNED and abs(cosine) > _ALIGNED:
-                    known[name] = np.sign(cosine), "DICOM header"
-        if ndim == 3 and (edits := result.edits).ends:
-            middle = result.outline.vertices[:, probe.slice_axis].mean()
-            base, apex = (middle if end is None else end for end in (edits.base, edits.apex))
-            known["base"] = 1 if base > apex else -1, "the ends that you set"
+        senses = _senses_from_header(result.scan, axes, posterior)
+        if ndim == 3 and result.edits.ends:
+            senses["base"] = _Sense(_base_sign(result, probe.slice_axis), "the ends that you set")
         if ndim == 3 and said.base:
-            known["base"] = 1 if said.base == "last" else -1, "given"
+            senses["base"] = _Sense(1 if said.base == "last" else -1, "given")
         if said.left:
-            if not (sign := -float(lateral @ AXES[said.left])):
-                raise TrussegError(
-                    f"The probe is at the {probe.side}, so the patient's left cannot be at the "
-                    f"{said.left}."
-                )
-            known["left"] = sign, "given"
-        directions = {name: guess * known.get(name, (1, ""))[0] for name, guess in guesses.items()}
-        return cls(posterior, directions, {name: source for name, (_, source) in known.items()})
+            senses["left"] = _Sense(_left_sign(said.left, probe), "given")
+
+        directions = {
+            name: axis * senses[name].sign if name in senses else axis
+            for name, axis in axes.items()
+        }
+        sources = {name: sense.source for name, sense in senses.items()}
+        return cls(posterior, directions, sources)
 
     def direction(self, name: Unknown, matters: bool = True) -> Array:
-        """Return the way to the patient's left or to the base, and refuse a guess that matters."""
+        """Return the direction (ndim,) to the patient's left or to the base.
+
+        If its sign `matters` and is only a guess, raise an error that asks the user for it.
+        """
         if matters and name not in self.sources:
-            unknown = (_QUESTIONS[each] for each in self.directions if each not in self.sources)
+            questions = [_QUESTIONS[each] for each in self.directions if each not in self.sources]
             raise TrussegError(
-                f"This depends on the patient's sides. Say {', and '.join(unknown)}."
+                f"This depends on the patient's sides. Say {', and '.join(questions)}."
             )
         return self.directions[name]
 
     def axial_directions(self) -> Array:
-        """Return the ways to the base, if there are slices, to the back and to the left."""
-        towards_base = [self.direction("base")] if len(self.posterior) == 3 else []
-        return np.array([*towards_base, self.posterior, self.direction("left")])
+        """Return the directions (ndim, ndim) to the base, to the back and to the left.
+
+        A frame has only the last two.
+        """
+        if len(self.posterior) == 3:
+            return np.array([self.direction("base"), self.posterior, self.direction("left")])
+        return np.array([self.posterior, self.direction("left")])
+
+
+def _lateral_axis(probe: Probe) -> Array:
+    """Return the array axis of a slice that runs across the probe, as a unit vector (2,)."""
+    return np.abs(across(probe.axis))
+
+
+def _left_sign(side: Side, probe: Probe) -> float:
+    """Return +1 if the image's `side` is at the high end of the lateral axis, and else -1."""
+    # AXES points into the image from each side, which is the opposite of towards that side.
+    sign = -float(_lateral_axis(probe) @ AXES[side])
+    if sign == 0:
+        raise TrussegError(
+            f"The probe is at the {probe.side}, so the patient's left cannot be at the {side}."
+        )
+    return sign
+
+
+def _base_sign(result: Result, slice_axis: int) -> float:
+    """Return +1 if the result's edits put the base at a later slice than the apex, and else -1."""
+    # If only one end is set, it is compared with the middle of the gland.
+    middle = result.outline.vertices[:, slice_axis].mean()
+    base = middle if result.edits.base is None else result.edits.base
+    apex = middle if result.edits.apex is None else result.edits.apex
+    return 1 if base > apex else -1
+
+
+def _senses_from_header(
+    scan: Scan, axes: dict[Unknown, Array], posterior: Array
+) -> dict[Unknown, _Sense]:
+    """Return the sense of each of `axes` that a DICOM header gives.
+
+    The header is trusted only if it agrees with the probe on which way is `posterior`.
+    """
+    patient_axes = _patient_axes(scan)
+    if patient_axes is None:
+        return {}
+    to_left, to_back, to_head = patient_axes
+    agrees_with_probe = to_back @ posterior > _ALIGNED_COSINE
+    stated = {"left": to_left, "base": to_head}
+    senses = {}
+    for name, axis in axes.items():
+        cosine = stated[name] @ axis
+        if agrees_with_probe and abs(cosine) > _ALIGNED_COSINE:
+            senses[name] = _Sense(np.sign(cosine), "DICOM header")
+    return senses
 
 
 def _patient_axes(scan: Scan) -> Array | None:
-    """Return how far each array axis (3, ndim) runs to the left, back and head, if DICOM says."""
+    """Return the directions (3, ndim) to the patient's left, back and head, along array axes.
+
+    Returns None unless a DICOM header states the orientation.
+    """
     if not scan.header.planes:
         return None
-    first = scan.header.planes[0]
-    if first.in_patient and scan.grid and scan.kind is not Kind.CINE:
-        return scan.grid.affine((1.0,) * scan.pixels.ndim)[:, :-1]
-    letters = [str(way)[:1] for way in first.header.get("PatientOrientation") or []]
-    if len(letters) != 2 or not set(letters) <= _PATIENT_LETTERS.keys():
+    first_plane = scan.header.planes[0]
+    ndim = scan.pixels.ndim
+    if first_plane.in_patient and scan.grid and scan.kind is not Kind.CINE:
+        unit_spacing = (1.0,) * ndim
+        return scan.grid.affine(unit_spacing)[:, :-1]
+
+    # Patient Orientation names the direction along a row, and then the direction down a column.
+    orientation = first_plane.header.get("PatientOrientation") or []
+    letters = [str(entry)[:1] for entry in orientation]
+    if len(letters) != 2 or any(letter not in _PATIENT_LETTERS for letter in letters):
         return None
-    along_row, down = (_PATIENT_LETTERS[letter] for letter in letters)
-    unknown_order = [(0, 0, 0)] * (scan.pixels.ndim - 2)  # of slices that have no positions
-    return np.transpose([*unknown_order, down, along_row])
+    along_row = _PATIENT_LETTERS[letters[0]]
+    down_column = _PATIENT_LETTERS[letters[1]]
+    if ndim == 3:
+        across_slices = (0, 0, 0)  # unknown, because these slices have no positions
+        return np.transpose([across_slices, down_column, along_row])
+    return np.transpose([down_column, along_row])
