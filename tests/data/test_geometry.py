@@ -89,3 +89,8 @@ def test_only_a_stated_step_gives_ok_millilitres(volume, spacing, status, has_ml
 
 def test_a_blank_scan_still_says_that_its_spacing_is_in_doubt():
     assert "step" in ts.segment(ts.Scan(np.zeros(SHAPE), 0.5)).message
+
+
+@pytest.mark.parametrize("rounded", [0.9999943, 1.0004])
+def test_a_one_that_was_rounded_is_still_a_converters(rounded):
+    assert of_header(rounded, 0.5, 0.5).doubts

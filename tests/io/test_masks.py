@@ -1,3 +1,4 @@
+import nibabel
 import nrrd
 import numpy as np
 import pytest
@@ -172,3 +173,107 @@ def test_the_real_files_of_slicer(real_data):
     assert ts.read_mask(layered, "overlapping sphere", scan).sum() == 19_139
     assert ts.read_mask(layered, "ribs", scan).sum() == 8_487
     np.testing.assert_array_equal(ts.read_mask(plain, "ribs", scan), ts.read_mask(layered, "ribs"))
+
+
+def at_origin(values, spacing=(0.5, 0.6, 2)):
+    image = sitk.GetImageFromArray(values.astype(np.uint8))
+    image.SetSpacing(spacing)
+    return image
+
+
+@pytest.mark.parametrize("spacing", [(1, 1, 1), (0.5, 0.6, 2)])
+@pytest.mark.parametrize("turned", ["scan", "mask"])
+@given(ORIENTATIONS)
+def test_a_reoriented_mask_or_scan_at_the_origin_does_not_pair_by_index(
+    folder, spacing, turned, orientation
+):
+    images = dict.fromkeys(["scan", "mask"], at_origin(np.pad(BLOB, 2), spacing))
+    images[turned] = sitk.DICOMOrient(images[turned], orientation)
+    for name, image in images.items():
+        sitk.WriteImage(image, folder / f"{name}.nii")
+    scan = ts.read_scan(folder / "scan.nii")
+    np.testing.assert_array_equal(ts.read_mask(folder / "mask.nii", scan=scan), scan.pixels)
+
+
+def test_a_diagonal_affine_in_ras_says_nothing_of_the_axes(tmp_path):
+    sitk.WriteImage(at_origin(BLOB), tmp_path / "scan.nrrd")
+    affine = np.diag([0.5, 0.6, 2, 1])
+    nibabel.save(nibabel.Nifti1Image(BLOB.T.astype(np.uint8), affine), tmp_path / "m.nii")
+    scan = ts.read_scan(tmp_path / "scan.nrrd")
+    np.testing.assert_array_equal(ts.read_mask(tmp_path / "m.nii", scan=scan), BLOB)
+
+
+def test_a_cropped_mask_on_a_scan_of_1_mm_needs_the_spacing_that_it_was_drawn_at(tmp_path):
+    sitk.WriteImage(at_origin(BLOB, (1, 1, 1)), tmp_path / "scan.nrrd")
+    sitk.WriteImage(at_origin(BLOB, (0.7, 0.7, 0.8))[2:, 3:, 1:], path := tmp_path / "m.nrrd")
+    with pytest.raises(ts.TrussegError, match="converter's default"):
+        ts.read_mask(path, scan=ts.read_scan(tmp_path / "scan.nrrd"))
+    scan = ts.read_scan(tmp_path / "scan.nrrd", (0.8, 0.7, 0.7))
+    np.testing.assert_array_equal(ts.read_mask(path, scan=scan), BLOB)
+
+
+def test_on_a_scan_with_no_position_only_a_box_of_its_own_pixels_is_placed(tmp_path):
+    scan = ts.Scan(BLOB, (2, 0.6, 0.5))
+    for image in at_origin(BLOB)[2:, 3:, 1:], sitk.DICOMOrient(at_origin(BLOB), "RAS"):
+        sitk.WriteImage(image, path := tmp_path / "m.nrrd")
+        np.testing.assert_array_equal(ts.read_mask(path, scan=scan), BLOB)
+    for image in placed(BLOB)[2:, 3:, 1:], at_origin(BLOB[::2, ::2, ::2], (1, 1, 1)):
+        sitk.WriteImage(image, path)
+        with pytest.raises(ts.TrussegError, match="no position by which to place it"):
+            ts.read_mask(path, scan=scan)
+
+
+@pytest.mark.parametrize("name", ["a.seg.nrrd", "a.mha", "a.nii.gz"])
+def test_layers_that_itk_saved_as_a_vector_are_not_grey_and_opacity(tmp_path, name):
+    urethra = np.roll(BLOB, 2, axis=1)
+    image = sitk.Compose(at_origin(BLOB), at_origin(urethra))
+    image.SetMetaData("Segment0_Name", "Prostate")
+    image.SetMetaData("Segment1_Name", "Urethra")
+    sitk.WriteImage(image, tmp_path / name)
+    if name == "a.nii.gz":  # which has no room for the names
+        with pytest.raises(ts.TrussegError, match="2 layers with no names"):
+            ts.read_mask(tmp_path / name)
+    else:
+        np.testing.assert_array_equal(ts.read_mask(tmp_path / name), BLOB)
+        np.testing.assert_array_equal(ts.read_mask(tmp_path / name, "urethra"), urethra)
+
+
+def test_a_vector_of_equal_layers_is_one_mask(tmp_path):
+    sitk.WriteImage(sitk.Compose([at_origin(255 * BLOB)] * 3), tmp_path / "a.mha")
+    np.testing.assert_array_equal(ts.read_mask(tmp_path / "a.mha"), BLOB)
+
+
+def test_labels_that_nibabel_scaled_to_8_bits_keep_their_numbers(tmp_path):
+    image = nibabel.Nifti1Image(np.where(BLOB, 1.0, 2 * np.roll(BLOB, 3)).T, np.eye(4))
+    image.set_data_dtype(np.uint8)
+    nibabel.save(image, tmp_path / "a.nii")
+    np.testing.assert_array_equal(ts.read_mask(tmp_path / "a.nii", 1), BLOB)
+
+
+@pytest.mark.parametrize(
+    "smooth",
+    [
+        lambda values: ndimage.gaussian_filter(values, 0.5),
+        lambda values: ndimage.gaussian_filter(values, 1.5),
+        lambda values: ndimage.zoom(values, (2, 1, 1), order=1),
+    ],
+)
+def test_a_mask_that_was_smoothed_across_thick_slices_is_cut_at_half(tmp_path, volume, smooth):
+    soft = np.rint(smooth(volume.mask[::4] * 255.0))
+    sitk.WriteImage(at_origin(soft), tmp_path / "a.nii")
+    assert dice(ts.read_mask(tmp_path / "a.nii"), soft > 127) > 0.995
+
+
+def test_a_jpeg_mask_with_hardly_any_noise_is_cut_at_half(tmp_path):
+    Image.fromarray(DISC * np.uint8(255)).save(tmp_path / "a.jpg", quality=100)
+    np.testing.assert_array_equal(ts.read_mask(tmp_path / "a.jpg"), DISC)
+
+
+def test_a_scan_and_nested_labels_are_not_taken_for_a_smoothed_mask(tmp_path, volume):
+    gland = volume.mask[::4]
+    shells = sum(ndimage.binary_erosion(gland, np.ones((1, n, n))) for n in (1, 7, 13, 19))
+    pixels = volume.scan.pixels
+    for values in pixels, pixels[30], pixels * volume.mask, 63 * shells, 63 * shells[7]:
+        sitk.WriteImage(sitk.GetImageFromArray(values.astype(np.uint8)), tmp_path / "a.nii")
+        with pytest.raises(ts.TrussegError, match="several values"):
+            ts.read_mask(tmp_path / "a.nii")

@@ -1,6 +1,6 @@
-"""How long a scan's axes are, who says so, and whether to believe it.
+"""The length of each of a scan's axes, where it came from, and whether it can be trusted.
 
-Every file format, option and field in a dock ends in one `Geometry`, so each rule stands once.
+Every file format, option and field in a dock ends in one `Geometry`, so each rule is written once.
 """
 
 import math
@@ -15,7 +15,7 @@ from napari_trusseg.errors import TrussegError
 Spacing = float | tuple[float, ...] | None
 """One length in mm, or several in array order."""
 
-_SAME = 1e-4  # relative difference between two lengths that rounding in a header explains
+_ROUNDING = 1e-3  # relative difference between two lengths that rounding in a header explains
 _FIRST_AXIS_FAVOUR = 2.0  # another axis must be this much coarser to be taken for the slices'
 
 CONVERTERS_ONE = (
@@ -80,12 +80,18 @@ class Length:
         """Whether the user gave a length that differs from the file's."""
         if self.mm is None or self.in_header is None:
             return False
-        return not math.isclose(self.mm, self.in_header, rel_tol=_SAME)
+        return not math.isclose(self.mm, self.in_header, rel_tol=_ROUNDING)
 
     def given(self, mm: float | None) -> "Length":
-        """Return the length that the user states. None takes it back to unknown."""
-        in_header = self.in_header if self.source is SpacingSource.GIVEN else self.mm
+        """Return this length as the user states it. None makes it unknown."""
+        was_given = self.source is SpacingSource.GIVEN
+        in_header = self.in_header if was_given else self.mm
         return Length(mm, SpacingSource.GIVEN, in_header=in_header)
+
+
+def is_one(length: float | None) -> bool:
+    """Tell whether a header's length is exactly 1, but for rounding. Converters default to that."""
+    return length is not None and math.isclose(abs(length), 1, rel_tol=_ROUNDING)
 
 
 def header_lengths(
@@ -97,17 +103,16 @@ def header_lengths(
     Otherwise a 1 may be true, so it is used, but stays in doubt until the user confirms it.
     """
     known = [value if value and math.isfinite(value) else None for value in values]
-    are_one = [value is not None and math.isclose(abs(value), 1, rel_tol=_SAME) for value in known]
-    if all(is_one or value is None for value, is_one in zip(known, are_one, strict=True)):
+    if all(value is None or is_one(value) for value in known):
         return (Length(),) * len(known)
 
     lengths = []
-    for value, is_one in zip(known, are_one, strict=True):
+    for value in known:
         if value is None:
             lengths.append(Length())
             continue
         mm = float(f"{abs(value) * unit_mm:.7g}")  # or single precision makes 0.8 into 0.800000012
-        lengths.append(Length(mm, source, CONVERTERS_ONE if is_one else ""))
+        lengths.append(Length(mm, source, doubt=CONVERTERS_ONE if is_one(value) else ""))
     return tuple(lengths)
 
 
@@ -142,16 +147,18 @@ class Geometry:
         untrusted = [axis for axis, length in enumerate(lengths) if not length.is_trusted]
         if len(untrusted) == 1:  # scanners know their pixels, and it is the step that gets lost
             step_axis = untrusted[0]
+        elif untrusted:
+            step_axis = likely_slice_axis(shape, spacing=None)
         else:
-            step_axis = likely_slice_axis(shape, None if untrusted else _mm_of(lengths))
+            step_axis = likely_slice_axis(shape, _mm_of(lengths))
         height, width = (length for axis, length in enumerate(lengths) if axis != step_axis)
         return cls(Kind.VOLUME, (height, width), lengths[step_axis], step_axis)
 
     @classmethod
     def of_array(cls, shape: tuple[int, ...], kind: Kind, spacing: Spacing) -> "Geometry":
-        """Describe a bare array by what its owner says of it."""
+        """Describe an array that has no header, by the `spacing` that the user gave with it."""
         if kind is Kind.VOLUME:
-            unknown = cls(kind, step_axis=likely_slice_axis(shape, None))
+            unknown = cls(kind, step_axis=likely_slice_axis(shape, spacing=None))
         else:
             unknown = cls(kind)
         if spacing is None:
@@ -166,7 +173,7 @@ class Geometry:
 
     @property
     def lengths(self) -> tuple[Length, ...]:
-        """Those of the axes that lie in space, in array order."""
+        """The length of each axis that lies in space, in array order."""
         lengths = list(self.pixel)
         if self.kind is Kind.VOLUME:
             lengths.insert(self.step_axis, self.step)
@@ -213,9 +220,11 @@ class Geometry:
             return pixel.value
         if self.step.mm is None:
             return f"{pixel}, step unknown"
-        if (pixel is SpacingSource.GIVEN) == (self.step.source is SpacingSource.GIVEN):
+        is_pixel_given = pixel is SpacingSource.GIVEN
+        is_step_given = self.step.source is SpacingSource.GIVEN
+        if is_pixel_given == is_step_given:
             return pixel.value
-        if pixel is SpacingSource.GIVEN:
+        if is_pixel_given:
             return f"{pixel}, step from {self.step.source}"
         return f"{pixel}, step given"
 
@@ -245,7 +254,7 @@ class Geometry:
         return f"{shape_text(known)} mm ({self.source})" if known else self.source
 
     def with_spacing(self, spacing: float | tuple[float, ...]) -> "Geometry":
-        """Take the user's word for the pixel size, and for the step if there are three lengths."""
+        """Use the user's pixel size, and the user's step too if there are three lengths."""
         values = list(checked_spacing(spacing))
         if len(values) == 3 and self.kind is Kind.FRAME:
             raise TrussegError("The spacing has 3 values, but a frame needs 1 or 2.")
@@ -254,31 +263,33 @@ class Geometry:
             return self.with_step(step).with_pixel_size(*values)
         if len(values) == 2:
             return self.with_pixel_size(*values)
+        return self._with_square_pixels(values[0])
 
+    def _with_square_pixels(self, mm: float) -> "Geometry":
         if self.pixel_size is None and self.header_aspect != 1:
             raise TrussegError(
                 f"The pixels are {self.header_aspect:.3g} times as wide as they are high. "
                 "Give their height and their width as the spacing."
             )
-        changed = self.with_pixel_size(values[0], values[0])
+        changed = self.with_pixel_size(mm, mm)
         was_cubic = self.kind is Kind.VOLUME and self.spacing and len(set(self.spacing)) == 1
         if was_cubic and changed.pixel[0].overrides_header:  # so its step is likely wrong too
             return replace(changed, step=replace(self.step, doubt=_CUBIC_GUESS))
         return changed
 
     def with_pixel_size(self, height: float | None, width: float | None) -> "Geometry":
-        """Take the user's word for the pixel size. The step stays as it is."""
+        """Use the user's pixel size. The step stays as it is."""
         return replace(self, pixel=(self.pixel[0].given(height), self.pixel[1].given(width)))
 
     def with_step(self, step: float | None) -> "Geometry":
-        """Take the user's word for the step between slices, which makes a loop a volume."""
+        """Use the user's step between slices, which makes a loop a volume."""
         if self.kind is Kind.FRAME:
             raise TrussegError("This is a single frame, so it has no step between slices.")
         kind = self.kind if step is None else Kind.VOLUME
         return replace(self, kind=kind, step=self.step.given(step))
 
     def confirmed(self) -> "Geometry":
-        """Take the user's word that the lengths in doubt are right."""
+        """Trust the lengths that were in doubt, because the user has confirmed them."""
         height, width = self.pixel
         geometry = self
         if self.pixel_size and (height.doubt or width.doubt):
@@ -288,17 +299,17 @@ class Geometry:
         return geometry
 
     def as_volume(self) -> "Geometry":
-        """Take a loop's frames for slices, whose step may still be unknown."""
+        """Treat a loop's frames as slices, whose step may still be unknown."""
         return replace(self, kind=Kind.VOLUME) if self.kind is Kind.CINE else self
 
     def as_cine(self) -> "Geometry":
-        """Take the first axis for time."""
+        """Treat the first axis as time."""
         if self.kind is Kind.FRAME:
             raise TrussegError("This is a single frame, and no cine loop.")
         if self.kind is Kind.CINE:
             return self
         first, height, width = self.lengths
-        return Geometry(Kind.CINE, (height, width), first, 0, self.header_aspect)
+        return Geometry(Kind.CINE, (height, width), step=first, header_aspect=self.header_aspect)
 
     def across(self, axis: int) -> "Geometry":
         """Return the geometry of one slice across `axis`, or of one frame of a loop."""
@@ -311,7 +322,7 @@ class Geometry:
 
 @dataclass(frozen=True)
 class Given:
-    """What the user says of the geometry of one scan or of many.
+    """The spacing, step and kind that the user states for one scan or for many.
 
     Attributes
     ----------
@@ -332,7 +343,7 @@ class Given:
 
     @classmethod
     def of(cls, geometry: Geometry) -> "Given":
-        """Return what turns a scan's files into a scan of this geometry again."""
+        """Return what to state so that reading the scan's files gives this geometry again."""
         by_user = (SpacingSource.GIVEN, SpacingSource.LAYER)
         has_pixel = any(length.source in by_user for length in geometry.pixel)
         has_step = geometry.kind is Kind.VOLUME and geometry.step.source in by_user
@@ -349,14 +360,14 @@ class Given:
         if newer == Given():
             return self
         spacing = self.spacing if newer.spacing is None else newer.spacing
-        if newer.cine:
-            return replace(newer, spacing=spacing)
-        if newer.step is not None or np.size(newer.spacing or ()) == 3:
+        newer_has_step = newer.step is not None or _count_of(newer.spacing) == 3
+        if newer.cine or newer_has_step:
             return replace(newer, spacing=spacing)
         step = self.step
-        if step is None and newer.spacing and np.size(self.spacing or ()) == 3:
+        if step is None and newer.spacing and _count_of(self.spacing) == 3:
+            # A new pixel size replaces three earlier lengths, of which the step still holds.
             earlier = checked_spacing(self.spacing or ())
-            step = earlier[likely_slice_axis((), earlier)]
+            step = earlier[likely_slice_axis(shape=(), spacing=earlier)]
         return replace(newer, spacing=spacing, step=step, cine=self.cine)
 
     def applied_to(self, geometry: Geometry) -> Geometry:
@@ -370,6 +381,8 @@ class Given:
             after = after.as_cine()
         if self.force:
             return after
+
+        # The statements only fill in, so each length that the file was sure of comes back.
         if all(length.is_trusted for length in before.pixel):
             after = replace(after, pixel=before.pixel)
         if before.kind is Kind.VOLUME and before.step.is_trusted:
@@ -394,8 +407,12 @@ def checked_spacing(spacing: float | tuple[float, ...]) -> tuple[float, ...]:
 
 
 def shape_text(sizes: Sequence[float]) -> str:
-    """Write a shape or a spacing as people do."""
+    """Write a shape or a spacing in the form ``5 x 0.2 x 0.2``."""
     return " x ".join(f"{size:g}" for size in sizes)
+
+
+def _count_of(spacing: Spacing) -> int:
+    return int(np.size(spacing or ()))
 
 
 def _mm_of(lengths: Sequence[Length]) -> tuple[float, ...] | None:

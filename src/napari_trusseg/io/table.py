@@ -4,6 +4,7 @@ import csv
 import io
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from napari_trusseg.errors import TrussegError, naming
@@ -15,8 +16,10 @@ Lines = list[list[str]]
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 
 _LARGEST_BYTES = 32 * 2**20
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_OTHER_ENCODINGS = ["utf_16", "utf_16_le", "cp1252"]  # besides UTF-8
 _DELIMITERS = ",;\t|"
+
+# A spreadsheet runs a cell that starts so as a formula, unless a quote stands before it.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
 
@@ -34,7 +37,8 @@ def table_bytes(rows: Iterable[Row]) -> bytes:
     text = io.StringIO()
     writer = csv.DictWriter(text, columns)
     writer.writeheader()
-    writer.writerows({column: _cell(value) for column, value in row.items()} for row in rows)
+    for row in rows:
+        writer.writerow({column: _written_cell(value) for column, value in row.items()})
     return printable(text.getvalue()).encode()
 
 
@@ -48,35 +52,48 @@ def read_table(path: Path, required: Sequence[str]) -> list[dict[str, str]]:
     require_content(path)
     _check_size(path.stat().st_size)
     readings = _sheets(path) if suffix_of(path) in WORKBOOK_SUFFIXES else _splittings(path)
-    for lines, commas_part_cells in readings:
-        for number, line in enumerate(lines, 1):
+    for lines, is_comma_separated in readings:
+        for number, line in enumerate(lines, start=1):
             header = [cell.lower() for cell in line]
-            if set(required) <= set(header):
-                _require_once(required, header)
-                if commas_part_cells:
-                    _require_no_more_cells(lines, number)
-                return [_row(header, row) for row in lines[number:] if any(row) and row != line]
+            if not set(required) <= set(header):
+                continue
+            _require_once(required, header)
+            if is_comma_separated:  # where a decimal comma would shift the cells after it
+                _require_no_more_cells(lines, number)
+            # Tables that were pasted together repeat their header.
+            return [_row(header, cells) for cells in lines[number:] if any(cells) and cells != line]
     raise TrussegError(f"The table needs a header with the columns {' and '.join(required)}.")
+
+
+def _decoded(content: bytes) -> str:
+    """Return a file's text. Valid UTF-8 is read as that, and only the rest needs a guess."""
+    if b"\0" not in content:  # UTF-16 is full of zero bytes, which UTF-8 would accept too
+        with suppress(UnicodeDecodeError):
+            return content.decode("utf-8-sig")
+
+    from charset_normalizer import from_bytes
+
+    guess = from_bytes(content, cp_isolation=_OTHER_ENCODINGS).best()
+    if guess is None:
+        raise TrussegError("The table's text cannot be read. Save it as CSV UTF-8, or as .xlsx.")
+    return str(guess)
 
 
 def _splittings(path: Path) -> Iterator[tuple[Lines, bool]]:
     """Yield a text's lines as each delimiter splits them, and whether that is the comma."""
-    from charset_normalizer import from_bytes
-
-    text = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS).best()
-    if text is None:
-        raise TrussegError("The table's text cannot be read. Save it as CSV UTF-8, or as .xlsx.")
+    text = _decoded(path.read_bytes())
     for delimiter in _DELIMITERS:
-        lines = io.StringIO(str(text), newline=None)
-        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        stream = io.StringIO(text, newline=None)
+        reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True)
         try:
-            yield [[cell.strip() for cell in line] for line in reader], delimiter == ","
+            lines = [[cell.strip() for cell in line] for line in reader]
         except csv.Error as error:
             raise TrussegError(f"Line {reader.line_num} cannot be read: {error}.") from error
+        yield lines, delimiter == ","
 
 
 def _sheets(path: Path) -> Iterator[tuple[Lines, bool]]:
-    """Yield the lines of each sheet of a workbook."""
+    """Yield the lines of each sheet of a workbook, and False as no comma separates its cells."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -110,7 +127,7 @@ def _require_once(required: Sequence[str], header: list[str]) -> None:
 
 def _require_no_more_cells(lines: Lines, header_number: int) -> None:
     width = len(lines[header_number - 1])
-    for number, cells in enumerate(lines[header_number:], header_number + 1):
+    for number, cells in enumerate(lines[header_number:], start=header_number + 1):
         if any(cells[width:]):
             raise TrussegError(
                 f"Row {number} has more cells than the header. Use decimal points, and put text "
@@ -118,13 +135,21 @@ def _require_no_more_cells(lines: Lines, header_number: int) -> None:
             )
 
 
-def _cell(value: object) -> object:
+def _written_cell(value: object) -> object:
     if isinstance(value, float):
         return f"{value:.6g}"
-    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
+    if isinstance(value, str) and value.startswith(_FORMULA_STARTS):
+        return f"'{value}"
+    return value
+
+
+def _read_cell(cell: str) -> str:
+    """Remove the quote that `_written_cell` puts before a formula."""
+    is_quoted = cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS)
+    return cell[1:] if is_quoted else cell
 
 
 def _row(header: list[str], cells: list[str]) -> dict[str, str]:
-    """Pair cells with their columns, undoing the quote that `_cell` puts before a formula."""
-    cells = [c[1:] if c[:1] == "'" and c[1:].startswith(_FORMULA_STARTS) else c for c in cells]
-    return dict(zip(header, cells + [""] * len(header), strict=False))
+    """Pair cells with their columns. Those that a short line lacks are empty."""
+    padded = [*map(_read_cell, cells), *[""] * len(header)]
+    return dict(zip(header, padded, strict=False))

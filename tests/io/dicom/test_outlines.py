@@ -5,9 +5,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from pydicom.sr.codedict import codes
 
 import napari_trusseg as ts
 from napari_trusseg.exporting.dicom.identity import item
+from napari_trusseg.io.masks import list_structures
 from napari_trusseg.shapes.tracing import trace_keyholed
 
 SHAPE, SPACING, ORIGIN = (10, 19, 21), (4, 0.5, 0.5), (-31.5, 20.25, 7)
@@ -60,7 +62,6 @@ def areas(path, scan):
         ([2, 2.25, 2.5, 2.75, 3], [2, 3]),
         ([1.25, 2.5, 3.75, 5, 6.25], [1, 2, 3, 4, 5, 6]),
         ([1, 4, 7], [1, 2, 3, 4, 5, 6, 7]),
-        ([1, 2, 3, 7, 8], [1, 2, 3, 7, 8]),
     ],
 )
 def test_contours_at_any_levels_leave_no_slice_out(scan, rtstruct, levels, slices):
@@ -161,3 +162,89 @@ def test_a_derived_series_keeps_the_sources_flags_and_its_doubt(dicom, volume, t
     details = ts.Details(sides=ts.Sides("right", "last"))
     folder, _ = ts.export(ts.Findings(doubtful, details), tmp_path / "doubtful", ["seg"])
     assert ts.read_scan(folder).doubts
+
+
+def test_a_wide_gap_is_filled_and_told_unless_it_parts_two_pieces(scan, rtstruct):
+    with pytest.warns(ts.TrussegWarning, match="3 slices after slice 4 have no contour"):
+        assert areas(rtstruct(*map(square, [1, 2, 3, 7, 8])), scan) == [0, *[81] * 8, 0]
+    aside = [square(level, 13.5, 17.5) for level in (7, 8)]
+    pieces = rtstruct(*map(square, [1, 2, 3]), *aside)
+    assert areas(pieces, scan) == [0, 81, 81, 81, 0, 0, 0, 16, 16, 0]
+
+
+def test_contours_a_hair_apart_lie_in_one_plane(scan, rtstruct):
+    assert sum(areas(rtstruct(square(2), square(2.01, 13.5, 17.5)), scan)) == 81 + 16
+
+
+def test_a_contour_may_have_no_points_or_too_many_for_a_decimal_string(scan, rtstruct):
+    long = square(2)
+    long.ContourData = np.repeat(np.reshape(long.ContourData, (4, 3)), 1500, 0).ravel().tolist()
+    path = rtstruct(long, item(ContourGeometricType="CLOSED_PLANAR", ContourData=None))
+    dataset = pydicom.dcmread(path)
+    dataset.file_meta.TransferSyntaxUID = pydicom.uid.ExplicitVRLittleEndian
+    with pytest.warns(UserWarning, match="64 kByte"):
+        dataset.save_as(path)
+    assert sum(areas(path, scan)) == 81
+
+
+@pytest.mark.parametrize(
+    ("contours", "cause"), [([], "no contour"), ([square(2, kind="OPEN_PLANAR")], "an open")]
+)
+def test_an_empty_or_open_prostate_is_not_replaced_by_another(scan, rtstruct, contours, cause):
+    dataset = pydicom.dcmread(path := rtstruct(square(2), frames=["1.2.3.9"] * 3))
+    dataset.StructureSetROISequence[0].ROIName = "Prostate"
+    dataset.ROIContourSequence[0].ContourSequence = contours
+    dataset.ROIContourSequence[2].ContourSequence = [square(2, kind="OPEN_NONPLANAR")]
+    dataset.save_as(path)
+    assert list_structures(path) == {1: "Prostate", 2: "R2"}
+    with pytest.raises(ts.TrussegError, match=f"Prostate has {cause}"):
+        ts.read_mask(path, scan=scan)
+
+
+def seg_on(folder, mask):
+    """Write a SEG on the images of a series, as another program would."""
+    sources = [plane.header for plane in ts.read_scan(folder).header.planes]
+    for source in sources:
+        source.update(item(PatientBirthDate="", PatientSex="", StudyDate="", StudyTime=""))
+        source.update(item(AccessionNumber="", StudyID="", SliceThickness=4))
+    segment = highdicom.seg.SegmentDescription(
+        1, "Prostate", codes.SCT.Organ, codes.SCT.Prostate, "MANUAL"
+    )
+    made_by = ("1.2.3.5", 2, "1.2.3.6", 1, "maker", "model", "1", "1")
+    seg = highdicom.seg.Segmentation(sources, mask, "BINARY", [segment], *made_by)
+    seg.save_as(folder.with_name("seg.dcm"))
+    return folder.with_name("seg.dcm")
+
+
+@pytest.mark.parametrize("kind", ["rtstruct", "seg"])
+@pytest.mark.parametrize(
+    ("levels", "step", "drawn"),
+    [
+        ([0, 1, 2, 4, 5, 6], None, [0, 1, 1, 1, 1, 1, 0]),
+        ([0, 1, 2, 2.5, 3, 4], None, [0, 0, 1, 1, 1, 1, 1, 1, 0]),
+        ([0, 1, 2, 4, 5, 6], 5, [0, 1, 1, 1, 1, 0]),
+    ],
+)
+def test_an_outline_on_uneven_images_loses_no_slice(series, rtstruct, kind, levels, step, drawn):
+    mask = np.zeros((6, *SHAPE[1:]), np.uint8)
+    mask[1:5, 4:13, 4:13] = 1
+    folder = series("s", mask, SPACING, heights=np.multiply(levels, SPACING[0]))
+    path = seg_on(folder, mask) if kind == "seg" else rtstruct(*map(square, levels[1:5]))
+    assert areas(path, ts.read_scan(folder, step=step)) == [81 * each for each in drawn]
+
+
+def test_a_multi_frame_volume_lies_at_its_position_and_its_exports_come_back(
+    dicom, rtstruct, volume, tmp_path
+):
+    placed = {"ImagePositionPatient": list(ORIGIN), "ImageOrientationPatient": [1, 0, 0, 0, 1, 0]}
+    placed |= {"PixelSpacing": [0.5, 0.5], "SpacingBetweenSlices": 4}
+    path = dicom("a", volume.scan.pixels, FrameOfReferenceUID="1.2.3.9", **placed)
+    scan = ts.read_scan(path)
+    mask = ts.read_mask(rtstruct(square(2), square(3)), scan=scan)
+    assert mask[2:4, 4:13, 4:13].sum() == mask.sum() == 2 * 81
+
+    result = ts.segment(scan).with_mask(mask)
+    derived, *outlines = ts.export(result, tmp_path / "out", ["rtstruct", "seg"])
+    assert derived.name.endswith("_images")
+    for outline in outlines:
+        np.testing.assert_array_equal(ts.read_mask(outline, scan=scan), mask)

@@ -169,8 +169,9 @@ SMOOTH = np.clip(np.add.outer(np.arange(40), np.arange(56)) * 4 - 100, 0, 255).a
         jpeg_of(SMOOTH, "RGB", keep_rgb=True),
         jpeg_of(SMOOTH, "RGB", markers=False, subsampling=1),
         jpeg_of(SMOOTH, "RGB", markers=False, subsampling=0),
+        jpeg_of(SMOOTH, "L") + 40 * b"\xff",
     ],
-    ids=["grey", "jfif", "rgb", "bare-subsampled", "bare"],
+    ids=["grey", "jfif", "rgb", "bare-subsampled", "bare", "padded"],
 )
 def test_a_jpeg_is_read_as_its_stream_is_whatever_the_header_says(dicom, said, stream):
     path = dicom("a", GREY) if said == "MONOCHROME2" else dicom("a", np.dstack([GREY] * 3), "RGB")
@@ -216,7 +217,15 @@ def test_frames_are_a_loop_until_a_step_is_given(dicom):
 
 @pytest.mark.parametrize(
     ("step", "more", "spacing"),
-    [(5, {}, (5, 0.3, 0.2)), (1, {}, (0.3, 0.2)), (5, {"FrameTime": 33}, (0.3, 0.2))],
+    [
+        (5, {}, (5, 0.3, 0.2)),
+        (5, {"FrameIncrementPointer": 0x00182005}, (5, 0.3, 0.2)),
+        (1, {}, (0.3, 0.2)),
+        (5, {"FrameTime": 33}, (0.3, 0.2)),
+        (5, {"CineRate": 25}, (0.3, 0.2)),
+        (5, {"RecommendedDisplayFrameRate": 25}, (0.3, 0.2)),
+        (5, {"FrameIncrementPointer": 0x00181063}, (0.3, 0.2)),
+    ],
 )
 def test_frames_that_state_their_step_are_a_volume(dicom, step, more, spacing):
     path = dicom("a", STACK, PixelSpacing=[0.3, 0.2], SpacingBetweenSlices=step, **more)
@@ -315,3 +324,66 @@ def test_an_oversized_file_is_refused_from_its_header(dicom):
 
 def test_printing_a_scan_names_no_patient(dicom):
     assert "secret" not in repr(ts.read_scan(dicom("a", GREY))).lower()
+
+
+def jpeg_2000(pixels, **options):
+    stream = imagecodecs.jpeg2k_encode(pixels, 0, **{"codecformat": "j2k"} | options)
+    return pydicom.uid.JPEG2000Lossless, bytes(stream)
+
+
+def jpeg_ls(pixels):
+    return pydicom.uid.JPEGLSLossless, bytes(imagecodecs.jpegls_encode(pixels))
+
+
+AS_RGB = np.dstack([GREY] * 3)
+AS_YCBCR = np.dstack([GREY, *np.full((2, *GREY.shape), 128, np.uint8)])
+STREAMS = {
+    "2000 grey": jpeg_2000(GREY),
+    "2000 rgb": jpeg_2000(AS_RGB),
+    "2000 jp2": jpeg_2000(AS_RGB, codecformat="jp2"),
+    "2000 ycbcr": jpeg_2000(AS_YCBCR, mct=False),
+    "ls grey": jpeg_ls(GREY),
+    "ls rgb": jpeg_ls(AS_RGB),
+}
+
+
+@pytest.mark.parametrize("said", ["RGB", "YBR_FULL", "MONOCHROME2"])
+@pytest.mark.parametrize(("syntax", "stream"), STREAMS.values(), ids=STREAMS)
+def test_jpeg_2000_and_jpeg_ls_go_by_the_stream_unless_it_is_cut_short(dicom, said, syntax, stream):
+    path = dicom("a", GREY) if said == "MONOCHROME2" else dicom("a", AS_RGB, "RGB")
+    dataset = pydicom.dcmread(path)
+    dataset.PhotometricInterpretation = said
+    dataset.PlanarConfiguration = 1
+    dataset.file_meta.TransferSyntaxUID = syntax
+    dataset.PixelData = encapsulate([stream])
+    dataset.save_as(path)
+    np.testing.assert_array_equal(ts.read_scan(path).pixels, GREY)
+    dataset.PixelData = encapsulate([stream[:999]])
+    dataset.save_as(path)
+    with pytest.raises(ts.TrussegError, match="truncated"):
+        ts.read_scan(path)
+
+
+@pytest.mark.parametrize(
+    ("attributes", "old", "new"),
+    [
+        ({"PixelSpacing": [0.7, 0.7]}, b"0.7\\0.7", b"0,7\\0,7"),
+        ({"ImagePositionPatient": [7.5] * 3}, b"7.5\\7.5\\7.5", b"\\\\         "),
+        ({"InstanceNumber": 987654}, b"987654", b"ANON  "),
+        ({"PixelAspectRatio": [987, 654]}, b"987\\654", b"1      "),
+    ],
+)
+def test_a_malformed_number_is_unknown_and_no_damage(dicom, attributes, old, new):
+    path = dicom("s/a", GREY, ImageOrientationPatient=list(TILTED), **attributes)
+    assert old in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(old, new))
+    scan = ts.read_scan(path.parent)
+    np.testing.assert_array_equal(scan.pixels, GREY)
+    assert (scan.spacing, scan.grid) == (None, None)
+
+
+def test_an_image_needs_no_sop_class(dicom):
+    dataset = pydicom.dcmread(path := dicom("a", GREY))
+    del dataset.SOPClassUID
+    dataset.save_as(path)
+    np.testing.assert_array_equal(ts.read_scan(path).pixels, GREY)

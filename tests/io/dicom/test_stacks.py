@@ -125,3 +125,38 @@ def test_a_disc_and_a_zip_open_as_their_series(series, tmp_path):
         scan = ts.read_scan(path)
         np.testing.assert_array_equal(scan.pixels, STACK)
         assert scan.spacing == SPACING
+
+
+def test_a_step_of_one_from_rounded_oblique_positions_is_in_doubt(series):
+    heights = 0.99998 * np.arange(len(STACK))
+    folder = series("s", STACK, SPACING, axes=(1, 0, 0, 0, 0.6, 0.8), heights=heights)
+    assert "exactly 1 mm" in ts.read_scan(folder).doubts[0]
+
+
+@pytest.mark.parametrize("numbers", [[0, 1, 2, 3], [0, 1, 2, 5]])
+@pytest.mark.parametrize("told_by", ["ImagePositionPatient", "SliceLocation", "name"])
+def test_a_gap_in_stills_with_no_orientation_is_named(dicom, told_by, numbers):
+    for index, number in enumerate(numbers):
+        mm = 5 * number + 0.01 * (index % 2)
+        name, attributes = {
+            "ImagePositionPatient": (index, {told_by: [1, 2, -mm], "InstanceNumber": index}),
+            "SliceLocation": (index, {told_by: mm, "InstanceNumber": index}),
+            "name": (f"p7_{number}", {"InstanceNumber": 1}),
+        }[told_by]
+        path = dicom(f"s/{name}", STACK[index], PixelSpacing=[0.3, 0.2], **attributes)
+    doubts = ts.read_scan(path.parent, step=5).doubts
+    assert ("a slice may be missing" in "".join(doubts)) == (numbers[-1] == 5)
+
+
+@pytest.mark.parametrize(
+    "keywords", [("StudyInstanceUID",), ("SeriesInstanceUID", "FrameOfReferenceUID")]
+)
+def test_a_patients_lone_images_in_one_folder_stack_whatever_their_uids(series, dicom, keywords):
+    folder = series("s", STACK, SPACING)
+    for number, file in enumerate(folder.iterdir()):
+        dataset = pydicom.dcmread(file)
+        dataset.update(dict.fromkeys(keywords, f"1.2.3.{100 + number}"))
+        dataset.save_as(file)
+    np.testing.assert_array_equal(ts.read_scan(folder).pixels, STACK)
+    dicom("s/other", STACK[0], PatientID="another")
+    assert sorted(len(each.files) for each in find_sources(folder, stack=True).sources) == [1, 8]

@@ -268,3 +268,49 @@ def test_a_tiff_stack_that_was_cut_short_is_refused(tmp_path, options):
 def test_the_real_files_of_plus(real_data, name, kind, shape, spacing):
     scan = ts.read_scan(real_data / "formats" / name)
     assert (scan.kind, scan.pixels.shape, scan.spacing) == (kind, shape, spacing)
+
+
+@pytest.mark.parametrize(
+    ("described", "kind", "doubt"),
+    [
+        ({"spacing": 2}, "volume", ""),
+        ({"spacing": 0.5}, "volume", "equals the pixel width"),
+        ({"spacing": 2, "finterval": 0.04}, "volume", "frame rate"),
+        ({"finterval": 0.04}, "cine", ""),
+        ({"fps": 25}, "cine", ""),
+    ],
+)
+def test_a_step_that_imagej_may_have_made_up_is_not_trusted(tmp_path, described, kind, doubt):
+    metadata = {"axes": "ZYX", "unit": "mm", **described}
+    tifffile.imwrite(tmp_path / "a.tif", STACK, imagej=True, resolution=(2, 2), metadata=metadata)
+    scan = ts.read_scan(tmp_path / "a.tif")
+    assert (scan.kind, bool(scan.doubts)) == (kind, bool(doubt))
+    assert doubt in "".join(scan.doubts)
+    confirmed = ts.read_scan(tmp_path / "a.tif", step=0.5)
+    assert (confirmed.spacing, confirmed.doubts) == ((0.5, 0.5, 0.5), ())
+
+
+def test_imagejs_signed_values_lose_their_offset(tmp_path):
+    signed = STACK.astype(int) - 100
+    metadata = {"axes": "ZYX", "cf": 0, "c0": -32768.0, "c1": 1.0}
+    stored = (signed + 32768).astype(np.uint16)
+    tifffile.imwrite(tmp_path / "a.tif", stored, imagej=True, metadata=metadata)
+    np.testing.assert_array_equal(ts.read_scan(tmp_path / "a.tif").pixels, signed)
+
+
+@pytest.mark.parametrize("inks", [(1, 1, 1, 0), (0, 0, 0, 1)])
+def test_a_cmyk_tiff_is_darker_where_it_has_more_ink(tmp_path, inks):
+    cmyk = ~STACK[0, ..., None] * np.uint8(inks)
+    tifffile.imwrite(tmp_path / "a.tif", cmyk, photometric="separated")
+    np.testing.assert_array_equal(ts.read_scan(tmp_path / "a.tif").pixels, STACK[0])
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        f"{LPS}space directions: (0.5, 0, 0) (0, 0.4, 0) ( 0, 0, 2 )\nspace origin: (1, 2, 3)",
+        "spacings: 0.5 0.4 2\nnote:=a\nnote:=b",
+    ],
+)
+def test_a_nrrd_header_may_have_spaces_and_repeated_keys(tmp_path, fields):
+    assert ts.read_scan(write_nrrd(tmp_path / "a.nrrd", STACK, fields)).spacing == (2, 0.4, 0.5)

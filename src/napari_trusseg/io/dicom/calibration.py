@@ -5,16 +5,27 @@ from dataclasses import dataclass, replace
 import numpy as np
 from pydicom import Dataset
 
-from napari_trusseg.data.geometry import CONVERTERS_ONE, Length, SpacingSource, shape_text
-from napari_trusseg.data.plane import Plane
+from napari_trusseg.data.geometry import CONVERTERS_ONE, Length, SpacingSource, is_one, shape_text
+from napari_trusseg.data.plane import Plane, number_in, numbers_in
 from napari_trusseg.data.scan import Box
 from napari_trusseg.io.dicom.files import frames_in
 
-_2D, _CM = 1, 3  # a region's spatial format and its units (PS3.3 C.8.5.5)
-_TISSUE, _COLOUR_FLOW = 1, 2  # its data types
-_SAME = 0.01
+# Codes in an item of the Sequence of Ultrasound Regions (PS3.3 C.8.5.5).
+_FORMAT_2D = 1
+_UNIT_CM = 3
+_TYPE_TISSUE = 1
+_TYPE_COLOUR_FLOW = 2
+
+_MM_IN_CM = 10
+_SAME_SIZE = 0.01  # relative difference between two pixel sizes that agree
+_HARMLESS_OVERRUN = 1  # pixels; many scanners give the row after a region's last
+
+# Eigen's Artemis keeps its voxel size in the private element (1129,xx16).
 _ARTEMIS_CREATORS = ("Eigen, Inc", "Eigen Artemis")
-_ARTEMIS_MM = (0.02, 2.0)
+_ARTEMIS_GROUP = 0x1129
+_ARTEMIS_ELEMENT = 0x16
+_SMALLEST_VOXEL_MM = 0.02  # a number outside this range is taken for something else
+_LARGEST_VOXEL_MM = 2.0
 
 
 @dataclass(frozen=True)
@@ -27,9 +38,11 @@ class Calibration:
         A pixel's height and width in mm.
     source : SpacingSource
     doubt : str
+        Why the user must confirm or give the size. Empty if it can be trusted.
     aspect : float
         A pixel's width over its height, where `size` is unknown.
     views : tuple of Box
+        Where each view lies, if the screen shows several side by side.
     """
 
     size: tuple[float, float] | None = None
@@ -48,65 +61,90 @@ class Calibration:
 def calibration_of(plane: Plane) -> Calibration:
     """Read the tissue regions, the pixel spacing or an Artemis volume's voxel size."""
     header = plane.header
-    if voxel := _artemis_voxel(header):
-        return Calibration((voxel, voxel), SpacingSource.ARTEMIS)
+    voxel_mm = _artemis_voxel(header)
+    if voxel_mm:
+        return Calibration((voxel_mm, voxel_mm), SpacingSource.ARTEMIS)
     regions = _of_regions(header)
     stated = plane.spacing
-    is_default = stated == (1, 1) and (plane.place is None or regions.size is not None)
+    is_all_ones = stated is not None and all(map(is_one, stated))
+    is_default = is_all_ones and (plane.place is None or regions.size is not None)
     if stated is None or is_default:
-        height, width = header.get("PixelAspectRatio") or (1, 1)
-        return replace(regions, aspect=float(width / height) if height > 0 and width > 0 else 1.0)
+        return replace(regions, aspect=_aspect_of(header))
 
     doubt = regions.doubt
-    if regions.size and not np.allclose(regions.size, stated, rtol=_SAME):
+    if regions.size and not np.allclose(regions.size, stated, rtol=_SAME_SIZE):
         doubt = (
             f"The header gives pixels of both {shape_text(stated)} and "
             f"{shape_text(regions.size)} mm. Confirm the spacing."
         )
-    elif 1 in stated:
+    elif any(map(is_one, stated)):
         doubt = doubt or CONVERTERS_ONE
     return Calibration(stated, SpacingSource.PIXEL_SPACING, doubt, views=regions.views)
 
 
+def _aspect_of(header: Dataset) -> float:
+    """Return a pixel's width over its height, which is 1 unless the header gives both."""
+    ratio = numbers_in(header.get("PixelAspectRatio"))
+    if len(ratio) != 2 or not (ratio > 0).all():
+        return 1.0
+    height, width = ratio
+    return float(width / height)
+
+
 def _of_regions(header: Dataset) -> Calibration:
-    regions = [
-        region
-        for region in header.get("SequenceOfUltrasoundRegions", [])
-        if region.get("RegionSpatialFormat") == _2D
-        and region.get("PhysicalUnitsXDirection") == region.get("PhysicalUnitsYDirection") == _CM
-        and all(0 < abs(region.get(f"PhysicalDelta{axis}") or 0) < np.inf for axis in "XY")
-    ]
-    tissue, flow = (
-        [region for region in regions if region.get("RegionDataType") == kind]
-        for kind in (_TISSUE, _COLOUR_FLOW)
-    )
-    if not (regions := tissue or flow or regions):
+    regions = _image_regions(header)
+    if not regions:
         return Calibration()
-    spacings = [(10 * abs(r.PhysicalDeltaY), 10 * abs(r.PhysicalDeltaX)) for r in regions]
+    spacings = [
+        (_MM_IN_CM * abs(region.PhysicalDeltaY), _MM_IN_CM * abs(region.PhysicalDeltaX))
+        for region in regions
+    ]
     boxes = tuple(dict.fromkeys(map(_box, regions)))
     views = boxes if len(boxes) > 1 and _lie_apart(boxes) else ()
-    if not np.allclose(spacings, spacings[0], rtol=_SAME):
+    if not np.allclose(spacings, spacings[0], rtol=_SAME_SIZE):
         listed = " and ".join(map(shape_text, spacings))
         doubt = f"The views have pixels of {listed} mm. Give the spacing of the transverse one."
         return Calibration(doubt=doubt, views=views)
 
-    found = Calibration(spacings[0], SpacingSource.REGION, views=views)
-    overrun = np.max(boxes, axis=0)[1::2] - (header.Rows, header.Columns)
-    if overrun.max() <= 1:  # many scanners write the row after the last
-        return found
+    _, bottom, _, right = np.max(boxes, axis=0)
+    overruns = (bottom - header.Rows, right - header.Columns)
+    if max(overruns) <= _HARMLESS_OVERRUN:
+        return Calibration(spacings[0], SpacingSource.REGION, views=views)
     doubt = (
         f"The header gives pixels of {shape_text(spacings[0])} mm, but for a region that overruns "
         "the image. That is right after a crop, and wrong after a resize. Confirm the spacing."
     )
     # A region that still ends at one edge shows that the picture kept its size that way.
-    cropped = 0 <= overrun.min() <= 1
-    return replace(found, doubt=doubt, views=()) if cropped else Calibration(doubt=doubt)
+    was_cropped = 0 <= min(overruns) <= _HARMLESS_OVERRUN
+    if was_cropped:
+        return Calibration(spacings[0], SpacingSource.REGION, doubt)
+    return Calibration(doubt=doubt)
+
+
+def _image_regions(header: Dataset) -> list[Dataset]:
+    """List the calibrated 2D regions that show tissue, or else colour flow, or else anything."""
+    regions = list(filter(_is_calibrated_2d, header.get("SequenceOfUltrasoundRegions", [])))
+    for data_type in (_TYPE_TISSUE, _TYPE_COLOUR_FLOW):
+        of_type = [region for region in regions if region.get("RegionDataType") == data_type]
+        if of_type:
+            return of_type
+    return regions
+
+
+def _is_calibrated_2d(region: Dataset) -> bool:
+    return region.get("RegionSpatialFormat") == _FORMAT_2D and all(
+        region.get(f"PhysicalUnits{axis}Direction") == _UNIT_CM
+        and number_in(region.get(f"PhysicalDelta{axis}")) != 0
+        for axis in "XY"
+    )
 
 
 def _box(region: Dataset) -> Box:
-    rows = region.get("RegionLocationMinY0") or 0, (region.get("RegionLocationMaxY1") or 0) + 1
-    columns = region.get("RegionLocationMinX0") or 0, (region.get("RegionLocationMaxX1") or 0) + 1
-    return (*rows, *columns)
+    top = region.get("RegionLocationMinY0") or 0
+    last_row = region.get("RegionLocationMaxY1") or 0
+    left = region.get("RegionLocationMinX0") or 0
+    last_column = region.get("RegionLocationMaxX1") or 0
+    return top, last_row + 1, left, last_column + 1
 
 
 def _lie_apart(boxes: tuple[Box, ...]) -> bool:
@@ -114,20 +152,25 @@ def _lie_apart(boxes: tuple[Box, ...]) -> bool:
     ranges = np.reshape(boxes, (-1, 1, 2, 2))
     centres = ranges.mean(axis=-1)[:, 0]
     holds = ((ranges[..., 0] < centres) & (centres < ranges[..., 1])).all(axis=-1)
-    return bool(holds.sum() == len(boxes))
+    return bool(holds.sum() == len(boxes))  # each holds its own
 
 
 def _artemis_voxel(header: Dataset) -> float | None:
     """Read the mm of a cubic voxel, which Artemis keeps as µm in the aspect, or privately."""
-    creators = [c for c in _ARTEMIS_CREATORS if c in header.private_creators(0x1129)]
+    present = header.private_creators(_ARTEMIS_GROUP)
+    creators = [creator for creator in _ARTEMIS_CREATORS if creator in present]
     made_by = f"{header.get('Manufacturer')} {header.get('ManufacturerModelName')}".lower()
     is_artemis = creators or "eigen" in made_by or "artemis" in made_by
     if not is_artemis or frames_in(header) < 2:
         return None
-    sizes = [size / 1000 for size in set(header.get("PixelAspectRatio") or ())]
-    sizes = sizes if len(sizes) == 1 else []
-    for block in (header.private_block(0x1129, creator) for creator in creators):
-        if 0x16 in block:
-            value = block[0x16].value
-            sizes.append(float(value.strip(b"\0") if isinstance(value, bytes) else value))
-    return next((size for size in sizes if _ARTEMIS_MM[0] <= size <= _ARTEMIS_MM[1]), None)
+
+    candidates_mm = []
+    micrometres = set(numbers_in(header.get("PixelAspectRatio")).tolist())
+    if len(micrometres) == 1:
+        candidates_mm.append(micrometres.pop() / 1000)
+    for creator in creators:
+        block = header.private_block(_ARTEMIS_GROUP, creator)
+        if _ARTEMIS_ELEMENT in block:
+            candidates_mm.append(number_in(block[_ARTEMIS_ELEMENT].value))
+    plausible = [mm for mm in candidates_mm if _SMALLEST_VOXEL_MM <= mm <= _LARGEST_VOXEL_MM]
+    return plausible[0] if plausible else None

@@ -1,7 +1,7 @@
-"""How a series that we derive lies to its source, and how to tell that from its frame of reference.
+"""How a series that we derive is turned against its source, and how its UID records that.
 
-The UID of that frame is made from the source's pixels, the turn and the spacing. So outlines on
-the series can be put back on the source, even after a planning system has edited them.
+The UID of its frame of reference is made from the source's pixels, the turn and the spacing. So
+outlines on the series can be put back on the source, even after a planning system has edited them.
 """
 
 import hashlib
@@ -18,7 +18,8 @@ MAKER = "napari-trusseg"
 """The manufacturer that our DICOM files name."""
 
 _ROOT = "2.25."  # of UIDs that are a number of 128 bits (PS3.5 B.2)
-_SIGNATURE = b"TRUS"
+_UID_BYTES = 16
+_SIGNATURE = b"TRUS"  # the first bytes of that number, by which we know our own
 
 
 @dataclass(frozen=True)
@@ -32,23 +33,25 @@ class Turn:
     def onto(cls, directions: Array) -> "Turn":
         """Return the turn whose axes run in these `directions`, each along one array axis."""
         order = np.abs(directions).argmax(axis=1)
-        return cls(tuple(order.tolist()), tuple((directions.sum(axis=1) < 0).tolist()))
+        flipped = directions.sum(axis=1) < 0
+        return cls(tuple(order.tolist()), tuple(flipped.tolist()))
 
     def apply(self, array: Array) -> Array:
         """View an array as a stack of turned slices. A frame is a stack of one."""
-        turned = np.flip(array.transpose(self.order), tuple(np.flatnonzero(self.flipped)))
+        turned = self._flip(array.transpose(self.order))
         return turned.reshape(-1, *turned.shape[-2:])
 
     def undo(self, stack: Array) -> Array:
         """Return what `apply` makes this `stack` from."""
         turned = stack if len(self.order) == 3 else stack[0]
-        return np.flip(turned, tuple(np.flatnonzero(self.flipped))).transpose(
-            np.argsort(self.order)
-        )
+        return self._flip(turned).transpose(np.argsort(self.order))
 
     def spacing(self, spacing: tuple[float, ...]) -> tuple[float, ...]:
         """Return the mm along the turned axes."""
         return tuple(spacing[axis] for axis in self.order)
+
+    def _flip(self, array: Array) -> Array:
+        return np.flip(array, axis=tuple(np.flatnonzero(self.flipped)))
 
 
 def frame_uid(scan: Scan, turn: Turn) -> UID:
@@ -59,15 +62,20 @@ def frame_uid(scan: Scan, turn: Turn) -> UID:
 def is_derived_frame(uid: str) -> bool:
     """Tell whether a frame of reference is that of any series that we derived."""
     number = uid.removeprefix(_ROOT)
-    return number.isdecimal() and int(number) >> 96 == int.from_bytes(_SIGNATURE)
+    hash_bits = 8 * (_UID_BYTES - len(_SIGNATURE))
+    return number.isdecimal() and int(number) >> hash_bits == int.from_bytes(_SIGNATURE)
 
 
 def turn_of_frame(uid: str, scan: Scan) -> Turn | None:
     """Return the turn that derived the series in this frame of reference, if from `scan`."""
-    content, ndim = _content(scan), scan.pixels.ndim
-    choices = product(permutations(range(ndim)), product((False, True), repeat=ndim))
-    turns = (Turn(order, flipped) for order, flipped in choices)
-    return next((turn for turn in turns if _frame_uid(content, turn, scan.spacing) == uid), None)
+    content = _content(scan)
+    ndim = scan.pixels.ndim
+    for order in permutations(range(ndim)):
+        for flipped in product((False, True), repeat=ndim):
+            turn = Turn(order, flipped)
+            if _frame_uid(content, turn, scan.spacing) == uid:
+                return turn
+    return None
 
 
 def _content(scan: Scan) -> bytes:
@@ -77,4 +85,5 @@ def _content(scan: Scan) -> bytes:
 def _frame_uid(content: bytes, turn: Turn, spacing: tuple[float, ...] | None) -> UID:
     lengths = [f"{mm:.5g}" for mm in spacing or ()]
     hashed = hashlib.sha256(content + repr((turn.order, turn.flipped, lengths)).encode()).digest()
-    return UID(f"{_ROOT}{int.from_bytes((_SIGNATURE + hashed)[:16])}")
+    number = int.from_bytes((_SIGNATURE + hashed)[:_UID_BYTES])
+    return UID(f"{_ROOT}{number}")

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pydicom
 from pydicom import Dataset
-from pydicom.uid import ImplicitVRLittleEndian
+from pydicom.uid import ImplicitVRLittleEndian, SecondaryCaptureImageStorage
 
-from napari_trusseg.data.plane import Plane
+from napari_trusseg.data.plane import Plane, number_in
 from napari_trusseg.errors import TrussegError, quietly
 from napari_trusseg.io.files import suffix_of
 from napari_trusseg.io.limits import check_size
@@ -20,6 +20,9 @@ SUFFIXES = (".dcm", ".dicom", ".ima")
 DicomFile = Path | zipfile.Path
 
 _PREAMBLE_BYTES = 128
+_MAGIC = b"DICM"
+
+# A file with no preamble starts with one of the first tags of group 0002 or of group 0008.
 _FIRST_TAGS = re.compile(rb"\x02\x00[\x00-\x02]\x00|\x08\x00[\x00\x01\x05\x08\x12\x16]\x00")
 
 
@@ -30,8 +33,8 @@ def is_dicom_file(file: DicomFile) -> bool:
     if not file.is_file():
         return False
     with file.open("rb") as stream:
-        start = stream.read(_PREAMBLE_BYTES + 4)
-    return start[_PREAMBLE_BYTES:] == b"DICM" or bool(_FIRST_TAGS.match(start))
+        start = stream.read(_PREAMBLE_BYTES + len(_MAGIC))
+    return start[_PREAMBLE_BYTES:] == _MAGIC or bool(_FIRST_TAGS.match(start))
 
 
 def read_dataset(file: DicomFile, with_pixels: bool = True) -> Dataset:
@@ -47,16 +50,26 @@ def read_header(file: DicomFile) -> Dataset:
     with decoding():
         header = read_dataset(file, with_pixels=False)
         header.file_meta.setdefault("TransferSyntaxUID", ImplicitVRLittleEndian)
-        if "DirectoryRecordSequence" not in header:
-            kind = header.SOPClassUID.name
-            if re.search("Image Storage|US Volume", kind) and "BitsAllocated" not in header:
-                raise EOFError  # pydicom reads a header that is cut short without complaint
+        if _is_cut_short(header):
+            raise EOFError
+        if not header.get("SOPClassUID"):  # exports name an image by its class
+            in_meta = header.file_meta.get("MediaStorageSOPClassUID")
+            header.SOPClassUID = in_meta or SecondaryCaptureImageStorage
     return header
+
+
+def _is_cut_short(header: Dataset) -> bool:
+    """Tell whether a header ends before its content. pydicom reads that without complaint."""
+    content = ("BitsAllocated", "ROIContourSequence", "DirectoryRecordSequence")
+    if any(keyword in header for keyword in content):
+        return False
+    sop_class = header.get("SOPClassUID")
+    return not sop_class or re.search("Image Storage|US Volume", sop_class.name) is not None
 
 
 def frames_in(header: Dataset) -> int:
     """Count the images of a file."""
-    return int(header.get("NumberOfFrames") or 1)
+    return int(number_in(header.get("NumberOfFrames")) or 1)
 
 
 def planes_of(header: Dataset) -> list[Plane]:

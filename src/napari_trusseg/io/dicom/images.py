@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 from pydicom import Dataset
+from pydicom.tag import Tag
 
 from napari_trusseg.data.geometry import (
     CONVERTERS_ONE,
@@ -15,20 +15,23 @@ from napari_trusseg.data.geometry import (
     Kind,
     Length,
     SpacingSource,
+    is_one,
 )
-from napari_trusseg.data.plane import Plane
+from napari_trusseg.data.plane import Plane, number_in, numbers_in
 from napari_trusseg.data.scan import Header, Scan
 from napari_trusseg.errors import TrussegError, naming
 from napari_trusseg.io.dicom.calibration import Calibration, calibration_of
 from napari_trusseg.io.dicom.files import DicomFile, decoding, planes_of, read_header
+from napari_trusseg.io.dicom.gaps import gaps_in
 from napari_trusseg.io.dicom.pixels import grey_images
 from napari_trusseg.io.dicom.stacking import SAME_MM, Spread, grid_of, have_places, heights_of
 from napari_trusseg.io.limits import check_size
 from napari_trusseg.io.stamp import Stamp
-from napari_trusseg.numerics.arrays import Array
+from napari_trusseg.numerics.arrays import Image
 
-_NOT_SCANS = ("SEG", "RTDOSE", "RTSTRUCT")
-_MOST_LISTED = 6
+_NOT_SCANS = ("SEG", "RTDOSE", "RTSTRUCT")  # modalities
+_LOOP_KEYWORDS = ("FrameTime", "FrameTimeVector", "CineRate", "RecommendedDisplayFrameRate")
+_SAME_PIXEL_SIZE = 0.001  # relative difference between the images of one stack
 _OTHER_SIZE = (
     "The picture has another size than its header says, so its pixels may have too. Confirm the "
     "spacing."
@@ -36,9 +39,11 @@ _OTHER_SIZE = (
 
 
 @dataclass(frozen=True, eq=False)
-class _Image:
+class _Decoded:
+    """One image: its header, its grey values and the name of its file."""
+
     plane: Plane
-    pixels: Array
+    pixels: Image
     file_name: str
 
 
@@ -48,7 +53,7 @@ def is_image(header: Dataset) -> bool:
 
 
 def read_dicom(files: Sequence[DicomFile], name: str, given: Given) -> Scan:
-    """Read one file, or several as a stack. Images with no distinct places are a cine loop."""
+    """Read one file, or several as a stack. Images with no distinct positions are a cine loop."""
     with decoding():
         images = _read_images(files)
         calibration = _shared_calibration(images)
@@ -56,28 +61,30 @@ def read_dicom(files: Sequence[DicomFile], name: str, given: Given) -> Scan:
             scan = _placed_stack(images, calibration, given)
         elif len(files) > 1:
             scan = _stills(images, calibration)
+        elif len(images) > 1:
+            scan = _multi_frame(images, calibration)
         else:
-            scan = _one_file(images, calibration)
+            scan = _frame(images[0], calibration)
         geometry = _with_stamp(scan.geometry, images[0].plane.header)
     header = replace(scan.header, views=calibration.views)
     return replace(scan, geometry=given.applied_to(geometry), name=name, header=header)
 
 
-def _read_images(files: Sequence[DicomFile]) -> list[_Image]:
+def _read_images(files: Sequence[DicomFile]) -> list[_Decoded]:
     """Decode every image, once all the headers have shown that they are within the limits."""
     subjects = [file.name if len(files) > 1 else "" for file in files]
-    listed = []
+    planes_by_file = []
     for file, subject in zip(files, subjects, strict=True):
         with naming(subject):
-            listed.append(_echo_planes(file))
-    header = listed[0][0].header
-    check_size((sum(map(len, listed)), header.Rows, header.Columns))
+            planes_by_file.append(_echo_planes(file))
+    header = planes_by_file[0][0].header
+    check_size((sum(map(len, planes_by_file)), header.Rows, header.Columns))
 
     images = []
-    for file, subject, planes in zip(files, subjects, listed, strict=True):
+    for file, subject, planes in zip(files, subjects, planes_by_file, strict=True):
         with naming(subject), decoding():
             pixels = list(grey_images(file, planes[0].header))
-            images += [_Image(plane, pixels[plane.number], file.name) for plane in planes]
+            images += [_Decoded(plane, pixels[plane.number], file.name) for plane in planes]
         if images[-1].pixels.shape != images[0].pixels.shape:
             raise TrussegError("The images differ in size, so they are no stack.")
     return images
@@ -89,98 +96,110 @@ def _echo_planes(file: DicomFile) -> list[Plane]:
     if not is_image(header):
         raise TrussegError("This DICOM file holds no scan. It may be an outline, or a report.")
     planes = planes_of(header)
-    echo = [p for p in planes if p.get("ImageDataTypeSequence", "DataType") == "TISSUE_INTENSITY"]
-    return echo or planes
+    echo_planes = [
+        plane
+        for plane in planes
+        if plane.get("ImageDataTypeSequence", "DataType") == "TISSUE_INTENSITY"
+    ]
+    return echo_planes or planes
 
 
-def _shared_calibration(images: Sequence[_Image]) -> Calibration:
+def _shared_calibration(images: Sequence[_Decoded]) -> Calibration:
     """Return the images' one pixel size, with any doubt that one of them has."""
-    first, *others = (calibration_of(image.plane) for image in images)
+    shared, *others = (calibration_of(image.plane) for image in images)
     for other in others:
-        if not np.allclose(first.size or 0, other.size or 0, rtol=0.001):
+        if not np.allclose(shared.size or 0, other.size or 0, rtol=_SAME_PIXEL_SIZE):
             raise TrussegError(
                 "The images differ in pixel size, as after a change of depth, so they are no stack."
             )
-        first = replace(first, doubt=first.doubt or other.doubt)
+        shared = replace(shared, doubt=shared.doubt or other.doubt)
     header = images[0].plane.header
-    if first.size and images[0].pixels.shape != (header.Rows, header.Columns):
-        return replace(first, doubt=_OTHER_SIZE, views=())
-    return first
+    if shared.size and images[0].pixels.shape != (header.Rows, header.Columns):
+        return replace(shared, doubt=_OTHER_SIZE, views=())
+    return shared
 
 
-def _one_file(images: Sequence[_Image], calibration: Calibration) -> Scan:
-    """Make a frame, a loop, or a volume whose header gives a step and no positions."""
-    first = images[0]
+def _frame(image: _Decoded, calibration: Calibration) -> Scan:
     geometry = Geometry(Kind.FRAME, calibration.lengths, header_aspect=calibration.aspect)
+    spacing = (None, *(length.mm for length in geometry.pixel))
+    grid = grid_of(image.plane, (1, *image.pixels.shape), spacing)
+    return Scan(image.pixels, geometry=geometry, grid=grid, header=Header(planes=(image.plane,)))
+
+
+def _multi_frame(images: Sequence[_Decoded], calibration: Calibration) -> Scan:
+    """Make a loop, or a volume if the file gives a step. Its images have no positions each."""
+    first = images[0].plane
+    pixels = np.stack([image.pixels for image in images])
     header = Header(planes=tuple(image.plane for image in images))
-    if len(images) == 1:
-        spacing = (None, *(length.mm for length in geometry.pixel))
-        grid = grid_of(first.plane, (1, *first.pixels.shape), spacing)
-        return Scan(first.pixels, geometry=geometry, grid=grid, header=header)
+    step = _stated_step(first, calibration)
+    kind = Kind.CINE if step.mm is None else Kind.VOLUME
+    geometry = Geometry(kind, calibration.lengths, step, header_aspect=calibration.aspect)
 
+    # The file's one position is that of the first slice, and the others follow along the normal.
+    # A negative spacing says that they do not, and programs disagree on where they lie then.
+    grid = None
+    if kind is Kind.VOLUME and _spacing_between_slices(first) >= 0:
+        grid = grid_of(first, pixels.shape, [length.mm for length in geometry.lengths])
+    # The slices then lie elsewhere than their planes say, so no DICOM export may refer to those.
+    header = replace(header, is_resampled=grid is not None)
+    return Scan(pixels, geometry=geometry, grid=grid, header=header)
+
+
+def _stated_step(plane: Plane, calibration: Calibration) -> Length:
+    """Return the step between a file's images. Those of a loop have none, and 1 mm is a default."""
     if calibration.source is SpacingSource.ARTEMIS:
-        geometry = replace(geometry, kind=Kind.VOLUME, step=geometry.pixel[0])
-    elif step := _stated_step(first.plane):
-        geometry = replace(
-            geometry, kind=Kind.VOLUME, step=Length(step, SpacingSource.SLICE_SPACING)
-        )
-    else:
-        geometry = replace(geometry, kind=Kind.CINE)
-    return Scan(np.stack([image.pixels for image in images]), geometry=geometry, header=header)
+        return calibration.lengths[0]  # its voxels are cubic
+    step_mm = abs(_spacing_between_slices(plane))
+    if step_mm == 0 or is_one(step_mm) or _is_timed(plane.header):
+        return Length()
+    return Length(step_mm, SpacingSource.SLICE_SPACING)
 
 
-def _stated_step(plane: Plane) -> float:
-    """Return the mm between a file's images, or 0 if they are timed or 1, a converter's default."""
-    step = abs(float(plane.get("PixelMeasuresSequence", "SpacingBetweenSlices") or 0))
-    timed = "FrameTime" in plane.header or "FrameTimeVector" in plane.header
-    return 0 if timed or step == 1 else step
+def _spacing_between_slices(plane: Plane) -> float:
+    return number_in(plane.get("PixelMeasuresSequence", "SpacingBetweenSlices"))
 
 
-def _stills(images: Sequence[_Image], calibration: Calibration) -> Scan:
+def _is_timed(header: Dataset) -> bool:
+    """Tell whether a file has a frame time or a frame rate, or says that its frames go by one."""
+    pointers = numbers_in(header.get("FrameIncrementPointer")).tolist()
+    return any(keyword in header or int(Tag(keyword)) in pointers for keyword in _LOOP_KEYWORDS)
+
+
+def _stills(images: Sequence[_Decoded], calibration: Calibration) -> Scan:
     """Make a loop of files with no positions, in the order given. A step makes it a volume."""
-    kept: list[_Image] = []
-    twins: dict[object, list[_Image]] = defaultdict(list)
-    for image in images:
-        earlier = twins[_identity(image)]
-        if not any(np.array_equal(image.pixels, twin.pixels) for twin in earlier):
+    kept = _without_copies(images)
+    notes = _copies_note(images, kept)
+    if len(kept) == 1:
+        scan = _frame(kept[0], calibration)
+        return replace(scan, header=replace(scan.header, notes=notes))
+
+    planes = tuple(image.plane for image in kept)
+    step = _stated_step(planes[0], calibration)  # kept for a user who says that they are slices
+    geometry = Geometry(Kind.CINE, calibration.lengths, step, header_aspect=calibration.aspect)
+    gaps = gaps_in(planes, [image.file_name for image in kept])
+    header = Header(planes=planes, gaps=gaps, notes=notes)
+    return Scan(np.stack([image.pixels for image in kept]), geometry=geometry, header=header)
+
+
+def _without_copies(stills: Sequence[_Decoded]) -> list[_Decoded]:
+    """Keep the first of stills that have the same pixels, and the same number or else UID."""
+    kept = []
+    by_identity: dict[object, list[_Decoded]] = defaultdict(list)
+    for image in stills:
+        identity = image.plane.instance or image.plane.header.get("SOPInstanceUID")
+        earlier = by_identity[identity]
+        if not any(np.array_equal(image.pixels, other.pixels) for other in earlier):
             earlier.append(image)
             kept.append(image)
-    scan = _one_file(kept, calibration)
-    geometry = scan.geometry if len(kept) == 1 else scan.geometry.as_cine()
-    header = replace(scan.header, gaps=_gaps_in_numbers(kept), notes=_copies_note(images, kept))
-    return replace(scan, geometry=geometry, header=header)
+    return kept
 
 
-def _identity(image: _Image) -> object:
-    """Return what a still shares with a copy of itself, even if that got a new UID."""
-    return image.plane.instance or image.plane.header.get("SOPInstanceUID")
-
-
-def _gaps_in_numbers(images: Sequence[_Image]) -> str:
-    """Name the stills before which the count skips or repeats. Only a user knows which is meant."""
-    numbers = [image.plane.instance for image in images]
-    steps = np.diff(numbers)
-    if not steps.any():
-        return ""
-    usual = steps[steps != 0].min()
-    odd = [
-        f"{a} to {b}"
-        for (a, b), step in zip(pairwise(numbers), steps, strict=True)
-        if step != usual
-    ]
-    if not odd:
-        return ""
-    return (
-        f"The images' numbers go from {', '.join(odd[:_MOST_LISTED])}, so a slice may be missing "
-        "or doubled, and the volume wrong. Check the series."
-    )
-
-
-def _placed_stack(images: Sequence[_Image], calibration: Calibration, given: Given) -> Scan:
+def _placed_stack(images: Sequence[_Decoded], calibration: Calibration, given: Given) -> Scan:
     """Sort slices along their normal, leave out copies, and put them on an even grid."""
     kept, spread = _sorted_without_copies(images)
     pixels = np.stack([image.pixels for image in kept])
-    step = Length(spread.step, SpacingSource.POSITIONS, CONVERTERS_ONE if spread.step == 1 else "")
+    doubt = CONVERTERS_ONE if is_one(spread.step) else ""
+    step = Length(spread.step, SpacingSource.POSITIONS, doubt)
     geometry = Geometry(Kind.VOLUME, calibration.lengths, step, header_aspect=calibration.aspect)
     header = Header(planes=tuple(image.plane for image in kept), notes=_copies_note(images, kept))
 
@@ -188,28 +207,30 @@ def _placed_stack(images: Sequence[_Image], calibration: Calibration, given: Giv
         header = replace(header, gaps=f"{spread} Your step was used for all of them. Check it.")
     elif not spread.is_even and not given.cine:
         pixels = spread.resampled(pixels)
-        told = (
-            f"{spread} They were interpolated to {len(pixels)} slices, {spread.step:.3g} mm apart."
-        )
-        if spread.has_wide_gap:
-            header = replace(header, gaps=f"{told} Slices are missing: export the series again.")
-        else:
-            header = replace(header, notes=(*header.notes, told))
-        header = replace(header, is_resampled=True)
+        header = _noting_resampling(header, spread, len(pixels))
     grid = grid_of(kept[0].plane, pixels.shape, [length.mm for length in geometry.lengths])
     return Scan(pixels, geometry=geometry, grid=grid, header=header)
 
 
-def _sorted_without_copies(images: Sequence[_Image]) -> tuple[list[_Image], Spread]:
+def _noting_resampling(header: Header, spread: Spread, count: int) -> Header:
+    note = f"{spread} They were interpolated to {count} slices, {spread.step:.3g} mm apart."
+    if spread.has_wide_gap:
+        gaps = f"{note} Slices are missing: export the series again."
+        return replace(header, is_resampled=True, gaps=gaps)
+    return replace(header, is_resampled=True, notes=(*header.notes, note))
+
+
+def _sorted_without_copies(images: Sequence[_Decoded]) -> tuple[list[_Decoded], Spread]:
     heights = heights_of([image.plane for image in images])
     first, *others = np.argsort(heights, kind="stable")
     kept = [first]
     for number in others:
-        image, before = images[number], images[kept[-1]]
+        image = images[number]
+        previous = images[kept[-1]]
         if heights[number] - heights[kept[-1]] >= SAME_MM:
             kept.append(number)
-        elif not np.array_equal(image.pixels, before.pixels):
-            names = " and ".join(dict.fromkeys([before.file_name, image.file_name]))
+        elif not np.array_equal(image.pixels, previous.pixels):
+            names = " and ".join(dict.fromkeys([previous.file_name, image.file_name]))
             raise TrussegError(
                 f"Two different images, in {names}, have one position. Remove one, or export one "
                 "volume at a time."
@@ -217,7 +238,7 @@ def _sorted_without_copies(images: Sequence[_Image]) -> tuple[list[_Image], Spre
     return [images[number] for number in kept], Spread(heights[kept])
 
 
-def _copies_note(images: Sequence[_Image], kept: Sequence[_Image]) -> tuple[str, ...]:
+def _copies_note(images: Sequence[_Decoded], kept: Sequence[_Decoded]) -> tuple[str, ...]:
     copies = len(images) - len(kept)
     return (f"Exact copies of slices were left out: {copies}.",) if copies else ()
 
@@ -228,5 +249,6 @@ def _with_stamp(geometry: Geometry, header: Dataset) -> Geometry:
     stamp = Stamp.parse(str(header.get("ImageComments", "")), len(lengths))
     if stamp is None:
         return geometry
-    *step, height, width = stamp.applied_to(lengths, [length.mm for length in lengths])
-    return replace(geometry, pixel=(height, width), step=step[0] if step else geometry.step)
+    stamped = stamp.applied_to(lengths, [length.mm for length in lengths])
+    step = stamped[0] if geometry.kind is Kind.VOLUME else geometry.step
+    return replace(geometry, pixel=(stamped[-2], stamped[-1]), step=step)

@@ -8,54 +8,78 @@ from pydicom import Dataset, uid
 from pydicom.encaps import generate_frames
 from pydicom.pixels import apply_color_lut, apply_modality_lut, iter_pixels, unpack_bits
 
+from napari_trusseg.data.plane import number_in
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.io.colour import to_grey
 from napari_trusseg.io.dicom.files import DicomFile, frames_in, read_dataset
-from napari_trusseg.io.dicom.jpeg import decode_jpeg
-from napari_trusseg.numerics.arrays import Array
+from napari_trusseg.io.dicom.jpeg import decode_jpeg, decode_jpeg_2000, decode_jpeg_ls
+from napari_trusseg.numerics.arrays import Image
 
 # pydicom would use GDCM where that is installed, and it ends the whole process on a damaged file.
-_PLUGINS = {
+_PYDICOM_PLUGINS = {
     **dict.fromkeys(uid.UncompressedTransferSyntaxes, ""),
-    **dict.fromkeys((uid.JPEG2000, uid.JPEG2000Lossless), "pillow"),
-    **dict.fromkeys((uid.JPEGLSLossless, uid.JPEGLSNearLossless), "pyjpegls"),
     uid.RLELossless: "pydicom",
 }
-_JPEG = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit, uid.JPEGLossless, uid.JPEGLosslessSV1)
+_STREAM_DECODERS = {
+    uid.JPEGBaseline8Bit: decode_jpeg,
+    uid.JPEGExtended12Bit: decode_jpeg,
+    uid.JPEGLossless: decode_jpeg,
+    uid.JPEGLosslessSV1: decode_jpeg,
+    uid.JPEGLSLossless: decode_jpeg_ls,
+    uid.JPEGLSNearLossless: decode_jpeg_ls,
+    uid.JPEG2000: decode_jpeg_2000,
+    uid.JPEG2000Lossless: decode_jpeg_2000,
+}
 
 
-def stored_images(file: DicomFile, header: Dataset) -> Iterator[Array]:
+def stored_images(file: DicomFile, header: Dataset) -> Iterator[Image]:
     """Decode each image of the `file` that has this `header`. YBR comes as RGB, or as its Y."""
     syntax = header.file_meta.TransferSyntaxUID
-    if syntax not in (*_PLUGINS, *_JPEG):
+    if syntax not in _PYDICOM_PLUGINS and syntax not in _STREAM_DECODERS:
         name = syntax.name if syntax.is_transfer_syntax else "a private encoding"
         raise TrussegError(f"The pixels are in {name}, which is not read. Export them raw.")
     dataset = read_dataset(file)
     dataset.file_meta = header.file_meta
     count = frames_in(header)
-    if syntax in _JPEG:
+
+    if syntax in _STREAM_DECODERS:
+        decode = _STREAM_DECODERS[syntax]
         frames = generate_frames(dataset.PixelData, number_of_frames=count)
-        return (decode_jpeg(frame, header) for frame in islice(frames, count))
+        return (decode(frame, header) for frame in islice(frames, count))
     if header.BitsAllocated == 1 and not syntax.is_compressed:
         # A frame of single bits may start inside a byte, which pydicom 3.0 cannot iterate over.
         bits = np.asarray(unpack_bits(dataset.PixelData))[: count * header.Rows * header.Columns]
         return iter(bits.reshape(count, header.Rows, header.Columns))
-    return islice(iter_pixels(dataset, decoding_plugin=_PLUGINS[syntax]), count)
+    return islice(iter_pixels(dataset, decoding_plugin=_PYDICOM_PLUGINS[syntax]), count)
 
 
-def grey_images(file: DicomFile, header: Dataset) -> Iterator[Array]:
+def grey_images(file: DicomFile, header: Dataset) -> Iterator[Image]:
     """Yield each image as grey values that are brighter for a stronger echo."""
     colours = header.PhotometricInterpretation
-    rescaling = header.get("RescaleSlope") or 1, header.get("RescaleIntercept") or 0
     for image in stored_images(file, header):
-        if colours == "PALETTE COLOR":
+        if colours == "PALETTE COLOR" and image.ndim == 2:
             image = apply_color_lut(image, header)
         if image.ndim == 3:
             yield to_grey(image[..., :3])
             continue
         image = image.astype(image.dtype.newbyteorder("="), copy=False)
-        if header.get("ModalityLUTSequence") or rescaling != (1, 0):
-            image = apply_modality_lut(image, header).astype(np.float32)
-        if colours == "MONOCHROME1":
-            image = 2**header.BitsStored - 1 - image if image.dtype.kind == "u" else -1 - image
-        yield image
+        image = _rescaled(image, header)
+        yield _inverted(image, header) if colours == "MONOCHROME1" else image
+
+
+def _rescaled(image: Image, header: Dataset) -> Image:
+    """Apply the Modality LUT, which is a table or a straight line (PS3.3 C.11.1)."""
+    if header.get("ModalityLUTSequence"):
+        return apply_modality_lut(image, header).astype(np.float32)
+    slope = number_in(header.get("RescaleSlope")) or 1.0
+    intercept = number_in(header.get("RescaleIntercept"))
+    if slope == 1 and intercept == 0:
+        return image
+    return (image.astype(np.float64) * slope + intercept).astype(np.float32)
+
+
+def _inverted(image: Image, header: Dataset) -> Image:
+    if image.dtype.kind != "u":
+        return -1 - image
+    bits = min(header.BitsStored, 8 * image.itemsize)  # a stream may have fewer than its header
+    return 2**bits - 1 - image

@@ -13,9 +13,11 @@ from napari_trusseg.data.plane import Plane
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.io.dicom.files import DicomFile, decoding, frames_in, read_dataset
 from napari_trusseg.io.dicom.stacking import SAME_MM, have_places, heights_of
+from napari_trusseg.numerics.arrays import Array
 
 _FEWEST_LOOSE_SLICES = 3  # two images of different series are more likely two views
 _ANOTHER_PLANE = 0.5  # difference between direction cosines, about 30 degrees
+_SAME_DIRECTION = 0.01  # difference between direction cosines, about half a degree
 _MOST_PLANES = 3  # transverse, sagittal and coronal; more are a sweep
 
 
@@ -47,6 +49,7 @@ class Entry:
 
 Group = list[Entry]
 
+# What may tell apart two acquisitions that share a series, in the order in which it is tried.
 _ACQUISITION_KEYS: tuple[Callable[[Entry], str], ...] = (
     lambda entry: entry.folder,
     lambda entry: entry.tag("AcquisitionNumber"),
@@ -59,34 +62,48 @@ def group_into_scans(entries: Sequence[Entry], stack: bool) -> Iterator[Group]:
 
     Slices with positions are always one scan. Those with none are so only with `stack`.
     """
-    yield from ([entry] for entry in entries if frames_in(entry.plane.header) > 1)
-    stills = [entry for entry in entries if frames_in(entry.plane.header) == 1]
+    stills = []
+    for entry in entries:
+        if frames_in(entry.plane.header) > 1:
+            yield [entry]
+        else:
+            stills.append(entry)
     for series in _series(stills, stack):
-        for acquisition in (each for part in _by_plane(series) for each in _by_acquisition(part)):
-            if stack or _is_placed(acquisition):
-                yield sorted(acquisition, key=_order_taken)
-            else:
-                yield from ([entry] for entry in acquisition)
+        for parallel in _by_plane(series):
+            for acquisition in _by_acquisition(parallel):
+                if stack or _is_placed(acquisition):
+                    yield sorted(acquisition, key=_order_taken)
+                else:
+                    yield from _one_by_one(acquisition)
 
 
 def _series(entries: Sequence[Entry], stack: bool) -> Iterator[Group]:
-    """Group by series. Some exporters give each slice a series of its own, so those are joined."""
+    """Group by series, and then join the images that are alone in theirs.
+
+    Some exporters and anonymisers give each slice UIDs of its own. Such slices are one volume if
+    they have positions in one frame of reference. With `stack`, sharing a folder is enough.
+    """
     loose = []
     for series in _grouped(entries, _series_key):
-        if (
-            len({entry.tag("SOPInstanceUID") for entry in series}) > 1
-            or _is_placed(series)
-            or (len(series) > 1 and len({entry.content for entry in series}) > 1)
-        ):
+        if _has_several_images(series):
             yield series
         else:
             loose += series
-    for together in _grouped(loose, _loose_key):
-        is_volume = _is_placed(together) and len(together) >= _FEWEST_LOOSE_SLICES
-        if is_volume or (stack and len(together) > 1):
+
+    lone = []
+    for together in _grouped(loose, _space_key):
+        if _is_placed(together) and len(together) >= _FEWEST_LOOSE_SLICES:
             yield together
         else:
-            yield from ([entry] for entry in together)
+            lone += together
+    yield from _grouped(lone, _folder_key) if stack else _one_by_one(lone)
+
+
+def _has_several_images(series: Group) -> bool:
+    """Tell whether a series is more than one image and copies of it."""
+    if len({entry.tag("SOPInstanceUID") for entry in series}) > 1 or _is_placed(series):
+        return True
+    return len(series) > 1 and len({entry.content for entry in series}) > 1
 
 
 def _series_key(entry: Entry) -> Hashable:
@@ -94,37 +111,46 @@ def _series_key(entry: Entry) -> Hashable:
     return entry.tag("PatientID"), entry.tag("StudyInstanceUID"), series
 
 
-def _loose_key(entry: Entry) -> Hashable:
+def _space_key(entry: Entry) -> Hashable:
     has_frame = entry.plane.place is not None and entry.tag("FrameOfReferenceUID")
     space = entry.tag("FrameOfReferenceUID") if has_frame else entry.folder
     return (space, *map(entry.tag, ("PatientID", "StudyInstanceUID", "Rows", "Columns")))
 
 
+def _folder_key(entry: Entry) -> Hashable:
+    return (entry.folder, *map(entry.tag, ("PatientID", "PatientName", "Rows", "Columns")))
+
+
 def _by_plane(series: Group) -> list[Group]:
-    """Part a series that holds a sagittal view or two beside its transverse slices."""
-    if not _is_placed(series):
+    """Split a series that holds a sagittal view or two beside its transverse slices."""
+    if not _is_placed(series) or any(entry.plane.place is None for entry in series):
         return [series]
-    parts: list[tuple[np.ndarray, Group]] = []
+    parts: list[Group] = []
     for entry in series:
-        if (place := entry.plane.place) is None:
-            return [series]
-        near = (part for axes, part in parts if np.abs(axes - place[1:]).max() < _ANOTHER_PLANE)
-        if (part := next(near, None)) is None:
-            parts.append((place[1:], [entry]))
+        for part in parts:
+            if np.abs(_axes_of(part[0]) - _axes_of(entry)).max() < _ANOTHER_PLANE:
+                part.append(entry)
+                break
         else:
-            part.append(entry)
-    groups = [part for _, part in parts]
-    is_sweep = len(groups) > _MOST_PLANES or any(map(_fans_out, groups))
-    return [series] if is_sweep else groups
+            parts.append([entry])
+    is_sweep = len(parts) > _MOST_PLANES or any(map(_fans_out, parts))
+    return [series] if is_sweep else parts
+
+
+def _axes_of(entry: Entry) -> Array:
+    """Return the directions (2, 3) along an image's rows and down its columns."""
+    place = entry.plane.place
+    assert place is not None
+    return place[1:]
 
 
 def _fans_out(part: Group) -> bool:
-    axes = np.array([entry.plane.place for entry in part])[:, 1:]
-    return bool(np.ptp(axes, axis=0).max() > SAME_MM)
+    axes = np.array([_axes_of(entry) for entry in part])
+    return bool(np.ptp(axes, axis=0).max() > _SAME_DIRECTION)
 
 
 def _by_acquisition(series: Group) -> list[Group]:
-    """Part a series in which different images claim one place, if that settles every claim.
+    """Split a series that has different images at one position, if that leaves no such pair.
 
     That happens when a gland is scanned twice, and when an anonymiser gives everyone one UID.
     """
@@ -139,6 +165,7 @@ def _by_acquisition(series: Group) -> list[Group]:
 
 
 def _clashes(series: Group) -> bool:
+    """Tell whether different images have one position, or one number if they have no position."""
     slots: Sequence[Hashable] = [entry.plane.instance for entry in series]
     if _is_placed(series):
         try:
@@ -155,7 +182,12 @@ def _is_placed(entries: Group) -> bool:
 
 
 def _order_taken(entry: Entry) -> tuple[int, list[int]]:
-    return entry.plane.instance, [int(digits) for digits in re.findall(r"\d+", entry.file.name)]
+    numbers_in_name = [int(digits) for digits in re.findall(r"\d+", entry.file.name)]
+    return entry.plane.instance, numbers_in_name
+
+
+def _one_by_one(entries: Iterable[Entry]) -> list[Group]:
+    return [[entry] for entry in entries]
 
 
 def _grouped(entries: Iterable[Entry], key: Callable[[Entry], Hashable]) -> list[Group]:

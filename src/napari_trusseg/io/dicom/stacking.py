@@ -9,15 +9,16 @@ from napari_trusseg.data.plane import Plane
 from napari_trusseg.data.scan import Grid
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.io.limits import check_size
-from napari_trusseg.numerics.arrays import Array
+from napari_trusseg.numerics.arrays import Array, Image
 
 SAME_MM = 0.01
 """Positions that differ by less are one."""
 
 _PARALLEL = 0.005  # difference between direction cosines, about 0.3 degrees
-_OFF_GRID = 0.05  # share of a step by which a slice may miss its place
+_RIGHT_ANGLE = 0.01  # error in the products of an image's axes that rounding explains
+_OFF_GRID = 0.05  # share of a step by which a slice may miss its position
 _ROUNDING_MM = 0.02  # what writing a position with few digits can do
-_JITTER = 0.75  # a gap over this share of the usual one is that one, badly hit
+_JITTER = 0.75  # a gap over this share of the usual one is the usual step, made imprecisely
 _FINEST = 0.25  # share of the usual gap, below which the even grid does not go
 _WIDEST_GAP_MM = 10.5  # one slice missing from a 5 mm study; over it, too much is guessed
 
@@ -41,19 +42,22 @@ class Spread:
 
     @property
     def even_heights(self) -> Array:
-        """An even grid that loses no slice's detail, and meets every slice if some are missing."""
+        """The heights of an even grid that is as fine as the closest slices are.
+
+        If slices are only missing, it passes through all the others.
+        """
         count = len(self.heights)
         if not self.is_even:
             usual = np.quantile(self.gaps, 0.5, method="lower")
-            least = self.gaps.min()
-            step = usual if least > _JITTER * usual else max(least, _FINEST * usual)
+            smallest = self.gaps.min()
+            step = usual if smallest > _JITTER * usual else max(smallest, _FINEST * usual)
             count = round(np.ptp(self.heights) / step) + 1
             check_size((count,))
         return np.linspace(self.heights[0], self.heights[-1], count)
 
     @property
     def step(self) -> float:
-        """That of the even grid."""
+        """The mm between the slices of the even grid."""
         return float(f"{np.diff(self.even_heights).mean():.7g}")
 
     @property
@@ -67,23 +71,24 @@ class Spread:
             f"{self.gaps.max():.3g} mm, with the widest after slice {self.gaps.argmax() + 1}."
         )
 
-    def resampled(self, slices: Array) -> Array:
+    def resampled(self, slices: Image) -> Image:
         """Interpolate `slices` linearly onto the even grid. One that lies on it stays as it is."""
-        places = np.interp(self.even_heights, self.heights, np.arange(len(slices)))
-        check_size((len(places), *slices.shape[1:]))
-        even = np.empty((len(places), *slices.shape[1:]), slices.dtype)
-        for number, place in enumerate(places):
-            if abs(place - round(place)) < _OFF_GRID:
-                even[number] = slices[round(place)]
+        indices = np.interp(self.even_heights, self.heights, np.arange(len(slices)))
+        check_size((len(indices), *slices.shape[1:]))
+        even = np.empty((len(indices), *slices.shape[1:]), slices.dtype)
+        for number, index in enumerate(indices):
+            if abs(index - round(index)) < _OFF_GRID:
+                even[number] = slices[round(index)]
                 continue
-            before, share = int(place), np.float32(place % 1)
+            before = int(index)
+            share = np.float32(index % 1)
             mixed = slices[before] * (1 - share) + slices[before + 1] * share
             even[number] = mixed if slices.dtype.kind == "f" else np.rint(mixed)
         return even
 
 
 def have_places(planes: Sequence[Plane]) -> bool:
-    """Tell whether images lie in distinct places, and so are meant as a volume."""
+    """Tell whether images have distinct positions or axes, and so are meant as a volume."""
     places = [plane.place for plane in planes]
     known = np.array([place for place in places if place is not None])
     return len(known) > 1 and bool(np.ptp(known, axis=0).max() > SAME_MM)
@@ -92,7 +97,9 @@ def have_places(planes: Sequence[Plane]) -> bool:
 def heights_of(planes: Sequence[Plane]) -> Array:
     """Return where each slice lies along their normal in mm, or say why they are no stack."""
     if any(plane.place is None for plane in planes):
-        raise TrussegError("Some slices have no position. Export the series again.")
+        raise TrussegError(
+            "Some slices have no position, or a malformed one. Export the series again."
+        )
     places = np.array([plane.place for plane in planes])
     if np.ptp(places[:, 1:], axis=0).max() > _PARALLEL:
         raise TrussegError(
@@ -109,17 +116,18 @@ def heights_of(planes: Sequence[Plane]) -> Array:
 
 
 def slack_for(step: float) -> float:
-    """Return the mm by which a slice may miss its place on a grid of this step."""
+    """Return the mm by which a slice may miss its position on a grid of this step."""
     return max(_OFF_GRID * step, _ROUNDING_MM)
 
 
 def grid_of(first: Plane, shape: tuple[int, ...], spacing: Sequence[float | None]) -> Grid | None:
     """Return the grid of slices of this `shape` that start at `first`, if that has a place."""
-    if (place := first.place) is None:
+    place = first.place
+    if place is None:
         return None
     origin, along_row, down = place
     axes = np.array([along_row, down, np.cross(along_row, down)])
-    if not np.allclose(axes @ axes.T, np.eye(3), atol=0.01):
+    if not np.allclose(axes @ axes.T, np.eye(3), atol=_RIGHT_ANGLE):
         raise TrussegError("The image's axes are not at right angles. Export it again.")
     return Grid(
         size=shape[::-1],

@@ -21,7 +21,7 @@ _READERS = {
 SUFFIXES = tuple(_READERS)
 PICTURE_SUFFIXES = tuple(suffix for suffix in SUFFIXES if _READERS[suffix] in ("picture", "tiff"))
 DETACHED_SUFFIXES = (".nhdr", ".mhd")
-"""Those of headers whose pixels lie in another file."""
+"""The extensions of headers whose pixels lie in another file."""
 
 
 def read_image(path: Path) -> StoredImage:
@@ -29,7 +29,8 @@ def read_image(path: Path) -> StoredImage:
     require_content(path)
     if suffix_of(path) not in _READERS:
         raise TrussegError(f"This type of file is not read. Use {TYPES}.")
-    module = import_module(f"{__name__}.{_READERS[suffix_of(path)]}")
+    reader_name = _READERS[suffix_of(path)]
+    module = import_module(f"{__name__}.{reader_name}")
     read: Callable[[Path], StoredImage] = module.read
     try:
         with quietly():

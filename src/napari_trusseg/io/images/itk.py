@@ -8,24 +8,26 @@ import SimpleITK as sitk
 from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
+from napari_trusseg.io.placing import upright_grid
 from napari_trusseg.io.stamp import COMMENT_FIELD, Stamp
-from napari_trusseg.numerics.arrays import Array
+from napari_trusseg.numerics.arrays import Image
 
 
-def write_itk(path: Path, pixels: Array, scan: Scan) -> None:
+def write_itk(path: Path, pixels: Image, scan: Scan) -> None:
     """Write `pixels` on the grid of `scan`, at the spacing that its results use."""
-    grid = scan.grid
-    sizes = grid.size if grid else pixels.shape[::-1]
-    origin = np.array(grid.origin if grid else np.zeros(len(sizes)))
-    directions = np.reshape(grid.direction, (len(sizes), -1)) if grid else np.eye(len(sizes))
-    spacing = np.array(grid.spacing if grid else np.ones(len(sizes)))
-    for axis, length in zip(
-        np.flatnonzero(np.greater(sizes, 1)), scan.geometry.lengths[::-1], strict=False
-    ):
+    grid = scan.grid or upright_grid(pixels.shape)
+    sizes = grid.size
+    origin = np.array(grid.origin)
+    directions = np.reshape(grid.direction, (len(sizes), -1))
+    spacing = np.array(grid.spacing)
+    used_axes = np.flatnonzero(np.greater(sizes, 1))
+    # A loop has one axis more than it has lengths. That is its last in ITK's order.
+    for axis, length in zip(used_axes, scan.geometry.lengths[::-1], strict=False):
         spacing[axis] = length.mm or 1
 
-    if grid and grid.time_as_fourth and scan.kind is Kind.CINE and ".nii" in path.suffixes:
-        sizes = (*sizes[:2], 1, sizes[2])
+    if grid.time_as_fourth and scan.kind is Kind.CINE and ".nii" in path.suffixes:
+        columns, rows, frames = sizes
+        sizes = (columns, rows, 1, frames)
         origin = np.append(origin, 0)
         spacing = np.append(spacing, 1)
         directions = np.pad(directions, (0, 1)) + np.diag([0, 0, 0, 1])

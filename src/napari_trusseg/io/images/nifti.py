@@ -9,15 +9,17 @@ import nibabel
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
+from napari_trusseg.data.geometry import is_one
 from napari_trusseg.io.images.stored import Axis, StoredImage, unit_vectors, upright
 from napari_trusseg.io.limits import check_size
-from napari_trusseg.numerics.arrays import Array
+from napari_trusseg.numerics.arrays import Array, Image
 
 # The standard fixes the order: three axes in space, time, and the parts of a vector.
-_AXES = (*[Axis.SPACE] * 3, Axis.SEQUENCE, Axis.COLOUR, Axis.SEQUENCE, Axis.SEQUENCE)
+_AXES = (*[Axis.SPACE] * 3, Axis.SEQUENCE, Axis.VECTOR, Axis.SEQUENCE, Axis.SEQUENCE)
 _MM_IN = {1: 1e3, 3: 1e-3}  # by the low three bits of xyzt_units; any other is taken for mm
 _RAS_TO_LPS = np.array([-1, -1, 1])
-_SAME = 0.01
+_SAME_SPACING = 0.01  # relative difference between two spacings that agree
+_NIFTI_2_HEADER_BYTES = 540
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
@@ -26,18 +28,13 @@ def read(path: Path) -> StoredImage:
     with path.open("rb") as file:
         is_packed = file.read(2) == _GZIP_MAGIC
     with gzip.open(path) if is_packed else path.open("rb") as stream:
-        is_second = nibabel.Nifti2Header.may_contain_header(stream.read(540))
-        stream.seek(0)
-        kind = nibabel.Nifti2Header if is_second else nibabel.Nifti1Header
-        header = kind.from_fileobj(stream, check=False)  # checking would turn a length of 0 into 1
-        if not header["magic"].item().startswith(b"n+"):
-            raise ValueError("no NIfTI")
+        header = _header(stream)
         check_size(header.get_data_shape())
         values = _values(header, stream)
         stream.read(1)  # which makes gzip reach its checksum
 
     axes = _AXES[: values.ndim]
-    if values.dtype.names:
+    if values.dtype.names:  # RGB or RGBA
         values = structured_to_unstructured(values.T)
         axes = (*axes[::-1], Axis.COLOUR)
     else:
@@ -53,7 +50,18 @@ def read(path: Path) -> StoredImage:
     return _placed(image, header)
 
 
-def _values(header: Any, stream: Any) -> Array:
+def _header(stream: Any) -> Any:
+    is_nifti_2 = nibabel.Nifti2Header.may_contain_header(stream.read(_NIFTI_2_HEADER_BYTES))
+    stream.seek(0)
+    header_type = nibabel.Nifti2Header if is_nifti_2 else nibabel.Nifti1Header
+    header = header_type.from_fileobj(stream, check=False)  # a check turns a length of 0 into 1
+    if not header["magic"].item().startswith(b"n+"):
+        raise ValueError("no NIfTI")
+    return header
+
+
+def _values(header: Any, stream: Any) -> Image:
+    """Read the voxels in the file's order of axes, with the header's scaling applied."""
     first_byte = max(int(header["vox_offset"]), header.single_vox_offset)
     values = nibabel.volumeutils.array_from_file(
         header.get_data_shape(), header.get_data_dtype(), stream, first_byte, mmap=False
@@ -65,6 +73,7 @@ def _values(header: Any, stream: Any) -> Array:
 
 
 def _placed(image: StoredImage, header: Any) -> StoredImage:
+    """Add the spacing, the directions and the origin."""
     ndim = len(image.space_shape)
     pixdim = tuple(np.abs(header["pixdim"][ndim:0:-1]).tolist())
     if header["sform_code"] > 0:
@@ -78,15 +87,25 @@ def _placed(image: StoredImage, header: Any) -> StoredImage:
     image = replace(image, directions=directions, origin=affine[:3, 3] * _RAS_TO_LPS)
     if header["sform_code"] <= 0:
         return replace(image, spacing=pixdim)
+    return _with_best_spacing(image, spacing, pixdim, has_qform=header["qform_code"] > 0)
 
+
+def _with_best_spacing(
+    image: StoredImage,
+    spacing: tuple[float | None, ...],
+    pixdim: tuple[float, ...],
+    has_qform: bool,
+) -> StoredImage:
+    """Choose between the sform's `spacing` and the voxel size, and doubt it if they conflict."""
     in_use = np.greater(image.space_shape, 1)
     of_sform = np.array(spacing, float)[in_use]
     of_pixdim = np.array(pixdim)[in_use]
-    if np.allclose(of_sform, of_pixdim, rtol=_SAME) or np.isin(of_pixdim, (0, 1)).all():
+    is_pixdim_unset = all(length == 0 or is_one(length) for length in of_pixdim)
+    if np.allclose(of_sform, of_pixdim, rtol=_SAME_SPACING) or is_pixdim_unset:
         return replace(image, spacing=spacing)
-    if np.allclose(of_sform, 1):  # as when a script sets the voxel size after an identity affine
+    if all(map(is_one, of_sform)):  # as when a script sets the voxel size after an identity affine
         return replace(image, spacing=pixdim, doubt=_two_spacings("voxel size", "sform"))
-    doubt = _two_spacings("sform", "qform") if header["qform_code"] > 0 else ""
+    doubt = _two_spacings("sform", "qform") if has_qform else ""
     return replace(image, spacing=spacing, doubt=doubt)
 
 

@@ -1,7 +1,8 @@
 """NRRD, with the sequences and the segmentations of 3D Slicer and PLUS, through pynrrd."""
 
 import re
-from itertools import takewhile
+from collections.abc import Sequence
+from itertools import compress, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,9 @@ import numpy as np
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.io.images.stored import (
     Axis,
-    Segment,
     StoredImage,
     require_mm_in,
+    slicer_segments,
     unit_vectors,
 )
 from napari_trusseg.io.limits import check_size
@@ -24,10 +25,14 @@ Fields = dict[str, Any]
 
 _SEQUENCE_KINDS = ("list", "time")
 _SPACE_KINDS = ("domain", "space")
+_COLOUR_KINDS = ("3-color", "4-color", "rgb-color", "rgba-color")
 _NO_KINDS = ("", "none", "???")
 _TIME_UNITS = ("s", "sec", "second", "seconds", "ms", "msec", "millisecond", "milliseconds")
 _ENCODINGS = ("raw", "ascii", "text", "txt", "gzip", "gz", "bzip2", "bz2")
-_TO_LPS = {"r": (-1, -1, 1), "la": (1, -1, 1), "left-a": (1, -1, 1)}  # by how `space` starts
+_VECTOR_FIELDS = ("space directions", "space origin", "measurement frame")
+
+# The signs that turn coordinates into LPS, by how the name of their space starts.
+_TO_LPS = {"r": (-1, -1, 1), "la": (1, -1, 1), "left-a": (1, -1, 1)}
 
 
 def read(path: Path) -> StoredImage:
@@ -35,7 +40,7 @@ def read(path: Path) -> StoredImage:
     with path.open("rb") as file:
         # Given the file itself, pynrrd would drop the letters of a name that are not ASCII.
         lines = [line.decode(errors="replace") for line in takewhile(bytes.strip, file)]
-        fields = nrrd.read_header(lines)
+        fields = nrrd.read_header(_tidied(lines))
         check_size(tuple(fields["sizes"].tolist()))
         _require_known_storage(fields)
         values = nrrd.read_data(fields, file, str(path), index_order="C")
@@ -43,29 +48,50 @@ def read(path: Path) -> StoredImage:
     steps = _steps(fields)
     axes = _axes(fields, steps)
     in_space = [axis is Axis.SPACE for axis in axes]
-    space = fields.get("space", "").lower()
-    to_lps = next((signs for start, signs in _TO_LPS.items() if space.startswith(start)), 1)
+    to_lps = _signs_to_lps(fields)
     spacing, directions = unit_vectors((steps[in_space, :3] * to_lps)[::-1])
     origin = np.nan_to_num([*fields.get("space origin", ()), 0, 0, 0][:3]) * to_lps
-    units = fields.get("space units", fields.get("spaceunits", []))[:3]
-    units += [
-        unit for unit, counts in zip(fields.get("units", []), in_space, strict=False) if counts
-    ]
     return StoredImage(
         values,
-        tuple(axes[::-1]),
+        axes=tuple(axes[::-1]),
         spacing=spacing,
-        unit_mm=require_mm_in(units),
+        unit_mm=require_mm_in(_units_of_length(fields, in_space)),
         directions=directions,
         origin=origin,
         comment=fields.get(COMMENT_FIELD, ""),
-        segments=_segments(fields),
+        segments=slicer_segments(fields),
     )
+
+
+def _tidied(lines: Sequence[str]) -> list[str]:
+    """Remove what ITK reads and pynrrd refuses: spaces in a vector, and a key that is repeated."""
+    by_key = {}
+    for line in lines:
+        key = line.partition(":")[0].strip()
+        if key in _VECTOR_FIELDS:
+            line = re.sub(r"\s+(?=[^(]*\))", "", line)  # only the spaces inside brackets
+        by_key[key] = line
+    return list(by_key.values())
+
+
+def _signs_to_lps(fields: Fields) -> tuple[int, int, int]:
+    space = fields.get("space", "").lower()
+    for start, signs in _TO_LPS.items():
+        if space.startswith(start):
+            return signs
+    return (1, 1, 1)
+
+
+def _units_of_length(fields: Fields, in_space: Sequence[bool]) -> list[str]:
+    of_space = fields.get("space units", fields.get("spaceunits", []))[:3]
+    of_axes = compress(fields.get("units", []), in_space)
+    return [*of_space, *of_axes]
 
 
 def _require_known_storage(fields: Fields) -> None:
     data_file = str(fields.get("data file") or fields.get("datafile"))
-    if data_file.startswith("LIST") or re.search(r"%\d*d\S* -?\d", data_file):
+    is_numbered = re.search(r"%\d*d\S* -?\d", data_file)  # as in "slice%03d.raw 1 20 1"
+    if data_file.startswith("LIST") or is_numbered:
         raise TrussegError("Its pixels lie in several files, which is not read. Save it as .nrrd.")
     if fields["encoding"].lower() not in _ENCODINGS:
         raise TrussegError(f"The encoding {fields['encoding']} is not read. Save it raw.")
@@ -97,27 +123,15 @@ def _axes(fields: Fields, steps: Array) -> list[Axis]:
     for number, (kind, unit, step) in enumerate(zip(kinds, units, steps, strict=True)):
         lacks_direction = "space directions" in fields and not step[:3].any()
         is_time = unit in _TIME_UNITS or step[3] != 0 or (has_frames and number == count - 1)
+        may_be_rgb = number == 0 and count > 2 and fields["sizes"][0] in (3, 4)
         if kind in _SEQUENCE_KINDS or is_time:
             axes.append(Axis.SEQUENCE)
-        elif kind not in (*_SPACE_KINDS, *_NO_KINDS) or (
-            kind in _NO_KINDS and number == 0 and count > 2 and fields["sizes"][0] in (3, 4)
-        ):
+        elif kind in _COLOUR_KINDS:
             axes.append(Axis.COLOUR)
+        elif kind not in (*_SPACE_KINDS, *_NO_KINDS) or (kind in _NO_KINDS and may_be_rgb):
+            axes.append(Axis.VECTOR)
         elif axes.count(Axis.SPACE) == 3 or (lacks_direction and kind in _NO_KINDS):
             axes.append(Axis.SEQUENCE)
         else:
             axes.append(Axis.SPACE)
     return axes
-
-
-def _segments(fields: Fields) -> tuple[Segment, ...]:
-    """List a Slicer segmentation's segments. Before version 4.11, each had a layer of its own."""
-    numbers = (re.fullmatch(r"Segment(\d+)_Name", field) for field in fields)
-    return tuple(
-        Segment(
-            name=fields[f"Segment{number}_Name"],
-            layer=int(fields.get(f"Segment{number}_Layer", number)),
-            value=int(fields.get(f"Segment{number}_LabelValue", 1)),
-        )
-        for number in sorted(int(found[1]) for found in numbers if found)
-    )

@@ -12,6 +12,7 @@ from napari_trusseg.io.images.stored import Axis, StoredImage
 from napari_trusseg.io.limits import TOO_LARGE, check_size
 from napari_trusseg.numerics.arrays import Array
 
+# Pillow's modes that need no conversion.
 _PLAIN_MODES = ("1", "L", "LA", "P", "I", "I;16", "I;16B", "I;16L", "F", "RGB", "RGBA")
 _AXES = (Axis.SPACE, Axis.SPACE, Axis.COLOUR)
 
@@ -40,18 +41,20 @@ def write_picture(path: Path, pixels: Array) -> None:
 
 def turned(values: Array, orientation: int, row_axis: int) -> Array:
     """Apply an EXIF or TIFF `orientation`, from 1 to 8. The columns' axis follows the rows'."""
+    column_axis = row_axis + 1
     if orientation in (5, 6, 7, 8):
-        values = values.swapaxes(row_axis, row_axis + 1)
+        values = values.swapaxes(row_axis, column_axis)
     if orientation in (3, 4, 7, 8):
         values = np.flip(values, row_axis)
     if orientation in (2, 3, 6, 7):
-        values = np.flip(values, row_axis + 1)
+        values = np.flip(values, column_axis)
     return values
 
 
 def _values(picture: Image.Image, path: Path) -> Array:
-    layouts = [str(tile.args) for tile in getattr(picture, "tile", [])]
-    if picture.format == "PNG" and picture.mode.startswith("RGB") and ";16" in "".join(layouts):
+    is_colour_png = picture.format == "PNG" and picture.mode.startswith("RGB")
+    has_16_bits = any(";16" in str(tile.args) for tile in getattr(picture, "tile", []))
+    if is_colour_png and has_16_bits:
         return imagecodecs.png_decode(path.read_bytes())  # Pillow would keep 8 bits of 16
     if picture.mode == "1":
         return np.asarray(picture.convert("L"))
