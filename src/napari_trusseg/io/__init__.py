@@ -1,1 +1,1 @@
-"""Reading and writing files, one module a format."""
+"""Reading and writing files, with one module for each format."""

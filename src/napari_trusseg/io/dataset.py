@@ -23,6 +23,8 @@ from napari_trusseg.progress import Progress, Work, finish
 _TABLES = tuple(f"patients{suffix}" for suffix in (".csv", *WORKBOOK_SUFFIXES))
 _WRITTEN = ("images", "labels", _TABLES[0])
 _EXTENSIONS = (*SUFFIXES, *DICOM_SUFFIXES, ".stl", ".zip")
+_LONGEST_NAME = 80  # characters of a case name that are kept
+_UNSAFE_IN_NAMES = r'[<>:"/\\|?*\x00-\x1f]'  # on Windows
 
 
 def read_cases(
@@ -31,10 +33,39 @@ def read_cases(
     label: Label = None,
     step: float | None = None,
 ) -> list[Case]:
-    """Read a dataset.
+    """Read a dataset of scans and their outlines.
 
-    A `spacing` and a `step` override the files' own, as in `read_scan`. `label` picks the gland in
-    masks that have several values, and by name or number in a segmentation.
+    Parameters
+    ----------
+    folder : str or path-like
+        It holds ``images`` and ``labels``, or nnU-Net's ``imagesTr`` and ``labelsTr``, whose files
+        pair by name. An optional ``patients.csv`` has the columns ``scan`` and ``patient``.
+    spacing : float or tuple of float, optional
+        The pixel size in mm of every scan, in place of the files' own, as in `read_scan`.
+    label : int or str, optional
+        The gland's value, name or number in every outline, as in `read_mask`.
+    step : float, optional
+        The mm between the slices of every stack, as in `read_scan`.
+
+    Returns
+    -------
+    list of Case
+        In the order of the images' file names.
+
+    Raises
+    ------
+    TrussegError
+        If a file has no partner or cannot be read, or if a mask is empty or does not fit its scan.
+
+    Examples
+    --------
+    >>> import napari_trusseg as ts
+    >>> import numpy as np
+    >>> scan = ts.Scan(np.zeros((32, 32)), spacing=0.5)
+    >>> mask = np.pad(np.ones((12, 12)), 10)
+    >>> ts.write_cases("study", [ts.Case(scan, mask, "p01_1"), ts.Case(scan, mask, "p01_2")])
+    >>> [(case.name, case.patient) for case in ts.read_cases("study")]
+    [('p01_1', 'p01'), ('p01_2', 'p01')]
     """
     return finish(reading_cases(Path(folder), Given(spacing, step), label))
 
@@ -66,15 +97,21 @@ def reading_cases(folder: Path, given: Given, label: Label) -> Work[list[Case]]:
     return cases
 
 
-def _pair_files(first: Path, second: Path) -> dict[str, tuple[Path, Path]]:
+def _pair_files(image_folder: Path, label_folder: Path) -> dict[str, tuple[Path, Path]]:
     """Pair the files of two folders by case name. A file without a partner is an error."""
-    ours, theirs = files_by_case(first), files_by_case(second)
-    theirs = {key: path for key, path in theirs.items() if not path.is_dir()}
-    ours = {key: path for key, path in ours.items() if key in theirs or not path.is_dir()}
-    for files, others, folder in ((ours, theirs, second), (theirs, ours, first)):
-        for key in sorted(files.keys() - others.keys()):
-            raise TrussegError(f"{files[key]}: No file in {folder} has a matching name.")
-    return {case_name(path): (path, theirs[key]) for key, path in ours.items()}
+    images = files_by_case(image_folder)
+    labels = {key: path for key, path in files_by_case(label_folder).items() if not path.is_dir()}
+    # A subfolder is a stack of slices only if it has an outline.
+    images = {key: path for key, path in images.items() if key in labels or not path.is_dir()}
+    _require_partners(images, labels, label_folder)
+    _require_partners(labels, images, image_folder)
+    return {case_name(path): (path, labels[key]) for key, path in images.items()}
+
+
+def _require_partners(files: dict[str, Path], others: dict[str, Path], folder: Path) -> None:
+    alone = sorted(files.keys() - others.keys())
+    if alone:
+        raise TrussegError(f"{files[alone[0]]}: No file in {folder} has a matching name.")
 
 
 def case_name(path: Path) -> str:
@@ -93,7 +130,32 @@ def write_cases(
 ) -> None:
     """Save cases as a dataset that `read_cases` opens with the same pixels, spacing and patients.
 
-    With `overwrite`, a dataset that is already there moves into a subfolder named ``replaced``.
+    Parameters
+    ----------
+    folder : str or path-like
+        It gets ``images``, ``labels`` and ``patients.csv``, and is made if need be. The images are
+        whole copies, with any text that the scanner burned in.
+    cases : iterable of Case
+        Their names become file names. One that repeats gets a number.
+    overwrite : bool, optional
+        Whether to save over a dataset. The old one moves into a subfolder named ``replaced``.
+
+    Raises
+    ------
+    TrussegError
+        If there are no cases, if the folder holds a dataset and `overwrite` is false, or if it
+        cannot be written to.
+
+    Examples
+    --------
+    >>> import napari_trusseg as ts
+    >>> import os
+    >>> import numpy as np
+    >>> scan = ts.Scan(np.zeros((32, 32)), spacing=0.5)
+    >>> mask = np.pad(np.ones((12, 12)), 10)
+    >>> ts.write_cases("dataset", [ts.Case(scan, mask, name="p01")])
+    >>> sorted(os.listdir("dataset"))
+    ['images', 'labels', 'patients.csv']
     """
     finish(writing_cases(Path(folder), list(cases), overwrite))
 
@@ -107,39 +169,48 @@ def writing_cases(folder: Path, cases: Sequence[Case], overwrite: bool) -> Work[
             raise TrussegError("The folder already holds a dataset. Choose another.")
         with scratch_in(folder) as draft:
             names: list[str] = []
+            rows = []
             for case in cases:
                 yield Progress(f"Saving {case.name}", len(names) / len(cases))
-                names.append(free_name(case.name, names))
-                _write_case(draft, names[-1], case)
-            rows = zip(names, cases, strict=True)
-            write_table(
-                draft / _TABLES[0], ({"scan": n, "patient": c.patient or n} for n, c in rows)
-            )
+                name = free_name(case.name, names)
+                _write_case(draft, name, case)
+                names.append(name)
+                rows.append({"scan": name, "patient": case.patient or name})
+            write_table(draft / _TABLES[0], rows)
+            _move_into_place(draft, folder)
 
-            replaced = unused(folder / "replaced")
-            for old in _parts_in(folder):
-                replaced.mkdir(exist_ok=True)
-                old.rename(replaced / old.name)
-            for part in _WRITTEN:
-                (draft / part).rename(folder / part)
+
+def _move_into_place(draft: Path, folder: Path) -> None:
+    replaced = unused(folder / "replaced")
+    for old in _parts_in(folder):
+        replaced.mkdir(exist_ok=True)
+        old.rename(replaced / old.name)
+    for part in _WRITTEN:
+        (draft / part).rename(folder / part)
 
 
 def free_name(wanted: str, taken: Iterable[str]) -> str:
     """Turn any text into a case name that is safe in a file name, and differs from `taken`."""
-    name = re.sub(r'[<>:"/\\|?*\x00-\x1f]', "-", wanted)[:80].strip(". ")
-    while name != (shorter := _listed_name(name)):
-        name = shorter
+    name = re.sub(_UNSAFE_IN_NAMES, "-", wanted)[:_LONGEST_NAME].strip(". ")
+    while name != _listed_name(name):  # remove the endings that reading it back would remove
+        name = _listed_name(name)
+    name = name or "case"
+
     used = {_key(other) for other in taken}
-    candidates = (f"{name or 'case'}{f' ({n})' * (n > 1)}" for n in range(1, len(used) + 2))
-    return next(candidate for candidate in candidates if _key(candidate) not in used)
+    candidate = name
+    number = 1
+    while _key(candidate) in used:
+        number += 1
+        candidate = f"{name} ({number})"
+    return candidate
 
 
 def _write_case(folder: Path, name: str, case: Case) -> None:
-    scan, pixels = case.scan, case.scan.pixels
-    plain = (
-        scan.kind is Kind.FRAME and scan.spacing is None and pixels.dtype in (np.uint8, np.uint16)
-    )
-    file = name + (".png" if plain else ".nrrd")
+    scan = case.scan
+    pixels = scan.pixels
+    is_bare_frame = scan.kind is Kind.FRAME and scan.spacing is None
+    fits_png = is_bare_frame and pixels.dtype in (np.uint8, np.uint16)
+    file = f"{name}.png" if fits_png else f"{name}.nrrd"
     if pixels.dtype in (np.bool_, np.float16):  # which ITK does not have
         pixels = pixels.astype(np.float32)
     write_pixels(folder / "images" / file, pixels, scan)
@@ -162,7 +233,8 @@ def files_by_case(folder: Path) -> dict[str, Path]:
         raise TrussegError(f"{folder}: No such folder.")
     files: dict[str, Path] = {}
     for path in filter(_is_case, visible_in(folder)):
-        if (first := files.setdefault(_key(case_name(path)), path)) != path:
+        first = files.setdefault(_key(case_name(path)), path)
+        if first != path:
             raise TrussegError(f"{path}: {first.name} is the same case. Rename or remove one.")
     if not files:
         raise TrussegError(f"{folder}: The folder has no {TYPES} file.")
@@ -180,21 +252,25 @@ def listed_key(cell: str) -> str:
 
 def _listed_name(cell: str) -> str:
     """Read a case name from a table, which may give it with its folder and extension."""
+    if not cell:
+        return ""
     path = Path(cell.replace("\\", "/"))
-    return (
-        case_name(path if suffix_of(path) in _EXTENSIONS else Path(f"{path.name}.png"))
-        if cell
-        else ""
-    )
+    if suffix_of(path) not in _EXTENSIONS:
+        path = Path(f"{path.name}.png")  # so that a dot in the name is not taken for an extension
+    return case_name(path)
 
 
 def _read_patients(path: Path, names: Iterable[str]) -> dict[str, str]:
+    """Return the patient of each of the case `names`, as the table first spells that patient."""
     with naming(path):
         listed: dict[str, str] = {}
         spellings: dict[str, str] = {}
-        for row in read_table(path, ("scan", "patient")):
+        for row in read_table(path, required=("scan", "patient")):
             patient = spellings.setdefault(_key(row["patient"]), row["patient"])
-            if row["scan"] and listed.setdefault(listed_key(row["scan"]), patient) != patient:
+            if not row["scan"]:
+                continue
+            first_patient = listed.setdefault(listed_key(row["scan"]), patient)
+            if first_patient != patient:
                 raise TrussegError(f"{row['scan']} is listed under two patients.")
         for name in names:
             if not listed.get(_key(name)):

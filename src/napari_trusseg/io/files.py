@@ -6,12 +6,14 @@ import secrets
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import count
 from pathlib import Path
 
 from filelock import FileLock
 
 from napari_trusseg.errors import TrussegError, naming
+
+DIGEST_LENGTH = 32
+"""How many hexadecimal digits of a hash are kept."""
 
 _SCRATCH_PREFIX = ".trusseg-"
 
@@ -30,8 +32,10 @@ def stem_of(path: Path) -> str:
 
 def require_content(path: Path) -> None:
     """Refuse a path that is no file, or an empty one."""
+    if path.is_dir():
+        raise TrussegError("This is a folder, not a file.")
     if not path.is_file():
-        raise TrussegError("This is a folder, not a file." if path.is_dir() else "No such file.")
+        raise TrussegError("No such file.")
     if path.stat().st_size == 0:
         raise TrussegError("The file is empty. Copy or export it again.")
 
@@ -44,16 +48,22 @@ def visible_in(folder: Path) -> list[Path]:
 def digest(paths: Iterable[Path]) -> str:
     """Return a hash of the content of some files, and of the files in any folder among them."""
     total = hashlib.sha256()
-    for path in (f for p in paths for f in (visible_in(p) if p.is_dir() else [p])):
-        with path.open("rb") as file:
-            total.update(hashlib.file_digest(file, "sha256").digest())
-    return total.hexdigest()[:32]
+    for path in paths:
+        files = visible_in(path) if path.is_dir() else [path]
+        for file in files:
+            with file.open("rb") as stream:
+                total.update(hashlib.file_digest(stream, "sha256").digest())
+    return total.hexdigest()[:DIGEST_LENGTH]
 
 
 def unused(path: Path) -> Path:
     """Return `path`, or else the first of ``path-2``, ``path-3`` and so on that is free."""
-    numbered = (path.with_name(f"{stem_of(path)}-{number}{suffix_of(path)}") for number in count(2))
-    return next(free for free in numbered if not free.exists()) if path.exists() else path
+    candidate = path
+    number = 1
+    while candidate.exists():
+        number += 1
+        candidate = path.with_name(f"{stem_of(path)}-{number}{suffix_of(path)}")
+    return candidate
 
 
 @contextmanager
@@ -88,7 +98,9 @@ def _sweep(folder: Path) -> None:
     """Remove the scratch folders of processes that were killed, as they may hold images."""
     for name in os.listdir(folder):
         if name.startswith(_SCRATCH_PREFIX) and (folder / name).is_dir():
-            with suppress(OSError), _owning(folder / name):  # a held lock raises TimeoutError
+            # Leaving `_owning` removes the folder. If it is still in use, the lock raises
+            # TimeoutError, which is an OSError.
+            with suppress(OSError), _owning(folder / name):
                 pass
 
 
@@ -114,8 +126,9 @@ def writing(path: Path, overwrite: bool = True) -> Iterator[Path]:
 
 def put_in_place(draft: Path, folder: Path) -> Path:
     """Move a finished file, or a folder of them, from a scratch folder into `folder`."""
-    if (path := folder / draft.name).is_dir() and draft.is_dir():
-        path.rename(unused(draft))  # which goes when the scratch folder does
+    path = folder / draft.name
+    if path.is_dir() and draft.is_dir():
+        path.rename(unused(draft))  # the old folder is then removed with the scratch folder
     return draft.replace(path)
 
 

@@ -19,7 +19,8 @@ from napari_trusseg.io.files import stem_of, suffix_of, visible_in
 from napari_trusseg.io.images import PICTURE_SUFFIXES, SUFFIXES, TYPES
 from napari_trusseg.io.sources import Source, opening_zip
 
-_INDEX = "DICOMDIR"
+_INDEX = "DICOMDIR"  # lists the files of a disc
+_MAC_FOLDER = "__MACOSX"  # macOS adds it to a zip, and it holds no images
 _DATA_SUFFIXES = (".raw", ".zraw", ".raw.gz")  # the pixels of a detached header
 _SEGMENTATION = ".seg.nrrd"
 
@@ -34,9 +35,21 @@ class Found:
 
 @dataclass(frozen=True)
 class _Series:
+    """The DICOM `files` of one scan, its series `number`, and a line `about` it for a list."""
+
     files: Sequence[DicomFile]
     number: int | None = None
     about: str = ""
+
+
+@dataclass
+class _SortedFiles:
+    """Files by what their headers show them to be."""
+
+    images: list[Entry] = field(default_factory=list)
+    other_dicom: list[DicomFile] = field(default_factory=list)
+    not_dicom: list[DicomFile] = field(default_factory=list)
+    damaged: list[DicomFile] = field(default_factory=list)
 
 
 def holds_scans(path: Path) -> bool:
@@ -65,7 +78,8 @@ def find_sources(
                 files = [file for file in files if suffix_of(file) not in (*SUFFIXES, ".zip")]
             _add_files(files, stack, found)
         if not found.sources:
-            raise TrussegError(f"There is no {TYPES if path.is_dir() else 'DICOM'} image in it.")
+            types = TYPES if path.is_dir() else "DICOM"
+            raise TrussegError(f"There is no {types} image in it.")
     return found
 
 
@@ -77,7 +91,7 @@ def group_files(files: Sequence[Path], stack: bool) -> list[Source]:
 
 
 def _walk(folder: Path, skip: Callable[[Path], bool], found: Found) -> Iterator[Path]:
-    """Yield a folder's files, and then those of its subfolders. One that is closed fails alone."""
+    """Yield a folder's files, and then its subfolders'. An unreadable folder fails alone."""
     try:
         paths = [path for path in visible_in(folder) if not skip(path)]
     except OSError as error:
@@ -85,7 +99,9 @@ def _walk(folder: Path, skip: Callable[[Path], bool], found: Found) -> Iterator[
         found.sources.append(Source.failed(folder, problem))
         return
     yield from (path for path in paths if not path.is_dir())
-    for path in (path for path in paths if path.is_dir() and path.name != "__MACOSX"):
+    for path in paths:
+        if not path.is_dir() or path.name == _MAC_FOLDER:
+            continue
         if path.is_symlink():
             found.left_out.append(path)
         else:
@@ -110,16 +126,23 @@ def _add_files(files: Sequence[Path], stack: bool, found: Found) -> None:
         else:
             others.append(file)
     found.sources += [_picture_stack(folder, own) for folder, own in pictures.items()]
+    _add_dicom(others, stack, found)
 
-    all_series, not_scans = _dicom_series(others, stack)
+
+def _add_dicom(files: Sequence[Path], stack: bool, found: Found) -> None:
+    all_series, not_scans = _dicom_series(files, stack)
     found.left_out += [Path(str(file)) for file in not_scans]
     sources = []
     for series in all_series:
         paths = tuple(Path(str(file)) for file in series.files)
         name = paths[0].name if len(paths) == 1 else Path(os.path.commonpath(paths)).resolve().name
         sources.append(Source(paths, name, series.number, series.about))
-    shared = Counter(source.path for source in sources)
-    found.sources += [_numbered(each) if shared[each.path] > 1 else each for each in sources]
+
+    scans_at_path = Counter(source.path for source in sources)
+    for source in sources:
+        if scans_at_path[source.path] > 1:
+            source = replace(source, name=f"{source.name}_series{source.series or ''}")
+        found.sources.append(source)
 
 
 def _add_zip_or_failure(path: Path, stack: bool, found: Found) -> None:
@@ -136,18 +159,23 @@ def _add_zip_or_failure(path: Path, stack: bool, found: Found) -> None:
 def _add_zip(path: Path, stack: bool, found: Found) -> None:
     with opening_zip(path) as archive:
         names = [name for name in sorted(archive.namelist()) if _is_visible_file(name)]
-        all_series, not_scans = _dicom_series([zipfile.Path(archive, n) for n in names], stack)
-    if all_series:
-        found.left_out += [path / _member(f) for f in not_scans if f.name.upper() != _INDEX]
+        files = [zipfile.Path(archive, name) for name in names]
+        all_series, not_scans = _dicom_series(files, stack)
+    if not all_series:
+        return
+    found.left_out += [path / _member(file) for file in not_scans if file.name.upper() != _INDEX]
     for series in all_series:
         members = tuple(map(_member, series.files))
         source = Source((path,), path.name, series.number, series.about, members=members)
         if len(all_series) > 1:
-            part = (
-                stem_of(Path(members[0])) if len(members) == 1 else f"series{series.number or ''}"
-            )
-            source = replace(source, name=f"{source.stem}_{part}.zip")
+            source = replace(source, name=f"{source.stem}_{_name_in_zip(series)}.zip")
         found.sources.append(source)
+
+
+def _name_in_zip(series: _Series) -> str:
+    if len(series.files) == 1:
+        return stem_of(Path(series.files[0].name))
+    return f"series{series.number or ''}"
 
 
 def _member(file: DicomFile) -> str:
@@ -157,11 +185,8 @@ def _member(file: DicomFile) -> str:
 
 def _is_visible_file(member: str) -> bool:
     parts = PurePosixPath(member).parts
-    return not member.endswith("/") and not any(p.startswith((".", "__MACOSX")) for p in parts)
-
-
-def _numbered(source: Source) -> Source:
-    return replace(source, name=f"{source.name}_series{source.series or ''}")
+    is_hidden = any(part.startswith((".", _MAC_FOLDER)) for part in parts)
+    return not member.endswith("/") and not is_hidden
 
 
 def _dicom_series(files: Sequence[DicomFile], stack: bool) -> tuple[list[_Series], list[DicomFile]]:
@@ -170,52 +195,62 @@ def _dicom_series(files: Sequence[DicomFile], stack: bool) -> tuple[list[_Series
     An unreadable file joins any stack whose files lie beside it and are named like it. That stack
     then fails, where it would otherwise lose a slice unnoticed.
     """
-    entries, damaged, foreign, not_images = [], [], [], []
+    by_type = _sorted_by_header(files)
+    unreadable = by_type.damaged + by_type.not_dicom
+    all_series = []
+    joined: set[str] = set()
+    with decoding():
+        for group in group_into_scans(by_type.images, stack):
+            own = [entry.file for entry in group]
+            if len(group) > 1:
+                patterns = set(map(_folder_and_pattern, own))
+                own += [file for file in unreadable if _folder_and_pattern(file) in patterns]
+                joined.update(map(str, own))
+            all_series.append(_describe(group, own))
+    all_series += [_Series([file]) for file in by_type.damaged if str(file) not in joined]
+    not_dicom = [file for file in by_type.not_dicom if str(file) not in joined]
+    return all_series, by_type.other_dicom + not_dicom
+
+
+def _sorted_by_header(files: Sequence[DicomFile]) -> _SortedFiles:
+    by_type = _SortedFiles()
     for file in files:
         try:
             with decoding():
                 if not is_dicom_file(file):
-                    foreign.append(file)
-                elif is_image(header := read_header(file)):
-                    plane = Plane(header)
-                    _ = plane.place, plane.instance  # so that a bad one fails with its file
-                    entries.append(Entry(file, plane))
-                else:
-                    not_images.append(file)
+                    by_type.not_dicom.append(file)
+                    continue
+                header = read_header(file)
+                if not is_image(header):
+                    by_type.other_dicom.append(file)
+                    continue
+                plane = Plane(header)
+                # pydicom parses a value when it is first used. A bad one must fail with its file.
+                _ = plane.place, plane.instance
+                by_type.images.append(Entry(file, plane))
         except TrussegError:
-            damaged.append(file)
-
-    all_series = []
-    joined: set[str] = set()
-    with decoding():
-        for group in group_into_scans(entries, stack):
-            own = [entry.file for entry in group]
-            if len(group) > 1:
-                patterns = set(map(_place_and_pattern, own))
-                own += [file for file in damaged + foreign if _place_and_pattern(file) in patterns]
-                joined.update(map(str, own))
-            all_series.append(_describe(group, own))
-    all_series += [_Series([file]) for file in damaged if str(file) not in joined]
-    return all_series, not_images + [file for file in foreign if str(file) not in joined]
+            by_type.damaged.append(file)
+    return by_type
 
 
 def _describe(group: Sequence[Entry], files: Sequence[DicomFile]) -> _Series:
     header = group[0].plane.header
-    number = header.get("SeriesNumber")
-    number = int(number) if isinstance(number, int) else None
+    stated = header.get("SeriesNumber")
+    number = int(stated) if isinstance(stated, int) else None
     title = "series with no number" if number is None else f"series {number}"
     if len(group) == 1:
-        return _Series(files, number, f"{title}, {files[0].name}")
-    return _Series(
-        files, number, f"{title}, {len(group)} images of {header.Rows} x {header.Columns}"
-    )
+        content = files[0].name
+    else:
+        content = f"{len(group)} images of {header.Rows} x {header.Columns}"
+    return _Series(files, number, about=f"{title}, {content}")
 
 
-def _place_and_pattern(file: DicomFile) -> tuple[str, str]:
+def _folder_and_pattern(file: DicomFile) -> tuple[str, str]:
     return str(file.parent), _pattern(file.name)
 
 
 def _pattern(name: str) -> str:
+    """Return what is equal for names that differ only in their numbers and their letter case."""
     return re.sub(r"\d+", "0", name.casefold())
 
 
@@ -235,7 +270,8 @@ def _in_natural_order(files: Sequence[Path]) -> tuple[Path, ...]:
     if len({_pattern(stem_of(file)) for file in files}) > 1:
         raise TrussegError("The pictures of a stack need names that differ only in a number.")
     ordered = sorted(files, key=numbers.__getitem__)
-    steps = np.diff(np.array([numbers[file] for file in ordered], object), axis=0)
+    table = np.array([numbers[file] for file in ordered], object)  # they may not fit int64
+    steps = np.diff(table, axis=0)
     usual = min(steps.tolist())
     for after, step in zip(ordered[1:], steps, strict=True):
         if not step.any() or step.tolist() != usual:

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from napari_trusseg.errors import TrussegError
 
-LONGEST_SIDE = 8192
+LONGEST_SIDE = 8192  # pixels, or frames
 MOST_PIXELS = 2**30
 LARGEST_OUTLINE_BYTES = 256 * 2**20
+_MOST_BYTES_A_PIXEL = 4
 
 TOO_LARGE = (
     f"The image is too large: the limits are {LONGEST_SIDE} pixels a side and "
@@ -23,7 +24,7 @@ def check_size(sizes: tuple[int, ...]) -> None:
 
 def check_unpacked_size(size: int) -> None:
     """Refuse a member of a zip that is larger than any image within the limits."""
-    if size > 4 * MOST_PIXELS:
+    if size > _MOST_BYTES_A_PIXEL * MOST_PIXELS:
         raise TrussegError(TOO_LARGE)
 
 

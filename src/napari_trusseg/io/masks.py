@@ -17,11 +17,14 @@ from napari_trusseg.io.placing import Label, place_mask
 from napari_trusseg.io.scans import is_dicom
 from napari_trusseg.io.stamp import Stamp
 from napari_trusseg.io.stl import read_stl
-from napari_trusseg.numerics.arrays import Array, Mask
+from napari_trusseg.numerics.arrays import Image, Mask
 
 _PICTURE_SUFFIXES = (".png", ".tif", ".tiff")
 _HEADED_SUFFIXES = (".nii", ".nii.gz", ".nrrd", ".mha")
 MASK_SUFFIXES = (*_PICTURE_SUFFIXES, *_HEADED_SUFFIXES)
+
+# A scan in one of these formats gets its mask in the same one.
+_KEPT_SUFFIXES = (".png", ".nii", ".nii.gz", ".nrrd")
 
 _WHITE = 255
 
@@ -29,24 +32,70 @@ _WHITE = 255
 def read_mask(path: str | PathLike[str], label: Label = None, scan: Scan | None = None) -> Mask:
     """Read a mask, a Slicer segmentation, an RTSTRUCT, a DICOM SEG or a closed STL surface.
 
-    `label` picks the gland by its value in a mask, or by its name or number in a segmentation.
-    Given its `scan`, an outline that has a geometry of its own is placed on the scan's grid.
+    Parameters
+    ----------
+    path : str or path-like
+        The file. A smoothed, JPEG or probability mask is cut at half.
+    label : int or str, optional
+        The gland's value in a mask of several labels, or its name or number in a segmentation.
+        By default the only structure is read, or the one that is named Prostate.
+    scan : Scan, optional
+        The scan that was outlined. An outline that has a geometry of its own is then placed on the
+        scan's grid. An RTSTRUCT, a SEG and an STL surface cannot be read without it.
+
+    Returns
+    -------
+    ndarray of bool
+        True on the gland. It has the shape of `scan` if it was placed, and otherwise the file's.
+
+    Raises
+    ------
+    TrussegError
+        If the file cannot be read, if it is not clear which structure is the gland, or if the
+        outline does not belong to `scan`.
+
+    Warns
+    -----
+    TrussegWarning
+        If a small part of the outline lies outside the scan, or if an unusually wide gap between
+        contours was interpolated.
+
+    Examples
+    --------
+    >>> import napari_trusseg as ts
+    >>> import numpy as np
+    >>> scan = ts.Scan(np.zeros((32, 32)), spacing=0.5)
+    >>> labels = np.zeros((32, 32), int)
+    >>> labels[4:14, 4:14] = 1
+    >>> labels[20:24, 20:24] = 2
+    >>> ts.write_mask("labels.nrrd", labels, scan)
+    >>> int(ts.read_mask("labels.nrrd", label=2, scan=scan).sum())
+    16
     """
     path = Path(path)
     with reading(path):
         require_content(path)
-        if needs_scan(path):
-            if scan is None:
-                raise TrussegError("This outline has no grid of its own. Read it with its scan.")
-            return read_outline(path, label, scan) if is_dicom(path) else read_stl(path, scan)
-        image = read_image(path)
-        mask = gland_in(image, label)
-        grid = image.layer().grid()
-        if scan is None or grid is None or mask.size != np.prod(grid.size):
-            return mask
-        stamp = Stamp.parse(image.comment, mask.ndim)
-        is_ours = stamp is not None and stamp.describes(grid.array_spacing)
-        return place_mask(mask, grid, is_ours, scan)
+        if not needs_scan(path):
+            return _read_image_mask(path, label, scan)
+        if scan is None:
+            raise TrussegError("This outline has no grid of its own. Read it with its scan.")
+        if is_dicom(path):
+            return read_outline(path, label, scan)
+        return read_stl(path, scan)
+
+
+def _read_image_mask(path: Path, label: Label, scan: Scan | None) -> Mask:
+    image = read_image(path)
+    mask = gland_in(image, label)
+    grid = image.layer().grid()
+    if scan is None or grid is None:
+        return mask
+    is_loop = mask.size != np.prod(grid.size)
+    if is_loop:
+        return mask
+    stamp = Stamp.parse(image.comment, mask.ndim)
+    is_ours = stamp is not None and stamp.describes(grid.array_spacing)
+    return place_mask(mask, grid, is_ours, scan)
 
 
 def list_structures(path: Path) -> dict[int, str]:
@@ -68,14 +117,43 @@ def needs_scan(path: Path) -> bool:
 def parse_label(text: str | None) -> Label:
     """Read a label as the user typed it."""
     text = (text or "").strip()
-    return int(text) if text.removeprefix("-").isdecimal() else text or None
+    if text.removeprefix("-").isdecimal():
+        return int(text)
+    return text or None
 
 
-def write_mask(path: str | PathLike[str], mask: Array, scan: Scan, overwrite: bool = True) -> None:
+def write_mask(path: str | PathLike[str], mask: Image, scan: Scan, overwrite: bool = True) -> None:
     """Write a mask on the grid of `scan`.
 
-    Whole numbers keep their values. True is 255 in a picture, and 1 in NIfTI, NRRD and MetaImage.
-    Probabilities are cut at half.
+    Parameters
+    ----------
+    path : str or path-like
+        Its extension chooses the format: ``.nii``, ``.nii.gz``, ``.nrrd`` or ``.mha``, and for a
+        frame also ``.png``, ``.tif`` or ``.tiff``. A picture keeps no spacing.
+    mask : array
+        Of the scan's shape. Whole numbers keep their values. True is written as 255 in a picture,
+        and as 1 in the other formats. Probabilities are cut at half.
+    scan : Scan
+        Gives the spacing, the origin and the axes of the header.
+    overwrite : bool, optional
+        Whether to replace a file of this name that has other content.
+
+    Raises
+    ------
+    TrussegError
+        If the mask has another shape than the scan, if the format cannot hold it, or if the file
+        cannot be written. An earlier file then stays as it was.
+
+    Examples
+    --------
+    >>> import napari_trusseg as ts
+    >>> import numpy as np
+    >>> scan = ts.Scan(np.zeros((8, 32, 32)), spacing=(5, 0.5, 0.5))
+    >>> mask = np.zeros((8, 32, 32), bool)
+    >>> mask[2:6, 8:24, 8:24] = True
+    >>> ts.write_mask("mask.nii.gz", mask, scan)
+    >>> ts.read_scan("mask.nii.gz").spacing
+    (5.0, 0.5, 0.5)
     """
     path = Path(path)
     with naming(path):
@@ -85,7 +163,7 @@ def write_mask(path: str | PathLike[str], mask: Array, scan: Scan, overwrite: bo
         write_pixels(path, labels, scan, overwrite)
 
 
-def write_pixels(path: Path, pixels: Array, scan: Scan, overwrite: bool = True) -> None:
+def write_pixels(path: Path, pixels: Image, scan: Scan, overwrite: bool = True) -> None:
     """Write any array on the grid of `scan`, without loss."""
     suffix = suffix_of(path)
     allowed = MASK_SUFFIXES if pixels.ndim == 2 else _HEADED_SUFFIXES
@@ -103,19 +181,23 @@ def write_pixels(path: Path, pixels: Array, scan: Scan, overwrite: bool = True) 
 def mask_suffix(scan: Scan) -> str:
     """Choose the extension for a scan's mask."""
     files = scan.header.files
-    if len(files) == 1 and (suffix := suffix_of(files[0])) in (".png", ".nii", ".nii.gz", ".nrrd"):
-        return suffix
+    if len(files) == 1 and suffix_of(files[0]) in _KEPT_SUFFIXES:
+        return suffix_of(files[0])
     return ".png" if scan.kind is Kind.FRAME else ".nii.gz"
 
 
-def _as_labels(mask: Array, suffix: str) -> Array:
+def _as_labels(mask: Image, suffix: str) -> Image:
     """Return a mask's values in the smallest type that holds them."""
     if mask.dtype.kind == "f":
         mask = np.nan_to_num(mask)
-        mask = mask if np.array_equal(mask, np.rint(mask)) else mask > mask.max().clip(1) / 2
+        if not np.array_equal(mask, np.rint(mask)):
+            mask = mask > max(mask.max(), 1) / 2
     if mask.dtype == bool:
-        return mask.astype(np.uint8) * np.uint8(_WHITE if suffix in _PICTURE_SUFFIXES else 1)
-    lowest, highest = int(mask.min()), int(mask.max())
+        inside = _WHITE if suffix in _PICTURE_SUFFIXES else 1
+        return mask.astype(np.uint8) * np.uint8(inside)
+
+    lowest = int(mask.min())
+    highest = int(mask.max())
     dtype = np.result_type(np.min_scalar_type(lowest), np.min_scalar_type(highest))
     if suffix in _PICTURE_SUFFIXES and dtype not in (np.uint8, np.uint16):
         raise TrussegError("A picture holds labels from 0 to 65,535. Save these as NRRD or NIfTI.")

@@ -17,7 +17,7 @@ from napari_trusseg.io.finding import find_sources
 from napari_trusseg.io.images import SUFFIXES, read_image
 from napari_trusseg.io.limits import check_size
 from napari_trusseg.io.sources import Source, choose_source, opening_zip
-from napari_trusseg.numerics.arrays import Array
+from napari_trusseg.numerics.arrays import Image
 
 
 def read_scan(
@@ -28,23 +28,59 @@ def read_scan(
 ) -> Scan:
     """Read a file, a folder or a zip of DICOM slices, or a folder of numbered pictures.
 
-    A `spacing` of one or two values is the pixel size in mm, and of three has the step too, in
-    array order. A `step` in mm makes a volume of a stepper's images. Both override the file's own.
-    `series` is the DICOM series number, for a folder that has several.
+    Parameters
+    ----------
+    path : str or path-like
+        A DICOM, NIfTI, NRRD, MetaImage, TIFF, PNG, JPEG or BMP file, a folder, a zip or a DICOMDIR.
+    spacing : float or tuple of float, optional
+        One or two values are the pixel size in mm. Three have the step between slices too, in
+        array order. They are used in place of the file's own, which confirms any that is in doubt.
+    step : float, optional
+        The mm between slices, in place of the file's own. It makes a volume of a stepper's images.
+    series : int, optional
+        The DICOM series number, for a folder that has several.
+
+    Returns
+    -------
+    Scan
+        Grey pixels and their geometry. Its `spacing` is None if any length is unknown, and its
+        `doubts` say what must be confirmed before a result can be ``ok``.
+
+    Raises
+    ------
+    TrussegError
+        If the files cannot be read, or hold no scan, or hold several. The message names the file.
+
+    Examples
+    --------
+    >>> import napari_trusseg as ts
+    >>> import numpy as np
+    >>> from PIL import Image
+    >>> Image.fromarray(np.zeros((48, 64), np.uint8)).save("frame.png")
+    >>> print(ts.read_scan("frame.png").spacing)
+    None
+    >>> scan = ts.read_scan("frame.png", spacing=0.2)
+    >>> print(scan.kind, scan.pixels.shape, scan.calibration)
+    frame (48, 64) 0.2 x 0.2 mm (given)
     """
     return read_source(source_at(Path(path), series), Given(spacing, step))
 
 
 def source_at(path: Path, series: int | None = None) -> Source:
-    """Take a file, or a folder, for one scan. Masks or pictures in subfolders do not compete."""
+    """Return the one scan in a file or a folder.
+
+    A folder's own files and any DICOM series come before masks or pictures in its subfolders.
+    """
     sources = find_sources(path, stack=True).sources
     if len(sources) == 1 and not path.is_dir():
         return sources[0]
-    near = [
-        each for each in sources if path in (each.path, each.files[0].parent) or _is_series(each)
+    preferred = [
+        source
+        for source in sources
+        if path in (source.path, source.files[0].parent) or _is_series(source)
     ]
     with naming(path):
-        return choose_source(near or sources, series)
+        return choose_source(preferred or sources, series)
 
 
 def read_source(source: Source, given: Given) -> Scan:
@@ -59,7 +95,8 @@ def read_source(source: Source, given: Given) -> Scan:
             scan = read_dicom(source.files, source.name, given)
         else:
             scan = _read_images(source, given)
-    return replace(scan, header=replace(scan.header, files=source.files, members=source.members))
+    header = replace(scan.header, files=source.files, members=source.members)
+    return replace(scan, header=header)
 
 
 def is_dicom(path: Path) -> bool:
@@ -77,27 +114,27 @@ def _read_images(source: Source, given: Given) -> Scan:
         pixels, geometry = _read_stack(source)
         return Scan(pixels, geometry=given.applied_to(geometry), name=source.name)
     image = read_image(source.path)
-    pixels, geometry = image.grey(), given.applied_to(image.geometry())
+    pixels = image.grey()
+    geometry = given.applied_to(image.geometry())
     return Scan(pixels, geometry=geometry, grid=image.grid(), name=source.name)
 
 
-def _read_stack(source: Source) -> tuple[Array, Geometry]:
+def _read_stack(source: Source) -> tuple[Image, Geometry]:
     """Read pictures as the slices of a volume whose step is unknown."""
-    slices, pixel_sizes = [], set()
+    slices = []
+    pixel_sizes = set()
     for file in source.files:
         with naming(file.name):
             image = read_image(file)
             pixels = image.grey()
             slices.append(pixels)
             pixel_sizes.add(image.geometry().pixel)
-            if pixels.ndim != 2 or (pixels.shape, pixels.dtype) != (
-                slices[0].shape,
-                slices[0].dtype,
-            ):
+            is_alike = pixels.shape == slices[0].shape and pixels.dtype == slices[0].dtype
+            if pixels.ndim != 2 or not is_alike:
                 raise TrussegError(
                     "The pictures differ in size or bit depth, so they are no stack."
                 )
             if len(pixel_sizes) > 1:
                 raise TrussegError("The pictures differ in pixel size, so they are no stack.")
         check_size((len(source.files), *pixels.shape))
-    return np.stack(slices), Geometry(Kind.VOLUME, pixel_sizes.pop())
+    return np.stack(slices), Geometry(Kind.VOLUME, pixel=pixel_sizes.pop())

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from napari_trusseg.errors import TrussegError, naming
-from napari_trusseg.io.files import digest, require_content, stem_of, suffix_of
+from napari_trusseg.io.files import DIGEST_LENGTH, digest, require_content, stem_of, suffix_of
 from napari_trusseg.io.images import DETACHED_SUFFIXES, read_image
 from napari_trusseg.io.limits import check_unpacked_size
 
-_MOST_LISTED = 12
+_MOST_LISTED = 12  # scans, in a message
+_ENCRYPTED_FLAG = 1  # of a member of a zip
 _ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 
 
@@ -25,13 +26,13 @@ class Source:
     ----------
     files : tuple of Path
     name : str
-        That of its file or its folder.
+        The name of its file or its folder.
     series : int or None
         Its DICOM series number.
     about : str
-        What helps the user to choose it.
+        A short description, by which the user can choose among several scans.
     problem : str
-        Why a folder gave no scans. It then stands for them, so that it fails alone.
+        Why a folder or a zip gave no scans. Reading this source then fails, and no other does.
     members : tuple of str
         Its DICOM files within a zip, if the one file is that.
     """
@@ -45,12 +46,12 @@ class Source:
 
     @classmethod
     def of_file(cls, path: Path) -> "Source":
-        """Take one file for one scan."""
+        """Return the source of a scan that is one file."""
         return cls((path,), path.name)
 
     @classmethod
     def failed(cls, path: Path, problem: str) -> "Source":
-        """Stand for the scans of a folder or a zip."""
+        """Return a source for a folder or a zip that has a `problem`, and so gives no scans."""
         return cls((path,), path.resolve().name, problem=problem)
 
     @property
@@ -65,7 +66,7 @@ class Source:
         return stem.strip()  # as a table's cells are
 
     def require_readable(self) -> None:
-        """Refuse what can be seen to be no scan without reading it."""
+        """Refuse a source that has a problem, or whose first file is missing or empty."""
         if self.problem:
             raise TrussegError(self.problem)
         with naming(self.path):
@@ -73,13 +74,14 @@ class Source:
 
     def content(self) -> str:
         """Return a hash of the scan. A detached header alone may be the same for many scans."""
-        more = "\0".join(self.members).encode(errors="replace")
+        extra = "\0".join(self.members).encode(errors="replace")
         if suffix_of(self.files[0]) in DETACHED_SUFFIXES:
             with naming(self.path):
-                more = read_image(self.path).values.tobytes()
-        if not more:
-            return digest(self.files)
-        return hashlib.sha256(digest(self.files).encode() + more).hexdigest()[:32]
+                extra = read_image(self.path).values.tobytes()
+        of_files = digest(self.files)
+        if not extra:
+            return of_files
+        return hashlib.sha256(of_files.encode() + extra).hexdigest()[:DIGEST_LENGTH]
 
 
 @contextmanager
@@ -93,7 +95,7 @@ def opening_zip(path: Path) -> Iterator[zipfile.ZipFile]:
     with archive:
         for member in archive.infolist():
             check_unpacked_size(member.file_size)
-            if member.flag_bits & 1:
+            if member.flag_bits & _ENCRYPTED_FLAG:
                 raise TrussegError("The zip has a password. Unpack it first.")
             if member.compress_type not in _ZIP_METHODS:
                 raise TrussegError("The zip is packed in a way that is not read. Unpack it first.")

@@ -19,8 +19,10 @@ COMMENT_FIELD = "ITK_FileNotes"
 
 _WORD = r"(?:t|-|\d+(?:\.\d+)?(?:e[+-]\d+)?\??)"
 _LINE = re.compile(rf"trusseg:((?: {_WORD})+)")
-_TIME, _UNKNOWN, _DOUBTED = "t", "-", "?"
-_SAME = 1e-4
+_TIME = "t"
+_UNKNOWN = "-"
+_DOUBTED = "?"
+_ROUNDING = 1e-4  # relative difference between the line's six digits and the header's number
 _UNCONFIRMED = "The file was saved before its spacing was confirmed. Confirm it, or give it."
 
 
@@ -45,8 +47,10 @@ class Stamp:
         for length in lengths:
             if length.mm is None:
                 words.append(_UNKNOWN)
+            elif length.doubt:
+                words.append(f"{length.mm:.6g}{_DOUBTED}")
             else:
-                words.append(f"{length.mm:.6g}{_DOUBTED if length.doubt else ''}")
+                words.append(f"{length.mm:.6g}")
         return cls(tuple(words))
 
     @classmethod
@@ -90,12 +94,14 @@ class Stamp:
                 corrected.append(Length())
             else:
                 doubt = _UNCONFIRMED if word.endswith(_DOUBTED) else ""
-                corrected.append(
-                    Length(length.mm or number, length.source if length.mm else source, doubt)
-                )
+                if length.mm:
+                    corrected.append(Length(length.mm, length.source, doubt))
+                else:  # a header with 1 on every axis was taken for unknown
+                    corrected.append(Length(number, source, doubt))
         return tuple(corrected)
 
 
 def _is_written_as(word: str, number: float | None) -> bool:
+    """Tell whether a header has the `number` that we write for a `word`. For no length it is 1."""
     written = 1.0 if word in (_TIME, _UNKNOWN) else float(word.removesuffix(_DOUBTED))
-    return number is not None and math.isclose(number, written, rel_tol=_SAME)
+    return number is not None and math.isclose(number, written, rel_tol=_ROUNDING)

@@ -10,16 +10,18 @@ from napari_trusseg.errors import TrussegError
 from napari_trusseg.io.limits import check_outline_size
 from napari_trusseg.io.placing import check_share_outside
 from napari_trusseg.io.stamp import Stamp
-from napari_trusseg.numerics.arrays import Array, Mask
+from napari_trusseg.numerics.arrays import Array, IndexPoints, Mask
 from napari_trusseg.shapes.surface import fill_mesh
 from napari_trusseg.shapes.tracing import trace_surface
 
-_HEADER_BYTES = 80
+_HEADER_BYTES = 80  # of free text, at the start of a binary STL
+_FARTHEST_PIXELS = 1e6  # the rasteriser takes no larger coordinates
+_RAS_TO_LPS = (-1, -1, 1)
 
 
 def write_stl(path: Path, mask: Mask, scan: Scan) -> None:
     """Write the surface of a mask, with its faces turned outwards."""
-    import trimesh  # which takes half a second
+    import trimesh  # only here, because importing it takes half a second
 
     affine = _affine(scan, scan.spacing)
     vertices, faces = trace_surface(mask, np.array(scan.spacing))
@@ -45,20 +47,32 @@ def read_stl(path: Path, scan: Scan) -> Mask:
         raise TrussegError("The file is truncated, damaged or not STL. Export it again.") from error
     if not closed:
         raise TrussegError("The surface is cut short or not closed, so it has no inside.")
-    to_lps = [-1, -1, 1] if "SPACE=RAS" in header else 1
-    vertices = (mesh.vertices * to_lps - affine[:, 3]) @ np.linalg.inv(affine[:, :3]).T
-    mask = fill_mesh(vertices.clip(-1e6, 1e6), mesh.faces, scan.pixels.shape)
-    within = trimesh.Trimesh(vertices.clip(-0.5, np.subtract(mask.shape, 0.5)), mesh.faces)
+
+    in_lps = mesh.vertices * _RAS_TO_LPS if "SPACE=RAS" in header else mesh.vertices
+    vertices = (in_lps - affine[:, 3]) @ np.linalg.inv(affine[:, :3]).T
+    shape = scan.pixels.shape
+    mask = fill_mesh(vertices.clip(-_FARTHEST_PIXELS, _FARTHEST_PIXELS), mesh.faces, shape)
+    voxel_mm3 = np.linalg.det(affine[:, :3])
     with np.errstate(invalid="ignore", divide="ignore"):  # an empty mesh has no centre of mass
-        check_share_outside(1 - abs(within.volume * np.linalg.det(affine[:, :3]) / mesh.volume))
+        within_mm3 = _voxels_within(vertices, mesh.faces, shape) * voxel_mm3
+        check_share_outside(1 - abs(within_mm3 / mesh.volume))
     return mask
+
+
+def _voxels_within(vertices: IndexPoints, faces: Array, shape: tuple[int, ...]) -> float:
+    """Return the signed volume of the part of a surface that lies in an array of this `shape`."""
+    import trimesh
+
+    return trimesh.Trimesh(vertices.clip(-0.5, np.subtract(shape, 0.5)), faces).volume
 
 
 def _spacing_drawn_at(header: str, scan: Scan) -> tuple[float, ...] | None:
     """Our surfaces have the spacing that their result used, and others that of the scan's file."""
-    if stamp := Stamp.parse(header, 3):
+    stamp = Stamp.parse(header, ndim=3)
+    if stamp:
         return stamp.spacing
-    return scan.spacing if header.startswith("napari-trusseg") else scan.geometry.header_spacing
+    is_ours = header.startswith("napari-trusseg")
+    return scan.spacing if is_ours else scan.geometry.header_spacing
 
 
 def _affine(scan: Scan, spacing: tuple[float, ...] | None) -> Array:
