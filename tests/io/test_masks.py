@@ -273,7 +273,8 @@ def test_a_scan_and_nested_labels_are_not_taken_for_a_smoothed_mask(tmp_path, vo
     gland = volume.mask[::4]
     shells = sum(ndimage.binary_erosion(gland, np.ones((1, n, n))) for n in (1, 7, 13, 19))
     pixels = volume.scan.pixels
-    for values in pixels, pixels[30], pixels * volume.mask, 63 * shells, 63 * shells[7]:
+    scans = [pixels, pixels[30], pixels * volume.mask, 240 + pixels[30] // 16]
+    for values in *scans, 63 * shells, 63 * shells[7]:
         sitk.WriteImage(sitk.GetImageFromArray(values.astype(np.uint8)), tmp_path / "a.nii")
         with pytest.raises(ts.TrussegError, match="several values"):
             ts.read_mask(tmp_path / "a.nii")

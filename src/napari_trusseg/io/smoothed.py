@@ -42,10 +42,11 @@ def white_of_smoothed(values: Image, present: list[float], is_lossy: bool) -> fl
     has_shades = len(present) > (1 if is_lossy else _MOST_LABELS)
     if not has_shades or present[-1] < _DIMMEST_WHITE:
         return None
+    darkest = values.min()
     values = values[box_of(values != 0)]
     is_bright = values > present[-1] / 2
     white = _white_of_plateau(values[is_bright]) or _white_of_hill(values)
-    if white is None:
+    if white is None or darkest > white / 2:  # a mask has a background
         return None
 
     is_ramp = _ramps_across_slices(values)

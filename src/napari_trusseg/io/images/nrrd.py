@@ -83,7 +83,7 @@ def _signs_to_lps(fields: Fields) -> tuple[int, int, int]:
 
 
 def _units_of_length(fields: Fields, in_space: Sequence[bool]) -> list[str]:
-    of_space = fields.get("space units", fields.get("spaceunits", []))[:3]
+    of_space = (fields.get("space units") or fields.get("spaceunits") or [])[:3]
     of_axes = compress(fields.get("units", []), in_space)
     return [*of_space, *of_axes]
 
