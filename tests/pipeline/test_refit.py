@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, example, given
 from hypothesis import strategies as st
 from scipy import ndimage
 from scipy.spatial.distance import cdist
@@ -33,6 +33,7 @@ def ends_of(mask):
 
 
 @given(st.integers(0, 10**6), st.integers(1, 12), st.booleans())
+@example(683, 11, False)  # two pins, 4 mm apart, have the same nearest vertex
 def test_an_outline_passes_through_each_pin_that_has_no_rival(results, seed, count, is_volume):
     rng, before = np.random.default_rng(seed), results(is_volume)
     pins = rng.choice(before.outline.vertices, count, replace=False)
@@ -40,7 +41,8 @@ def test_an_outline_passes_through_each_pin_that_has_no_rival(results, seed, cou
     after = before.refit(pins)
     misses = cdist(pins, after.outline.vertices)
     alone = np.sort(cdist(pins, np.vstack([pins, pins + 99])), axis=1)[:, 1] > 8
-    assert misses.min(axis=1)[alone].max(initial=0) < 1e-6
+    assume(alone.any())
+    assert misses.min(axis=1)[alone].max() < 1e-6
     assert dice(after.mask, before.mask) > 0.8
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
@@ -37,6 +38,7 @@ _ANCHOR_INFLUENCE_MM = 10.0
 
 _SNAP_WIDTH_MM = 3.0  # Sigma of the Gaussian with which a pinned vertex moves its neighbours.
 _SNAP_RIDGE = 0.1  # This keeps the equations solvable when pins lie close together.
+_RIVALS_MM = 3.0  # Pins that are closer together than this may be met as one.
 
 # Choosing a new pose among guesses.
 _GUESS_ERROR_MM = 4.0  # Standard deviation of the distance from an anchor to a good guess.
@@ -180,18 +182,26 @@ def _error_modes(ndim: int) -> Array:
     return (components[:, kept] * np.sqrt(variances[kept])).T
 
 
-def _snap_to_pins(vertices: MmPoints, pins: MmPoints) -> MmPoints:
-    """Move the nearest vertex exactly onto each pin, and let its neighbours follow smoothly.
+def _match_pins(vertices: MmPoints, pins: MmPoints) -> tuple[Array, MmPoints]:
+    """Give the pins a vertex each, as near as can be. Return those vertices' indices, and the pins.
 
-    If several pins have the same nearest vertex, the last of them is used.
+    Of pins that lie close together and have the same nearest vertex, only the last is kept.
     """
-    pins = pins[::-1]  # np.unique keeps the first occurrence.
-    nearest = cdist(pins, vertices).argmin(axis=1)
-    pinned, used_pins = np.unique(nearest, return_index=True)
+    squared_distances = cdist(vertices, pins, metric="sqeuclidean")
+    nearest = squared_distances.argmin(axis=0)
+    are_rivals = (nearest[:, None] == nearest) & (cdist(pins, pins) < _RIVALS_MM)
+    is_kept = ~np.triu(are_rivals, k=1).any(axis=1)
+    pinned, matched = linear_sum_assignment(squared_distances[:, is_kept])
+    return pinned, pins[is_kept][matched]
+
+
+def _snap_to_pins(vertices: MmPoints, pins: MmPoints) -> MmPoints:
+    """Move a vertex exactly onto each pin, and let its neighbours follow smoothly."""
+    pinned, pins = _match_pins(vertices, pins)
 
     # Interpolate the movements of the pinned vertices with Gaussian radial basis functions.
     squared_distances = cdist(vertices, vertices[pinned], metric="sqeuclidean")
     basis = np.exp(-squared_distances / (2 * _SNAP_WIDTH_MM**2))
     basis[pinned, np.arange(len(pinned))] += _SNAP_RIDGE
-    coefficients = np.linalg.solve(basis[pinned], pins[used_pins] - vertices[pinned])
+    coefficients = np.linalg.solve(basis[pinned], pins - vertices[pinned])
     return vertices + basis @ coefficients
