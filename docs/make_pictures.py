@@ -15,7 +15,7 @@ from qtpy.QtWidgets import QPushButton
 import napari_trusseg as ts
 from napari_trusseg.cli import main
 from napari_trusseg.gui.plugin.window import DOCKS, PLUGIN, set_up
-from napari_trusseg.phantom.built_in import sample_frame, sample_volume
+from napari_trusseg.phantom.samples import sample_frame, sample_volume
 
 PICTURES = Path(__file__).parent / "pictures"
 STAGES = {

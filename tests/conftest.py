@@ -1,4 +1,5 @@
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -6,12 +7,23 @@ import pydicom
 import pytest
 from hypothesis import settings
 from PIL import Image
+from scipy import ndimage
 
 import napari_trusseg as ts
 from napari_trusseg.cli import main
+from napari_trusseg.methods import registry
 
 settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "qtbot" in item.fixturenames:
+            item.add_marker("gui")
+        if "real_data" in item.fixturenames:
+            item.add_marker("real")
+
 
 DICOM_DEFAULTS = {
     "SpecificCharacterSet": "ISO_IR 100",
@@ -57,6 +69,17 @@ def volume():
 @pytest.fixture(scope="session")
 def volume_model(volumes, quick):
     return ts.train(volumes, quick)
+
+
+@pytest.fixture(scope="session")
+def widened():
+    """Outline a case 3 mm too wide. The built-in filters miss that, so only learning finds it."""
+
+    def widen(case):
+        outside = ndimage.distance_transform_edt(~case.mask, case.scan.spacing)
+        return replace(case, mask=outside < 3)
+
+    return widen
 
 
 @pytest.fixture
@@ -142,3 +165,9 @@ def trusseg(tmp_path, monkeypatch, capsys):
 @pytest.fixture
 def png(tmp_path, phantom):
     Image.fromarray(phantom.scan.pixels).save(tmp_path / "frame.png")
+
+
+@pytest.fixture(autouse=True)
+def _own_methods_only(monkeypatch):
+    """Forget, after each test, any method that it registered."""
+    monkeypatch.setattr(registry, "_METHODS", dict(registry._METHODS))

@@ -1,8 +1,11 @@
 import re
 import shlex
-from dataclasses import asdict
+import sys
+from dataclasses import asdict, replace
 from pathlib import Path
+from unittest.mock import Mock
 
+import numpy as np
 import pytest
 
 import napari_trusseg as ts
@@ -11,13 +14,16 @@ from napari_trusseg.cli import main
 DOCS = Path(__file__).parents[1] / "docs"
 
 
+def run_examples(page):
+    names = {}
+    for example in re.findall(r"```python\n(.*?)```", (DOCS / page).read_text("utf-8"), re.S):
+        exec(example, names)
+    return names
+
+
 def test_the_python_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    names = {}
-    for example in re.findall(
-        r"```python\n(.*?)```", (DOCS / "python.md").read_text("utf-8"), re.S
-    ):
-        exec(example, names)
+    names = run_examples("python.md")
     assert ts.compare(ts.read_mask("mask.nii.gz"), names["cases"][0].mask).dice > 0.9
 
 
@@ -37,3 +43,24 @@ def test_every_setting_is_documented():
     )
     names = [name for group in asdict(ts.Settings()).values() for name in group]
     assert [name for name in names if f"`{name}`" not in page] == []
+
+
+def test_the_how_to_page_makes_a_method_of_a_predictor(tmp_path, monkeypatch, volume):
+    predictor = Mock()
+    predictor.predict_single_npy_array.return_value = None, np.float32([~volume.mask, volume.mask])
+    inference = Mock(nnUNetPredictor=lambda **_: predictor)
+    monkeypatch.setitem(sys.modules, "torch", Mock())
+    monkeypatch.setitem(sys.modules, "nnunetv2.inference.predict_from_raw_data", inference)
+    ts.write_cases(tmp_path, [replace(volume, name="scan")])
+    monkeypatch.chdir(tmp_path / "images")
+
+    names = run_examples("own-method.md")
+    assert names["result"].method == "nnunet"
+    assert ts.compare(names["result"].mask, volume.mask).dice > 0.96
+
+
+def test_every_module_that_the_architecture_names_exists():
+    package = Path(ts.__file__).parent
+    named = re.findall(r"`([\w/]+(?:\.py|/))`", (DOCS / "architecture.md").read_text("utf-8"))
+    paths = (name.rstrip("/") for name in named if not name.startswith(("tests", "src")))
+    assert [path for path in paths if not any(package.rglob(path))] == []

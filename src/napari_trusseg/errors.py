@@ -10,7 +10,17 @@ _IS_QUIET: ContextVar[bool] = ContextVar("is_quiet", default=False)
 
 
 class TrussegError(Exception):
-    """Something the user can put right. The message gives the cause and what to do."""
+    """Something the user can put right. The message gives the cause and what to do.
+
+    Examples
+    --------
+    >>> import napari_trusseg as ts
+    >>> try:
+    ...     ts.Scan([[0] * 64] * 64, spacing=-1)
+    ... except ts.TrussegError as error:
+    ...     print("refused")
+    refused
+    """
 
 
 class TrussegWarning(UserWarning):

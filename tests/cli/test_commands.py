@@ -147,7 +147,7 @@ def test_an_overlay_leaves_out_the_scanners_text(trusseg, png, phantom):
         ("segment frame.png --out out --patient-left up", "left is at the image"),
         ("segment frame.png --out frame.png", "frame.png: Cannot write"),
         ("train dataset --out m.trusseg --base frame.png", "frame.png: The model is damaged"),
-        ("cross-validate dataset --base built-in --method mrf", "Only `learned` adapts"),
+        ("cross-validate dataset --base built-in --method mrf", "mrf does not adapt"),
         ("train nowhere --out m.trusseg", "nowhere: No such folder"),
         ("train dataset --out frame.png", "exists already"),
         ("cross-validate dataset --folds 7", "dataset: Too few cases"),

@@ -13,6 +13,7 @@ from PIL import Image
 import napari_trusseg as ts
 from napari_trusseg.cohort import tasks
 from napari_trusseg.cohort.folder import Folder
+from napari_trusseg.cohort.record import Review
 
 STORED = Path(__file__).parents[1] / "stored"
 
@@ -118,7 +119,7 @@ def test_a_changed_model_redoes_all_but_what_the_user_reviewed(trusseg, dataset,
     before, folder = contents("out"), Folder(Path("out"))
     record, findings = folder.reopen(folder.record("phantom0102"))
     fixed = findings.result.refit(findings.result.outline.vertices[[9]] + 6)
-    folder.save(replace(record, review="accepted"), ts.Findings(fixed), keep=False)
+    folder.save(replace(record, review=Review.ACCEPTED), ts.Findings(fixed), keep=False)
 
     model.save("m.trusseg")
     printed = trusseg("segment dataset/images --out out --model m.trusseg --format png")

@@ -15,6 +15,7 @@ from PIL import Image
 
 import napari_trusseg as ts
 from napari_trusseg.cohort.folder import Folder
+from napari_trusseg.cohort.record import Review
 from napari_trusseg.cohort.stems import claim_stems
 from napari_trusseg.cohort.table import add_rows, failed_row
 from napari_trusseg.io.files import scratch_in
@@ -56,7 +57,7 @@ def accept(stem, change=lambda result: result):
     folder = Folder(Path("out"))
     record, findings = folder.reopen(folder.record(stem))
     findings = replace(findings, result=change(findings.result))
-    folder.save(replace(record, review="accepted"), findings, keep=False)
+    folder.save(replace(record, review=Review.ACCEPTED), findings, keep=False)
     return findings.result
 
 

@@ -54,7 +54,7 @@ def test_the_patient_is_read_from_a_files_name_without_its_extension(file):
 def test_a_scan_a_result_and_a_model_cannot_be_written_to(phantom):
     own = phantom.scan.pixels.copy()
     result = ts.segment(ts.Scan(own))
-    weights = ts.built_in_model().learned_frames.network.weights
+    weights = ts.built_in_model().network_for("frame").network.weights
     for array in result.scan.pixels, result.mask, result.outline.vertices, weights:
         with pytest.raises(ValueError, match="read-only"):
             array[0] = 0

@@ -3,6 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from napari.layers import Layer
+from qtpy.QtCore import Qt
 from qtpy.QtGui import QKeySequence
 from qtpy.QtWidgets import QPushButton
 
@@ -76,7 +77,7 @@ def test_a_refit_keeps_the_painting_and_one_press_makes_it_a_case(window, result
 
     mask.selected_label = 2
     assert "Added" in window.press("Segment", "Add to training")
-    np.testing.assert_array_equal(window.session.cases[0].mask, mask.data == 1)
+    np.testing.assert_array_equal(window.session.training.cases[0].mask, mask.data == 1)
     assert window.docks["Training"].cases.items.count() == 1
 
     corrected = mask.data.copy()
@@ -104,11 +105,25 @@ def test_a_run_keeps_a_pin_placed_meanwhile_and_the_steps_to_redo(window, result
     assert len(window.layer("pins").data) == 2
 
 
-def test_painting_is_not_dropped_silently_for_a_reshaped_contour(window, result):
+def test_painting_and_a_reshaped_contour_both_count_and_are_undone_in_turn(window, result):
     window.layer("mask").paint((20, 20), 1)
-    mouse(window, result.outline.vertices[10] + [0, -12])
+    painted = window.layer("mask").data > 0
     window.layer("contour").data = [window.layer("contour").data[0] + 5]
-    assert "edited both" in window.press("Segment", "Add to training")
+    window.press("Segment", "Add to training")
+    expected = np.roll(result.mask, (5, 5), axis=(0, 1)) | (painted & ~result.mask)
+    assert dice(window.session.training.cases[0].mask, expected) > 0.999
+    for mask in painted, result.mask:
+        window.press("Segment", "Undo")
+        np.testing.assert_array_equal(window.layer("mask").data, mask)
+
+
+def test_napari_itself_hands_a_real_click_to_the_pin_tool(window, result):
+    canvas = window.viewer.window._qt_viewer.canvas.native
+    window.qtbot.wait(100)
+    pin = result.outline.vertices[10] + [0, -12]
+    window.viewer.scene.camera.center = window.session.image.data_to_world(pin)
+    window.qtbot.mouseClick(canvas, Qt.MouseButton.LeftButton, pos=canvas.rect().center())
+    np.testing.assert_allclose(window.layer("pins").data, [pin], atol=2)
 
 
 def test_a_refused_pin_leaves_the_screen_and_a_click_after_reset_does_nothing(window, result):
@@ -143,7 +158,7 @@ def test_a_volume_is_pinned_in_any_direction_and_its_slices_and_ends_are_fixed(w
     assert "transverse slice" in window.press("Segment", "Base here")
     window.press("Segment", "Pin")
     mouse(window, centre + [0, -10, 0])
-    np.testing.assert_allclose(corrections.edits.pins, [centre + [0, -10, 0]])
+    np.testing.assert_allclose(corrections.document.edits.pins, [centre + [0, -10, 0]])
 
     window.press("Segment", "Draw slice")
     square = centre + [[-9, -14, 0], [-9, 14, 0], [12, 14, 0], [12, -14, 0]] + [0.5, 0.5, 0]
@@ -152,11 +167,16 @@ def test_a_volume_is_pinned_in_any_direction_and_its_slices_and_ends_are_fixed(w
     assert window.layer("mask").data[:, :, int(centre[2])].sum() == 21 * 28
 
 
-def test_each_key_belongs_to_one_button_and_napari_does_not_use_it(window):
+def test_each_key_belongs_to_one_button_and_leaves_naparis_keys_alone(window):
     from napari.utils.shortcuts import default_shortcuts
 
-    dock = window.docks["Segment"]
-    keys = {b.text(): b.shortcut() for b in dock.findChildren(QPushButton) if b.text() in dock.KEYS}
-    assert keys == {label: QKeySequence(key) for label, key in dock.KEYS.items()}
+    keys = []
+    for dock in window.docks.values():
+        buttons = [each for each in dock.findChildren(QPushButton) if each.text() in dock.KEYS]
+        assert {each.text(): each.shortcut() for each in buttons} == {
+            label: QKeySequence(key) for label, key in dock.KEYS.items()
+        }
+        keys += dock.KEYS.values()
     taken = [str(key) for bound in default_shortcuts.values() for key in bound]
-    assert len(set(dock.KEYS.values()) - set(taken)) == len(keys)
+    assert len(set(keys)) == len(keys)
+    assert set(keys) & set(taken) == {"Shift+A"}  # Accept, in place of one way to select points

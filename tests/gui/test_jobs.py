@@ -7,7 +7,7 @@ from qtpy.QtCore import QThreadPool
 import napari_trusseg as ts
 from napari_trusseg.gui.plugin.window import PLUGIN
 from napari_trusseg.gui.widgets.job import JobBar
-from napari_trusseg.methods import base
+from napari_trusseg.methods import papers
 from napari_trusseg.pipeline import refit
 
 
@@ -15,7 +15,7 @@ from napari_trusseg.pipeline import refit
 def held(window, monkeypatch):
     """Holds the pipeline inside the pose search until `release` is set."""
     window.session.use_method("mrf")
-    search, entered, release = base.search_pose, threading.Event(), threading.Event()
+    search, entered, release = papers.search_pose, threading.Event(), threading.Event()
 
     def waiting(*arguments):
         assert threading.current_thread() is not threading.main_thread()
@@ -23,7 +23,7 @@ def held(window, monkeypatch):
         release.wait(60)
         return search(*arguments)
 
-    monkeypatch.setattr(base, "search_pose", waiting)
+    monkeypatch.setattr(papers, "search_pose", waiting)
     yield entered, release
     release.set()
 
@@ -74,7 +74,7 @@ def test_a_dock_closed_mid_run_reopens_with_the_same_model(window, held, model):
     _, window.docks["Deformation"] = window.viewer.window.add_plugin_dock_widget(
         PLUGIN, "Deformation"
     )
-    assert window.docks["Deformation"].session.trained is model
+    assert window.docks["Deformation"].session.choice.trained is model
     assert "Result: ok" in window.press("Deformation", "Run")
 
 

@@ -160,5 +160,5 @@ def test_the_users_own_labels_are_saved_on_their_scans_grid(viewer, converted, v
 def test_adapting_after_a_restart_starts_from_the_built_in_model(window, model):
     window.session.use_model(model)
     restarted = Session(window.viewer.layers, window.viewer.dims)
-    assert restarted.trained.fingerprint == model.fingerprint
-    assert restarted.base is ts.built_in_model()
+    assert restarted.choice.trained.fingerprint == model.fingerprint
+    assert restarted.choice.base is ts.built_in_model()

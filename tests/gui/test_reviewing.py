@@ -45,7 +45,7 @@ def test_a_fix_is_saved_at_once_exported_on_accepting_and_trained_on(window, out
     (row,) = (row for row in rows_of(out) if row["review"])
     assert (row["stem"], row["review"], row["edited"]) == (stem, "accepted", "yes")
     window.press("Review", "Add accepted to training")
-    (case,) = window.session.cases
+    (case,) = window.session.training.cases
     np.testing.assert_array_equal(case.mask, fixed)
 
 
@@ -86,3 +86,26 @@ def test_every_control_has_a_tooltip(window):
         if not (control.toolTip() or control.parent().toolTip() or "Scroll" in control.objectName())
     ]
     assert bare == []
+
+
+def test_deleting_the_mask_layer_loses_no_painting(window, out):
+    folder, stem = Folder(out), window.session.image.name
+    mask = window.layer("mask")
+    mask.paint((20, 20), 1)
+    mask.paint((20, 200), 2)
+    painted = mask.data.copy()
+    window.qtbot.waitUntil(lambda: folder.record(stem).review == "corrected")
+    np.testing.assert_array_equal(
+        folder.reopen(folder.record(stem))[1].others["Label 2"], painted == 2
+    )
+    window.viewer.layers.remove(mask)
+    window.press("Review", "Accept")
+    np.testing.assert_array_equal(ts.read_mask(out / f"{stem}_mask.nrrd"), painted == 1)
+
+
+def test_going_on_with_the_brush_in_hand_opens_the_next_case(window, out):
+    mask = window.viewer.layers.selection.active = window.layer("mask")
+    mask.mode = "paint"
+    window.qtbot.wait(50)
+    assert window.press("Review", "Next").startswith("Result")
+    assert mask.mode == "pan_zoom"

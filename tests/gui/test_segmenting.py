@@ -43,7 +43,7 @@ def test_each_step_is_a_layer_and_running_again_updates_it_under_any_name(window
 
     layers, before = list(window.viewer.layers), window.layer("contour").data[0]
     window.layer("contour").name = "mine"
-    window.docks["Deformation"].settings.fields.refit.value = "affine"
+    window.docks["Deformation"].settings.panels["deformation"].fields.refit.value = "affine"
     window.press("Pose", "Run")
     window.press("Deformation", "Run")
     assert list(window.viewer.layers) == layers
@@ -121,11 +121,12 @@ def test_a_painted_mask_is_saved_as_painted_and_never_overwritten(window, tmp_pa
 
 def test_a_dragged_contour_is_what_gets_saved(window, tmp_path):
     window.press("Segment", "Segment")
+    shifted = np.roll(window.layer("mask").data > 0, 20, axis=1)
     contour = window.layer("contour")
     contour.data = [contour.data[0] + [0, 20]]
+    window.qtbot.waitUntil(lambda: dice(window.layer("mask").data > 0, shifted) > 0.999)
     window.choose(tmp_path / "mask.png")
     window.press("Segment", "Save mask...")
-    shifted = np.roll(window.layer("mask").data > 0, 20, axis=1)
     assert dice(ts.read_mask(tmp_path / "mask.png"), shifted) > 0.999
 
 
@@ -212,3 +213,20 @@ def test_the_selected_scan_is_the_one_that_shows(window, phantom):
     window.qtbot.waitUntil(lambda: not (first.visible or polygon.visible))
     layers.selection.active = first
     window.qtbot.waitUntil(lambda: first.visible and polygon.visible and not second.visible)
+
+
+def test_an_outside_method_is_offered_and_its_steps_are_drawn(window, phantom):
+    @ts.register_method
+    class Outside(ts.ProbabilityMethod):
+        name = "outside"
+
+        def predict(self, scan):
+            return np.roll(phantom.mask, 9, axis=1)
+
+    window.session.changed.emit()
+    methods = window.docks["Pose"].method
+    methods.textActivated.emit(methods.itemText(methods.count() - 1))
+    window.press("Pose", "Run")
+    assert "Result: ok" in window.press("Deformation", "Run")
+    for role in "tissue probability", "mask":
+        assert dice(window.layer(role).data > 0.5, np.roll(phantom.mask, 9, axis=1)) > 0.96

@@ -24,7 +24,7 @@ def test_a_polygon_points_and_paint_each_give_the_outline(window, phantom):
         assert "the outline of" not in window.press("Training", "Add outline")
         draw(layer)
         assert "the outline of phantom0000" in window.press("Training", "Add outline")
-        (case,) = window.session.cases
+        (case,) = window.session.training.cases
         assert dice(case.mask, phantom.mask) > 0.97, way
         assert case.scan.spacing == phantom.scan.spacing
     assert window.layer("spline").nshapes == 1
@@ -36,12 +36,12 @@ def test_the_users_own_layers_count_in_world_coordinates(window, phantom):
         ts.Contour.from_mask(phantom.mask).vertices[::9] * step, shape_type="polygon", units="mm"
     )
     window.press("Training", "Add outline")
-    assert dice(window.session.cases.pop().mask, phantom.mask) > 0.98
+    assert dice(window.session.training.cases.pop().mask, phantom.mask) > 0.98
     window.viewer.add_labels(
         phantom.mask[::2, ::2].astype(np.uint8), scale=(2 * step,) * 2, units="mm"
     )
     window.press("Training", "Add outline")
-    assert dice(window.session.cases.pop().mask, phantom.mask) > 0.97
+    assert dice(window.session.training.cases.pop().mask, phantom.mask) > 0.97
 
 
 def test_an_open_stroke_is_no_outline(window, phantom):
@@ -58,16 +58,22 @@ def test_open_train_save_and_load(window, dataset, tmp_path, model):
     window.choose(dataset)
     assert window.press("Training", "Open...") == "Added 6 cases."
     window.press("Training", "Train")
-    assert window.session.model.fingerprint == model.fingerprint
+    assert window.session.choice.model.fingerprint == model.fingerprint
 
     view = window.docks["Training"].model_view
-    assert len(view.patterns.axes.images) == len(model.mrf.patterns.templates)
-    assert len(view.sliders) == len(model.mrf.shapes.modes)
+    assert len(view.patterns.axes.images) == len(
+        model.methods_for("frame")["mrf"].patterns.templates
+    )
+    assert len(view.sliders) == len(model.methods_for("frame")["mrf"].poses.shapes.modes)
     view.sliders[0].setValue(20)
     drawn = view.shape.axes.patches[1].get_xy()[:-1, ::-1]
-    np.testing.assert_allclose(drawn, model.mrf.shapes.mean + 2 * model.mrf.shapes.modes[0])
+    np.testing.assert_allclose(
+        drawn,
+        model.methods_for("frame")["mrf"].poses.shapes.mean
+        + 2 * model.methods_for("frame")["mrf"].poses.shapes.modes[0],
+    )
 
-    panel = window.docks["Deformation"].settings.fields
+    panel = window.docks["Deformation"].settings.panels["deformation"].fields
     panel.temperature.value = 2
     window.choose(tmp_path / "site")
     window.press("Training", "Save model...")
@@ -84,10 +90,10 @@ def test_adapting_and_cross_validating_show_a_wrong_outline_first(window, phanto
     for case in phantoms[0], wrong, phantoms[2]:
         session.add_case(case)
     window.press("Training", "Adapt")
-    assert session.trained.card.base == ts.built_in_model().fingerprint
+    assert session.choice.trained.card.base == ts.built_in_model().fingerprint
 
     window.press("Training", "Cross-validate")
-    assert f"Mean Dice {session.model.card.dice:.3f}" in scores.summary.text()
+    assert f"Mean Dice {session.choice.model.card.dice:.3f}" in scores.summary.text()
     assert wrong.name in scores.worst.item(0).text()
     scores.worst.itemActivated.emit(scores.worst.item(0))
     window.qtbot.waitUntil(lambda: not window.docks["Training"].job.busy)
@@ -97,7 +103,7 @@ def test_adapting_and_cross_validating_show_a_wrong_outline_first(window, phanto
     listed = window.viewer.layers.selection.active = window.layer("your outline")
     listed.data = phantoms[1].mask.astype(np.uint8)
     assert "Replaced" in window.press("Segment", "Add to training")
-    np.testing.assert_array_equal(session.cases[1].mask, phantoms[1].mask)
+    np.testing.assert_array_equal(session.training.cases[1].mask, phantoms[1].mask)
 
 
 def test_bad_files_lose_neither_the_cases_nor_the_model(window, dataset, model):
@@ -108,7 +114,7 @@ def test_bad_files_lose_neither_the_cases_nor_the_model(window, dataset, model):
     assert "phantom0103.nrrd: The file is truncated" in window.press("Training", "Open...")
     window.choose(broken)
     assert "damaged" in window.press("Training", "Load model...")
-    assert (len(window.session.cases), window.session.trained) == (6, model)
+    assert (len(window.session.training.cases), window.session.choice.trained) == (6, model)
 
 
 def test_the_list_is_saved_over_a_dataset_only_with_consent(window, dataset, monkeypatch):

@@ -43,7 +43,7 @@ def test_each_step_of_a_volume_is_a_layer_in_the_right_place(window, image, volu
     )
 
     before = window.layer("Gabor response").data
-    window.docks["Deformation"].feature.setCurrentIndex(15)
+    window.docks["Deformation"].choices.setCurrentIndex(15)
     assert not np.array_equal(window.layer("Gabor response").data, before)
     window.viewer.dims.order = (1, 0, 2)
     window.viewer.dims.ndisplay = 3
@@ -85,12 +85,14 @@ def test_outlines_on_some_slices_make_a_case(window, image, volume, way):
         else:
             layer.add_polygons(vertices) if way == "Polygon" else layer.add(vertices)
     assert "Added" in window.press("Training", "Add outline")
-    assert dice(window.session.cases[0].whole_mask, volume.mask) > 0.93
+    assert dice(window.session.training.cases[0].whole_mask, volume.mask) > 0.93
 
 
 def test_the_model_tab_shows_the_volume_model_for_a_volume(window, image):
     view = window.docks["Training"].model_view
-    assert len(view.sliders) == len(window.session.trained.texture.shapes.modes)
+    assert len(view.sliders) == len(
+        window.session.choice.trained.methods_for("volume")["texture"].poses.shapes.modes
+    )
     assert len(view.shape.axes.patches) == 4
 
 

@@ -12,8 +12,32 @@ def test_training_twice_gives_the_same_model(phantoms, model, quick):
     assert ts.train(phantoms, quick).fingerprint == model.fingerprint
 
 
-def test_two_cases_are_enough(phantoms, phantom, quick):
-    assert dice(ts.segment(phantom.scan, ts.train(phantoms[:2], quick)).mask, phantom.mask) > 0.85
+@pytest.fixture(scope="module")
+def thorough():
+    return ts.Settings().changed({"training_steps": 150})
+
+
+def size_error(model, scan, truth):
+    return ts.segment(scan, model).mask.sum() / truth.sum() - 1
+
+
+def test_two_cases_are_enough_to_learn_a_convention(phantoms, phantom, widened, thorough):
+    model = ts.train(map(widened, phantoms[:2]), thorough)
+    truth = widened(phantom).mask
+    assert size_error(None, phantom.scan, truth) < -0.17
+    assert abs(size_error(model, phantom.scan, truth)) < 0.13
+
+
+def test_volumes_teach_the_network_a_convention_too(volumes, volume, widened, thorough):
+    model = ts.train(map(widened, volumes), thorough, ts.built_in_model())
+    truth = widened(volume).mask
+    assert size_error(None, volume.scan, truth) < -0.22
+    assert abs(size_error(model, volume.scan, truth)) < 0.15
+
+
+def test_a_network_learns_from_random_filters(phantoms, phantom, thorough):
+    model = ts.train(phantoms, thorough.changed({"first_filters": "random"}))
+    assert dice(ts.segment(phantom.scan, model).mask, phantom.mask) > 0.9
 
 
 def test_one_case_is_too_few(phantoms):
@@ -22,8 +46,13 @@ def test_one_case_is_too_few(phantoms):
 
 
 def test_the_mean_shape_has_no_left_or_right(model):
-    mirrored = np.roll(model.mrf.shapes.mean[::-1], 1, axis=0) * [1, -1]
-    np.testing.assert_allclose(model.mrf.shapes.mean, mirrored, atol=1e-6)
+    mirrored = np.roll(model.methods_for("frame")["mrf"].poses.shapes.mean[::-1], 1, axis=0) * [
+        1,
+        -1,
+    ]
+    np.testing.assert_allclose(
+        model.methods_for("frame")["mrf"].poses.shapes.mean, mirrored, atol=1e-6
+    )
 
 
 def test_an_inverted_mask_is_refused_by_name(phantoms):
@@ -31,10 +60,11 @@ def test_an_inverted_mask_is_refused_by_name(phantoms):
         ts.train([replace(phantoms[0], mask=~phantoms[0].mask), *phantoms[1:]])
 
 
-def test_an_uncalibrated_model_segments_a_calibrated_scan(phantoms, phantom, quick):
-    model = ts.train((ts.Case(ts.Scan(each.scan.pixels), each.mask) for each in phantoms), quick)
-    assert not model.mrf.scale.calibrated
-    assert dice(ts.segment(phantom.scan, model).mask, phantom.mask) > 0.9
+def test_an_uncalibrated_model_learns_for_a_calibrated_scan(phantoms, phantom, widened, thorough):
+    cases = (ts.Case(ts.Scan(each.scan.pixels), widened(each).mask) for each in phantoms)
+    model = ts.train(cases, thorough)
+    assert not model.network_for("frame").poses.scale.calibrated
+    assert abs(size_error(model, phantom.scan, widened(phantom).mask)) < 0.13
 
 
 def test_pattern_settings_cannot_change_after_training(model):
@@ -54,7 +84,7 @@ def test_a_higher_limit_on_the_steps_never_trains_less(phantoms):
         ts.train(phantoms[:1], base.settings.changed({"training_steps": limit}), base)
         for limit in (125, 20_000)
     )
-    weights = [model.learned_frames.network.weights for model in (base, low, high)]
+    weights = [model.network_for("frame").network.weights for model in (base, low, high)]
     np.testing.assert_array_equal(weights[1], weights[2])
     assert not np.array_equal(weights[0], weights[1])
 

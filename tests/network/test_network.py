@@ -10,8 +10,10 @@ from scipy import ndimage
 
 from napari_trusseg.network import operations
 from napari_trusseg.network.fitting import _orthogonalise, fit
-from napari_trusseg.network.unet import INPUTS, Network, parts_of
+from napari_trusseg.network.unet import Layout, Network
 from napari_trusseg.progress import finish
+
+LAYOUT = Layout(inputs=8, widths=(16, 32, 48, 64))
 
 
 def maps(rng, count, rows, columns, channels):
@@ -37,15 +39,18 @@ def test_convolution_and_its_gradient_are_scipys(count, rows, tiles, pairs, vect
     assert np.vdot(gradient, filters) == pytest.approx(np.vdot(unbiased, errors), abs=0.05)
 
 
-def test_each_layers_gradient_predicts_the_change_in_the_output():
-    rng, network = np.random.default_rng(0), Network.random()
-    images = rng.standard_normal((2, 48, 48, INPUTS), np.float32)
+@pytest.mark.parametrize("layout", [LAYOUT, Layout(inputs=8, widths=(32, 16))])
+def test_each_layers_gradient_predicts_the_change_in_the_output(layout):
+    rng, network = np.random.default_rng(0), Network.random(layout)
+    images = rng.standard_normal((2, 48, 48, layout.inputs), np.float32)
     errors = rng.standard_normal((2, 48, 48), np.float32)
     gradient = network.differentiate(images)[1](errors)
-    for number, part in enumerate(parts_of(gradient)):
+    for number, part in enumerate(layout.parts_of(gradient)):
         step = np.zeros_like(gradient)
-        parts_of(step)[number][:] = 2e-3 * part / np.linalg.norm(part)
-        after, before = (Network(network.weights + s).predict(images) for s in (step, -step))
+        layout.parts_of(step)[number][:] = 2e-3 * part / np.linalg.norm(part)
+        after, before = (
+            Network(layout, network.weights + s).predict(images) for s in (step, -step)
+        )
         assert np.vdot(after - before, errors) / 2 == pytest.approx(gradient @ step, rel=0.1)
 
 
@@ -57,11 +62,11 @@ def test_orthogonalising_evens_out_the_singular_values():
 
 def test_a_network_learns_a_simple_rule():
     def examples(rng):
-        images = rng.standard_normal((1, 48, 48, INPUTS), np.float32)
+        images = rng.standard_normal((1, 48, 48, LAYOUT.inputs), np.float32)
         return images, np.float32(images[..., 0] > images[..., 1])
 
     images, truth = examples(np.random.default_rng(1000))
-    network = finish(fit(Network.random(), examples, 150, 0.02))
+    network = finish(fit(Network.random(LAYOUT), examples, 150, 0.02))
     assert np.mean((network.predict(images) > 0) == truth) > 0.9
 
 
@@ -72,7 +77,7 @@ case = ts.simulate(1, (14, 80, 80), spacing=(5, 1, 1))
 base = ts.built_in_model()
 model = ts.train([case], base.settings.changed({"training_steps": 3}), base)
 vertices = ts.segment(case.scan, model).outline.vertices
-print(zlib.crc32(model.learned_volumes.network.weights), vertices.sum().round(6))
+print(zlib.crc32(model.network_for("volume").network.weights), vertices.sum().round(6))
 """
     names = "NUMBA_NUM_THREADS", "OMP_NUM_THREADS"
     one, three = (
@@ -87,4 +92,4 @@ print(zlib.crc32(model.learned_volumes.network.weights), vertices.sum().round(6)
 @pytest.mark.parametrize("shape", [(1, 64, 64, 8), (1, 48, 48, 4)])
 def test_images_that_would_overrun_the_kernels_are_refused(shape):
     with pytest.raises(ValueError, match="overrun"):
-        Network.random().predict(np.zeros(shape, np.float32))
+        Network.random(LAYOUT).predict(np.zeros(shape, np.float32))

@@ -19,9 +19,8 @@ def test_the_built_in_model_outlines_phantoms_that_it_never_saw(phantoms, method
     assert np.mean([dice(ts.segment(p.scan, None, method).mask, p.mask) for p in phantoms]) > 0.94
 
 
-@both_methods
-def test_a_model_of_six_cases_outlines_a_seventh(model, phantom, method):
-    result = ts.segment(phantom.scan, model, method)
+def test_patterns_from_six_cases_outline_a_seventh(model, phantom):
+    result = ts.segment(phantom.scan, model, "mrf")
     assert dice(result.mask, phantom.mask) > 0.92
     assert (result.status, result.message) == ("ok", "")
 
@@ -84,11 +83,33 @@ def test_pixels_that_are_not_square_give_the_same_area(phantom, turns):
     assert ts.segment(wide).measures.area_mm2 == pytest.approx(area, rel=0.02)
 
 
-def test_threads_give_the_same_outline(phantom):
+@both_methods
+def test_threads_give_the_outlines_of_one_thread(phantoms, method):
+    def outline(case):
+        return ts.segment(case.scan, method=method).outline.vertices
+
     with ThreadPoolExecutor(4) as pool:
-        results = list(pool.map(ts.segment, [phantom.scan] * 4))
-    for result in results:
-        np.testing.assert_array_equal(result.outline.vertices, results[0].outline.vertices)
+        threaded = list(pool.map(outline, phantoms))
+    np.testing.assert_array_equal(threaded, [outline(case) for case in phantoms])
+
+
+def test_a_result_says_what_made_it(phantom):
+    built_in = ts.built_in_model()
+    result = ts.segment(phantom.scan)
+    assert result.provenance == ts.Provenance(
+        "learned", built_in.fingerprint, phantom.scan.spacing_source, version=ts.__version__
+    )
+    guided = ts.segment(phantom.scan, probe=result.view.probe).refit(result.outline.vertices[:1])
+    assert guided.provenance.is_guided
+
+
+def test_a_model_with_no_network_names_the_one_that_judged_for_it(phantoms, phantom):
+    model = ts.train(phantoms[:2], ts.Settings().changed({"training_steps": 0}))
+    provenance = ts.segment(phantom.scan, model).provenance
+    assert (provenance.model, provenance.judge) == (
+        model.fingerprint,
+        ts.built_in_model().fingerprint,
+    )
 
 
 @both_methods

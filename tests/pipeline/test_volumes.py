@@ -79,7 +79,10 @@ def test_a_cut_off_gland_is_followed_to_the_cut_and_called_a_lower_bound(volume,
 
 def test_training_on_cut_off_glands_does_not_learn_their_flat_ends(volumes, volume_model, volume):
     model = ts.train(map(cut, volumes), volume_model.settings)
-    length, whole = (np.ptp(each.texture.shapes.mean[:, 0]) for each in (model, volume_model))
+    length, whole = (
+        np.ptp(each.methods_for("volume")["texture"].poses.shapes.mean[:, 0])
+        for each in (model, volume_model)
+    )
     assert length == pytest.approx(whole, rel=0.12)
     for method in "learned", "texture":
         assert dice(ts.segment(volume.scan, model, method).mask, volume.mask) > 0.9

@@ -87,7 +87,7 @@ def test_there_are_20_landmarks_in_order(seed):
 
 
 def test_the_landmarks_include_the_extremes_of_both_sides(model):
-    shape = model.mrf.shapes.mean
+    shape = model.methods_for("frame")["mrf"].poses.shapes.mean
     landmarks = find_landmarks(shape)
     extremes = [0, shape[:32, 0].argmin(), shape[:, 1].argmax(), 32, shape[:, 1].argmin()]
     assert landmarks[[0, 2, 6, 10, 14]].tolist() == extremes

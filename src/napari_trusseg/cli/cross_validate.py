@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from napari_trusseg.cli import options
-from napari_trusseg.cli.evaluate import show_thirds
+from napari_trusseg.cli.agreement_tables import show_thirds
 from napari_trusseg.cli.terminal import run, say, show_table
 from napari_trusseg.errors import naming
 from napari_trusseg.progress import Progress, Work
 
 if TYPE_CHECKING:
     from napari_trusseg.validation.cross_validation import Score
+
+_WORST_SHOWN = 5
 
 
 def cross_validate(
@@ -53,6 +55,18 @@ def cross_validate(
     with naming(dataset):
         scores = run(cross_validation(cases, folds, method, settings, adapted, pins))
 
+    _show_stages(scores, pins)
+    show_thirds([(score.agreement, score.thirds) for score in scores])
+    if may_have_seen_patients(adapted):
+        say(SEEN_PATIENTS)
+    say(describe_reviews(scores))
+    worst = sorted(scores, key=lambda score: score.agreement.dice)[:_WORST_SHOWN]
+    say("Worst cases: " + ", ".join(f"{s.case.name} {s.agreement.dice:.3f}" for s in worst))
+    run(_write(scores, out))
+    say(f"Wrote scores.csv and the overlays in {out}")
+
+
+def _show_stages(scores: "Sequence[Score]", pins: int) -> None:
     stages = {
         "Image-blind baseline": [score.blind_dice for score in scores],
         "Pose alone": [score.pose_dice for score in scores],
@@ -62,14 +76,6 @@ def cross_validate(
         stages[f"With {pins} pins"] = [score.pinned_dice or 0 for score in scores]
     rows = ((stage, fmean(dice), pstdev(dice), min(dice)) for stage, dice in stages.items())
     show_table(("", "Mean Dice", "Deviation", "Worst"), rows)
-    show_thirds([(score.agreement, score.thirds) for score in scores if score.thirds])
-    worst = sorted(scores, key=lambda score: score.agreement.dice)[:5]
-    if may_have_seen_patients(adapted):
-        say(SEEN_PATIENTS)
-    say(describe_reviews(scores))
-    say("Worst cases: " + ", ".join(f"{s.case.name} {s.agreement.dice:.3f}" for s in worst))
-    run(_write(scores, out))
-    say(f"Wrote scores.csv and the overlays in {out}")
 
 
 def _write(scores: "Sequence[Score]", folder: Path) -> Work[None]:

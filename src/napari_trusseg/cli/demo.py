@@ -18,13 +18,14 @@ def demo(
     ] = None,
 ) -> None:
     """Segment a simulated scan and show it in napari, or with no display write it to files."""
-    from napari_trusseg.exporting.formats import export
+    from napari_trusseg.exporting.saving import export
     from napari_trusseg.io.files import unused
     from napari_trusseg.measure.agreement import dice
-    from napari_trusseg.phantom.built_in import sample_frame, sample_volume
+    from napari_trusseg.phantom.samples import sample_frame, sample_volume
     from napari_trusseg.pipeline.segmentation import segment
 
-    phantom, obstacle = sample_volume() if volume else sample_frame(), why_no_window()
+    phantom = sample_volume() if volume else sample_frame()
+    obstacle = why_no_window()
     if out is None and obstacle is None:
         from napari_trusseg.gui.plugin.window import run_window
 
@@ -33,7 +34,8 @@ def demo(
 
     if out is None:
         say(f"{obstacle} Writing files instead.")
-    out, result = out or unused(Path("trusseg-demo")), segment(phantom.scan)
+        out = unused(Path("trusseg-demo"))
+    result = segment(phantom.scan)
     export(result, out, ("mask", "png"), "demo")
     say(f"{result} Dice with the true outline: {dice(result.mask, phantom.mask):.3f}")
     say(f"Wrote the mask and an overlay in {out.resolve()}")

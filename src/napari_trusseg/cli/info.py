@@ -40,10 +40,6 @@ def info(
 
 def _describe_scan(scan: "Scan") -> None:
     from napari_trusseg.data.geometry import Kind, shape_text
-    from napari_trusseg.probe.overview import BlankImageError
-    from napari_trusseg.probe.split_screen import transverse_view
-    from napari_trusseg.probe.stack import find_stack, stack_along
-    from napari_trusseg.probe.view import find_view
 
     say(f"Kind: {scan.kind}")
     say(f"Shape: {shape_text(scan.pixels.shape)}, {scan.pixels.dtype}")
@@ -54,16 +50,23 @@ def _describe_scan(scan: "Scan") -> None:
         say("The file gives no step between its images. If they are a stepper's, pass --step.")
     if scan.header.views:
         say(f"Views side by side: {len(scan.header.views)}")
+    _describe_probe(scan)
+
+
+def _describe_probe(scan: "Scan") -> None:
+    from napari_trusseg.probe.locate import locate
+    from napari_trusseg.probe.overview import BlankImageError
+
     try:
-        scan = transverse_view(scan, None)
-        if scan.kind is Kind.FRAME:
-            say(f"Probe: {find_view(scan)}")
-        else:
-            stack = stack_along(scan, 0) if scan.kind is Kind.CINE else find_stack(scan)
-            say(f"Probe: along axis {stack.view.probe.slice_axis}, {stack.view}")
-            say(f"Slices that are not blank: {stack.first} to {stack.last}")
+        location = locate(scan)
     except BlankImageError as error:
         say(f"Probe: not found. {error}")
+        return
+    if location.stack is None:
+        say(f"Probe: {location.view}")
+    else:
+        say(f"Probe: along axis {location.view.probe.slice_axis}, {location.view}")
+        say(f"Slices that are not blank: {location.stack.first} to {location.stack.last}")
 
 
 def _describe_model(file: Path) -> None:
@@ -73,8 +76,8 @@ def _describe_model(file: Path) -> None:
     model = Model.load(file)
     say(f"Model {model.fingerprint}, trained on {model.card}")
     for kind in (Kind.FRAME, Kind.VOLUME):
-        for name, learned in model.methods_for(kind).items():
-            calibration = "calibrated" if learned.scale.calibrated else "uncalibrated"
+        for name, method in model.methods_for(kind).items():
+            calibration = "calibrated" if method.poses.scale.calibrated else "uncalibrated"
             say(f"Method {name}: from {calibration} {kind}s")
     groups = [getattr(model.settings, group.name) for group in fields(model.settings)]
     rows = (

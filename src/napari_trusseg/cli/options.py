@@ -1,5 +1,6 @@
 """Options that several commands share, and what they turn into."""
 
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -43,7 +44,10 @@ Label = Annotated[
     str | None, typer.Option(help="The gland's value in a mask, or its name in DICOM.")
 ]
 Method = Annotated[
-    str | None, typer.Option(help="learned, the default; mrf for frames; texture for volumes.")
+    str | None,
+    typer.Option(
+        help="learned, the default; mrf for frames; texture for volumes; or an installed one."
+    ),
 ]
 Base = Annotated[
     str | None, typer.Option(metavar="MODEL", help="Adapt this model file, or `built-in`.")
@@ -97,7 +101,9 @@ def load_base(name: str | None) -> "Model | None":
     """Read ``--base``."""
     from napari_trusseg.models.model import Model, built_in_model
 
-    return None if name is None else built_in_model() if name == "built-in" else Model.load(name)
+    if name is None:
+        return None
+    return built_in_model() if name == "built-in" else Model.load(name)
 
 
 def load_cases(dataset: Path, given: "Given", label: str | None) -> "list[Case]":
@@ -112,14 +118,16 @@ def load_cases(dataset: Path, given: "Given", label: str | None) -> "list[Case]"
     say(f"{len(cases)} cases of {len(patients)} patients: {listed}")
     if filled := [case.name for case in cases if case.filled_slices]:
         say(f"The slices between drawn ones were filled in for: {', '.join(filled)}")
-    for remark in dict.fromkeys(text for case in cases for text in case.scan.doubts):
-        say(f"For {sum(remark in case.scan.doubts for case in cases)} of them: {remark}")
+    doubts = Counter(doubt for case in cases for doubt in case.scan.doubts)
+    for doubt, count in doubts.items():
+        say(f"For {count} of them: {doubt}")
     return cases
 
 
 def refuse_existing(path: Path, overwrite: bool) -> None:
     """Stop before any work is done if its result would replace something."""
-    if not overwrite and (any(path.iterdir()) if path.is_dir() else path.exists()):
+    is_taken = any(path.iterdir()) if path.is_dir() else path.exists()
+    if is_taken and not overwrite:
         raise TrussegError(
             f"{path}: This exists already. Choose another name, or pass --overwrite."
         )

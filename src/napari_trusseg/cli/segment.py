@@ -1,13 +1,13 @@
 """``trusseg segment``."""
 
-from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from napari_trusseg.cli import options
-from napari_trusseg.cli.terminal import complain, run, say
+from napari_trusseg.cli.terminal import progress_bar, say
+from napari_trusseg.exporting.formats import FORMATS
 
 
 def _option(panel: str, text: str, *names: str, **more: Any) -> Any:
@@ -29,12 +29,7 @@ def segment(
     series: options.Series = None,
     formats: Annotated[
         str,
-        _option(
-            "Export",
-            "Any of mask, csv, stl, png, html, seg and rtstruct.",
-            "--format",
-            metavar="F,...",
-        ),
+        _option("Export", f"Any of {', '.join(FORMATS)}.", "--format", metavar="F,..."),
     ] = "mask",
     psa: Annotated[
         str | None, _option("Export", "In ng/mL, or a table with the columns scan and psa.")
@@ -62,50 +57,38 @@ def segment(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Outline the prostate in each scan. One that fails does not stop the others."""
+    from napari_trusseg.cli.tally import Tally
     from napari_trusseg.cohort.folder import Folder
-    from napari_trusseg.cohort.run import Run
-    from napari_trusseg.cohort.tasks import Order
-    from napari_trusseg.exporting.formats import check_formats
-    from napari_trusseg.models.model import Model, built_in_model, check_method
+    from napari_trusseg.cohort.segmenting import segment_folder
+    from napari_trusseg.models.model import Model, built_in_model
     from napari_trusseg.results.margins import Margins
     from napari_trusseg.results.sides import Sides
 
-    wanted = tuple(name.strip().lower() for name in formats.split(","))
-    check_formats(wanted)
-    check_method(method)
     loaded = Model.load(model) if model else built_in_model()
-    loaded = loaded.with_settings(options.parse_settings(changes, base=loaded.settings))
-    order = Order(
-        model=loaded.fingerprint,
-        method=method,
-        given=options.parse_given(spacing, force_spacing, step, cine),
-        formats=wanted,
-        margins=Margins.parse(margin) if margin else None,
-        sides=Sides(patient_left, base_end),  # type: ignore[arg-type]
-        overwrite=overwrite,
-    )
-    folder = Folder(out.absolute())
-    cohort = Run(
-        folder, loaded, order, _parse_psa(psa), stack, series, jobs, scheduler, say, complain
-    )
-    outcomes = run(cohort.over(inputs))
-
-    counts: Counter[object] = Counter()
-    for outcome in outcomes:
-        status = "ok" if outcome.row["review"] == "accepted" else outcome.row["status"]
-        counts["failed" if outcome.has_failed else status] += 1
-    say(
-        f"{counts['ok']} ok, {counts['review']} to review, {counts['failed']} failed. "
-        f"See {out / folder.table.name}"
-    )
-    if any(outcome.problems for outcome in outcomes):
+    settings = options.parse_settings(changes, base=loaded.settings)
+    given = options.parse_given(spacing, force_spacing, step, cine)
+    with progress_bar() as show_progress:
+        tally = Tally(show_progress)
+        segment_folder(
+            inputs,
+            out,
+            model=loaded.with_settings(settings),
+            method=method,
+            spacing=given.spacing,
+            step=given.step,
+            force_spacing=force_spacing,
+            cine=cine,
+            stack=stack,
+            series=series,
+            formats=[name.strip().lower() for name in formats.split(",")],
+            psa=psa,
+            margins=Margins.parse(margin) if margin else None,
+            sides=Sides(patient_left, base_end),  # type: ignore[arg-type]
+            jobs=jobs,
+            scheduler=scheduler,
+            overwrite=overwrite,
+            listener=tally,
+        )
+    say(f"{tally}. See {Folder(out).table}")
+    if tally.has_problems:
         raise typer.Exit(1)
-
-
-def _parse_psa(text: str | None) -> float | Path | None:
-    """Read ``--psa`` as a number, or as the name of a table."""
-    from napari_trusseg.measure.size import parse_psa
-
-    if text is None:
-        return None
-    return Path(text) if Path(text).suffix[1:].isalpha() else parse_psa(text)

@@ -3,7 +3,7 @@
 import io
 import sys
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.table import Table
 
 from napari_trusseg.errors import TrussegWarning
-from napari_trusseg.progress import Work, finish
+from napari_trusseg.progress import Progress, Work, finish
 
 T = TypeVar("T")
 
@@ -39,19 +39,25 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 
 def run(work: Work[T]) -> T:
-    """Do `work` under a progress bar, if there is a terminal to show it."""
+    """Do `work` under a progress bar."""
+    with progress_bar() as show:
+        return finish(work, show)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[Progress], None]]:
+    """Give a function that moves a progress bar, if there is a terminal to show one."""
     console = _console(stderr=True)
-    columns = (
+    bar = rich.progress.Progress(
         rich.progress.BarColumn(),
         rich.progress.TextColumn("{task.description}", markup=False),
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
     )
-    with rich.progress.Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
+    with bar:
         task = bar.add_task("", total=1)
-        return finish(
-            work, lambda now: bar.update(task, completed=now.share, description=now.doing)
-        )
+        yield lambda now: bar.update(task, completed=now.share, description=now.doing)
 
 
 @contextmanager

@@ -1,23 +1,25 @@
 """An output folder: the exported files, and beside them what it takes to resume and to review."""
 
+import hashlib
 import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import product
 from pathlib import Path
 
 import numpy as np
 from filelock import FileLock
 
-from napari_trusseg.cohort.record import Recipe, Record
+from napari_trusseg.cohort.record import Recipe, Record, Review
 from napari_trusseg.cohort.saved_outline import read_progress, restored, saved_mask, write_progress
 from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError, naming
-from napari_trusseg.exporting import formats
+from napari_trusseg.exporting.formats import FORMATS
+from napari_trusseg.exporting.saving import write_format
+from napari_trusseg.exporting.writers import UnsuitableError
 from napari_trusseg.io.files import (
     digest,
     put_in_place,
@@ -40,8 +42,11 @@ from napari_trusseg.results.result import Result
 REPLACED = "replaced"
 HIDDEN = ".trusseg"
 
-_SUFFIXES = (".png", ".nii", ".nii.gz", ".nrrd", ".csv", ".stl", ".html", ".dcm")
 _load_model = lru_cache(maxsize=2)(Model.load)  # a file's name is its fingerprint
+
+
+class ChangedMeanwhileError(TrussegError):
+    """Another window or a run has changed a case since it was opened."""
 
 
 @dataclass(frozen=True)
@@ -74,12 +79,13 @@ class Folder:
 
     def paths_to(self, source: Source) -> tuple[str, ...]:
         """Return the way from here to each file of a scan."""
-        here, files = self.path.resolve(), [file.absolute() for file in source.files]
-        paths = (
-            os.path.relpath(f.parent.resolve() / f.name, here) if f.drive == here.drive else f
-            for f in files
-        )
-        return tuple(Path(path).as_posix() for path in paths)
+        here = self.path.resolve()
+        paths = []
+        for file in map(Path.absolute, source.files):
+            if file.drive == here.drive:  # on Windows no relative path leads to another drive
+                file = Path(os.path.relpath(file.parent.resolve() / file.name, here))
+            paths.append(file.as_posix())
+        return tuple(paths)
 
     def source_of(self, record: Record) -> Source:
         """Return the files of a record's scan, where they were."""
@@ -107,15 +113,18 @@ class Folder:
     def formats_of(self, stem: str) -> set[str]:
         """Return the formats in which files of this stem exist."""
         return {
-            kind
-            for kind, endings in formats.FORMATS.items()
-            if any((self.path / f"{stem}{e}{s}").exists() for e, s in product(endings, _SUFFIXES))
+            each.name
+            for each in FORMATS.values()
+            if any((self.path / name).exists() for name in each.file_names(stem))
         }
 
     def untouched(self, record: Record) -> set[str]:
         """Return those of a record's files that are still as they were written."""
-        paths = ((self.path / name, written) for name, written in record.files.items())
-        return {path.name for path, written in paths if path.exists() and digest([path]) == written}
+        return {
+            name
+            for name, written in record.files.items()
+            if (self.path / name).exists() and digest([self.path / name]) == written
+        }
 
     def is_intact(self, record: Record) -> bool:
         """Tell whether all of a record's files are still as they were written."""
@@ -142,7 +151,12 @@ class Folder:
         return _load_model(path) if path.exists() else built_in_model()
 
     def save(
-        self, record: Record, findings: Findings, overwrite: bool = False, keep: bool = True
+        self,
+        record: Record,
+        findings: Findings,
+        overwrite: bool = False,
+        keep: bool = True,
+        after: Record | None = None,
     ) -> Record:
         """Write a scan's files, which always belong to one result.
 
@@ -157,6 +171,8 @@ class Folder:
             and those of another scan. Without it, these are errors.
         keep : bool
             Whether the files of an earlier result move to a subfolder, or are deleted.
+        after : Record, optional
+            The case as the caller last saw it. It must not have changed since.
 
         Returns
         -------
@@ -167,10 +183,11 @@ class Folder:
             drafts = scratch / "files"
             record = _draft(record, findings, drafts)
             write_progress(scratch / "progress.npz", findings)
+            record = _revised(record, scratch / "progress.npz")
             (scratch / "record.json").write_bytes(record.to_bytes())
             with self.locked():
+                old = self._unchanged(after) if after else self.record(record.stem)
                 aside = self.path / REPLACED if keep and not overwrite else scratch / REPLACED
-                old = self.record(record.stem)
                 earlier = self._earlier_files(old, record, overwrite)
                 if old and (earlier or old.review):
                     self._copy_progress(old, aside)
@@ -183,14 +200,14 @@ class Folder:
                     put_in_place(drafts / name, self.path)
         return record
 
-    def note(self, stem: str, findings: Findings, recipe: Recipe | None = None) -> Record:
-        """Save the user's work on a scan, which is quick, and leave its files for later.
+    def note(self, after: Record, findings: Findings, recipe: Recipe | None = None) -> Record:
+        """Save the user's work on a case, which is quick, and leave its files for later.
 
-        A `recipe` says that the scan was segmented anew. Earlier work is then kept in a subfolder.
+        The case must not have changed since it was `after`. A `recipe` says that the scan was
+        segmented anew, and earlier work is then kept in a subfolder.
         """
         with self.locked():
-            if (record := self.record(stem)) is None:
-                raise TrussegError(f"{self.path}: The record of {stem} is gone. Export it again.")
+            record = self._unchanged(after)
             if recipe and record.review:
                 self._copy_progress(record, self.path / REPLACED)
             recipe = replace(recipe or record.recipe, details=findings.details)
@@ -203,14 +220,26 @@ class Folder:
         """
         scan = self._read_scan(record)
         result, others = self._saved_result(record, scan)
-        details = record.recipe.details
-        file = self.path / f"{record.stem}_mask{mask_suffix(scan)}"
+        findings = Findings(result, record.recipe.details, others)
+
+        file = self._mask_file(record, scan)
         if file.name in record.files and file.exists() and file.name not in self.untouched(record):
-            result = result.with_mask(read_mask(file, scan=scan))
-            record = replace(record, files=record.files | {file.name: digest([file])})
+            findings = replace(findings, result=result.with_mask(read_mask(file, scan=scan)))
             with self.locked():
-                record = self._note(record, Findings(result, details, others))
-        return record, Findings(result, details, others)
+                self._unchanged(record)
+                record = replace(record, files=record.files | {file.name: digest([file])})
+                record = self._note(record, findings)
+        return record, findings
+
+    def _unchanged(self, seen: Record) -> Record:
+        """Return the folder's record of a case, which must still hold the work that was `seen`."""
+        record = self.record(seen.stem)
+        if record is None or record.revision != seen.revision:
+            raise ChangedMeanwhileError("The case was changed from elsewhere meanwhile.")
+        return record
+
+    def _mask_file(self, record: Record, scan: Scan) -> Path:
+        return self.path / f"{record.stem}_mask{mask_suffix(scan)}"
 
     def _read_scan(self, record: Record) -> Scan:
         source = self.source_of(record)
@@ -221,11 +250,8 @@ class Folder:
                 "back, or segment it into this folder again."
             )
         scan = read_source(source, record.recipe.given)
-        if (
-            record.row.get("volume_voxels")
-            and scan.kind is Kind.CINE
-            and not record.recipe.given.cine
-        ):
+        was_volume = record.row.get("volume_voxels")
+        if was_volume and scan.kind is Kind.CINE and not record.recipe.given.cine:
             # Format 1 took some loops for volumes, and its outline is a surface.
             return replace(scan, geometry=scan.geometry.as_volume())
         return scan
@@ -240,7 +266,7 @@ class Folder:
         if progress.exists():
             return read_progress(progress, scan, recipe.model, segment_again)
         result = segment_again(None)  # format 1 has such a file only after a review
-        file = self.path / f"{record.stem}_mask{mask_suffix(scan)}"
+        file = self._mask_file(record, scan)
         if file.name in self.untouched(record):
             result = restored(result, read_mask(file, scan=scan), recipe.model)
         return result, {}
@@ -272,8 +298,9 @@ class Folder:
                 shutil.copyfile(path, unused(aside / path.name))
 
     def _note(self, record: Record, findings: Findings) -> Record:
-        record = replace(record, review="corrected")
-        write_progress(self.hidden(f"{record.stem}.npz"), findings)
+        progress = self.hidden(f"{record.stem}.npz")
+        write_progress(progress, findings)
+        record = _revised(replace(record, review=Review.CORRECTED), progress)
         with naming(self.path), writing(self.hidden(f"{record.stem}.json")) as draft:
             draft.write_bytes(record.to_bytes())
         return record
@@ -282,16 +309,24 @@ class Folder:
         return sorted(self.hidden("").glob("[!.]*.json"))
 
 
+def _revised(record: Record, progress: Path) -> Record:
+    """Give a record the revision that its file of `progress` makes."""
+    said = repr((record.content, record.recipe.given, record.recipe.details))
+    return replace(
+        record, revision=hashlib.sha256(progress.read_bytes() + said.encode()).hexdigest()
+    )
+
+
 def _draft(record: Record, findings: Findings, drafts: Path) -> Record:
     """Write a scan's files in a new folder, and return their record."""
     drafts.mkdir()
     left_out = []
-    for kind in record.recipe.formats:
+    for name in record.recipe.formats:
         try:
-            formats.write_format(kind, findings, drafts, record.stem)
-        except formats.UnsuitableError as error:
+            write_format(name, findings, drafts, record.stem)
+        except UnsuitableError as error:
             left_out.append(str(error))
-    row = findings.row() | {"scan": record.name, "review": record.review, "stem": record.stem}
+    row = findings.row() | {"scan": record.name, "review": record.review.value, "stem": record.stem}
     row["message"] = " ".join([findings.message, *left_out]).strip()
     files = {draft.name: digest([draft]) for draft in sorted(drafts.iterdir())}
     return replace(record, files=files, row=row, left_out=tuple(left_out))

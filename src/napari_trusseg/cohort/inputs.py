@@ -1,6 +1,6 @@
 """From the paths that a run is given to its scans."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -8,7 +8,7 @@ from pathlib import Path
 from napari_trusseg.cohort.folder import HIDDEN, REPLACED, Folder
 from napari_trusseg.cohort.record import Record
 from napari_trusseg.errors import TrussegError, naming
-from napari_trusseg.exporting.formats import is_output
+from napari_trusseg.exporting.saving import is_output
 from napari_trusseg.io.finding import Found, find_sources, holds_scans
 from napari_trusseg.io.sources import Source, choose_source
 
@@ -53,23 +53,30 @@ class Search:
     def with_earlier_stacks(self, sources: Sequence[Source]) -> list[Source]:
         """Join the images that an earlier run was told to take for one stack."""
         singles = {self.folder.paths_to(each)[0]: each for each in sources if len(each.files) == 1}
-        joined = []
+        stacks = []
+        joined: set[Source] = set()
         for record in self.records:
             if len(record.sources) > 1 and all(path in singles for path in record.sources):
-                parts = [singles.pop(path) for path in record.sources]
-                joined.append((set(parts), Source(tuple(p.path for p in parts), record.name)))
-        gone = set().union(*(parts for parts, _ in joined))
-        return [each for each in sources if each not in gone] + [stack for _, stack in joined]
+                slices = [singles.pop(path) for path in record.sources]
+                stacks.append(Source(tuple(each.path for each in slices), record.name))
+                joined.update(slices)
+        return [each for each in sources if each not in joined] + stacks
 
     def vanished(self, inputs: Sequence[Path]) -> list[Record]:
         """Return the records of scans that lay in one of the input folders, and no longer do."""
         roots = [path.resolve() for path in inputs if path.is_dir()]
-        firsts = ((r, self.folder.source_of(r).files[0]) for r in self.records if r.sources)
-        return [
-            record
-            for record, file in firsts
-            if any(map(file.is_relative_to, roots)) and not file.exists()
-        ]
+
+        def has_vanished(record: Record) -> bool:
+            first = self.folder.source_of(record).files[0]
+            return any(map(first.is_relative_to, roots)) and not first.exists()
+
+        return [record for record in self.records if record.sources and has_vanished(record)]
+
+    def now_slices_of(self, sources: Iterable[Source]) -> list[Record]:
+        """Return the records of single images that are by now slices of one of these scans."""
+        stacks = (source for source in sources if len(source.files) > 1)
+        slices = {(path,) for stack in stacks for path in self.folder.paths_to(stack)}
+        return [record for record in self.records if record.sources in slices]
 
     def _of_series(self, found: Found, path: Path) -> list[Source]:
         if self.series is None or not holds_scans(path):

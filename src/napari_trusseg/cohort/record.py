@@ -4,8 +4,9 @@ import json
 import math
 import posixpath
 from dataclasses import dataclass, field
+from enum import StrEnum
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -19,9 +20,20 @@ FORMAT = 2
 Cells = dict[str, str | int | float | None]
 
 
+class Review(StrEnum):
+    """How far the user has got with a case. Only `NONE` is false."""
+
+    NONE = ""
+    CORRECTED = "corrected"
+    ACCEPTED = "accepted"
+
+
 @dataclass(frozen=True)
 class Recipe:
-    """All that a scan's files depend on, besides the scan. `model` is a fingerprint."""
+    """All that a scan's files depend on, besides the scan.
+
+    `model` is a fingerprint. A `method` of None is the model's default.
+    """
 
     model: str
     method: str | None = None
@@ -47,9 +59,12 @@ class Record:
         Its cells of ``results.csv``.
     left_out : tuple of str
         Why each format that does not suit it was not written.
-    review : {"", "corrected", "accepted"}
+    review : Review
     members : tuple of str
         The scan's files within a zip, if its one source is that.
+    revision : str
+        A hash of the saved outline and of what the user said of the scan. Whoever has the case
+        open can tell from it that someone else has changed it since.
     """
 
     stem: str
@@ -60,8 +75,9 @@ class Record:
     files: dict[str, str] = field(default_factory=dict)
     row: Cells = field(default_factory=dict)
     left_out: tuple[str, ...] = ()
-    review: Literal["", "corrected", "accepted"] = ""
+    review: Review = Review.NONE
     members: tuple[str, ...] = ()
+    revision: str = ""
     format: int = FORMAT
 
     @property
@@ -87,9 +103,9 @@ class Record:
                 raise TrussegError(
                     f"{path}: This has a newer format. Update napari-trusseg to open it."
                 )
-            record = _RECORD.validate_python(
-                _from_format_1(stored) if stored["format"] == 1 else stored
-            )
+            if stored["format"] == 1:
+                stored = _from_format_1(stored)
+            record = _RECORD.validate_python(stored)
             names = (record.stem, record.recipe.model, *record.files)
             if any(Path(name).name != name for name in names):
                 raise ValueError("a name leads out of the folder")
@@ -110,9 +126,11 @@ def location_of(paths: tuple[str, ...], name: str) -> str:
 
 def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
     """In format 1, one length meant cubic voxels. A reviewed case keeps the volume that it had."""
-    given, row = stored["recipe"]["given"], stored["row"]
+    given = stored["recipe"]["given"]
+    row = stored["row"]
     lengths = given["spacing"] if isinstance(given["spacing"], list) else [given["spacing"]]
-    if stored["review"] and row.get("volume_ml") and len(lengths) == 1 and lengths[0]:
+    has_one_length = len(lengths) == 1 and lengths[0]
+    if stored["review"] and row.get("volume_ml") and has_one_length:
         voxel_mm3 = 1000 * row["volume_ml"] / row["volume_voxels"]
         if math.isclose(voxel_mm3, lengths[0] ** 3, rel_tol=1e-6):
             given["spacing"] = 3 * lengths

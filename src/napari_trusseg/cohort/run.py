@@ -1,7 +1,7 @@
 """Segmenting a cohort into an output folder."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,58 +12,64 @@ from napari_trusseg.cohort.psa import PsaValues, read_psa
 from napari_trusseg.cohort.stems import claim_stems
 from napari_trusseg.cohort.tasks import Order, Outcome, Task
 from napari_trusseg.cohort.workers import run_tasks
-from napari_trusseg.errors import TrussegError
+from napari_trusseg.errors import TrussegError, warn
 from napari_trusseg.io.files import require_writable
 from napari_trusseg.io.sources import Source
 from napari_trusseg.io.table import Row
 from napari_trusseg.models.model import Model
-from napari_trusseg.progress import Progress, Work
 
 _MOST_LISTED = 20
 _VANISHED = "The scan is no longer where it was, so this row is from an earlier run."
+_STACKED = "The image is now a slice of a stack, so this row is from an earlier run."
 
 
-@dataclass(frozen=True)
+class Listener:
+    """Hears of `segment_folder` as it goes. This one turns problems and remarks into warnings."""
+
+    def tell(self, remark: str) -> None:
+        """Take something to know of the run as a whole.
+
+        Parameters
+        ----------
+        remark : str
+        """
+        warn(remark)
+
+    def finished(self, outcome: Outcome, count: int, total: int) -> None:
+        """Take one more scan that is done.
+
+        Parameters
+        ----------
+        outcome : Outcome
+            Has the scan's `row`, its `problems`, and whether it `has_failed` or `needs_review`.
+        count, total : int
+            How many are done, of how many.
+        """
+        for problem in outcome.problems:
+            warn(problem)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Run:
-    """One pass over a cohort.
-
-    Attributes
-    ----------
-    folder : Folder
-    model : Model
-    order : Order
-        What is asked for every scan.
-    psa : float, Path or None
-        That of a single scan, or a table of many.
-    stack, series
-        As `Search` has them.
-    jobs : int
-        How many scans to work on at once.
-    scheduler : str or None
-        The address of a Dask cluster to work on.
-    tell, complain : callable
-        Take each thing that the user should know, and each error, as it comes.
-    """
+    """One pass over a cohort, with the `order` for every scan. See `segment_folder`."""
 
     folder: Folder
     model: Model
     order: Order
-    psa: float | Path | None = None
-    stack: bool = False
-    series: int | None = None
-    jobs: int = 1
-    scheduler: str | None = None
-    tell: Callable[[str], object] = print
-    complain: Callable[[str], object] = print
+    psa: float | Path | None
+    stack: bool
+    series: int | None
+    jobs: int
+    scheduler: str | None
+    listener: Listener
 
-    def over(self, inputs: Sequence[Path]) -> Work[list[Outcome]]:
+    def over(self, inputs: Sequence[Path]) -> list[Row]:
         """Bring every scan of the `inputs` up to date. If this is stopped, no row is lost."""
         folder = self.folder
         require_writable(folder.path)
         folder.hidden("").mkdir(exist_ok=True)
-        table.earlier_rows(
-            folder.table
-        )  # so that one that cannot be read stops the run at its start
+        table.earlier_rows(folder.table)  # one that cannot be read must stop the run at its start
+
         search = Search(folder, self.stack or self.order.given.step is not None, self.series)
         sources = claim_stems(self._scans(search, inputs), folder)
         tasks = self._tasks(sources)
@@ -73,21 +79,15 @@ class Run:
         try:
             for outcome in run_tasks(tasks, self.jobs, self.scheduler):
                 outcomes[outcome.row["stem"]] = outcome
-                for problem in outcome.problems:
-                    self.complain(problem)
-                count = len(outcomes)
-                yield Progress(
-                    f"{count} of {len(tasks)}: {outcome.row['scan']}", count / len(tasks)
-                )
+                self.listener.finished(outcome, len(outcomes), len(tasks))
         finally:
             done = [outcomes[stem] for stem in sources if stem in outcomes]
-            vanished = [record for record in search.vanished(inputs) if record.stem not in sources]
-            self._tell_list("No longer found, though they have rows", [r.name for r in vanished])
-            stale = [table.with_remark(record.row, _VANISHED) for record in vanished]
-            self._write_rows([*map(self._row_of, done), *stale])
+            rows = [self._row_of(outcome) for outcome in done]
+            self._write_rows([*rows, *self._stale_rows(search, inputs, sources)])
+
         for news, count in Counter(each.news for each in done if each.news).items():
-            self.tell(f"{count} of {len(done)} were {news}.")
-        return done
+            self.listener.tell(f"{count} of {len(done)} were {news}.")
+        return rows
 
     def _scans(self, search: Search, inputs: Sequence[Path]) -> list[Source]:
         # A worker on a cluster has a working folder of its own, so the paths must be absolute.
@@ -117,7 +117,7 @@ class Run:
             return PsaValues(dict.fromkeys(sources, self.psa))
         psa = read_psa(self.psa, sources)
         for stem, problem in psa.problems.items():
-            self.tell(f"{self.psa}: {stem} gets no PSA density. {problem}")
+            self.listener.tell(f"{self.psa}: {stem} gets no PSA density. {problem}")
         unlisted = [stem for stem in sources if stem not in psa.values | psa.problems]
         self._tell_list(f"{self.psa} has no PSA for", unlisted)
         return psa
@@ -127,9 +127,23 @@ class Run:
         record = None if outcome.has_failed else self.folder.record(str(outcome.row["stem"]))
         return record.row if record else outcome.row
 
+    def _stale_rows(
+        self, search: Search, inputs: Sequence[Path], sources: Mapping[str, Source]
+    ) -> list[Row]:
+        """Return, with a remark, the rows of earlier runs that no longer stand for a scan."""
+        vanished = [record for record in search.vanished(inputs) if record.stem not in sources]
+        self._tell_list("No longer found, though they have rows", [each.name for each in vanished])
+        stacked = [
+            each for each in search.now_slices_of(sources.values()) if each.stem not in sources
+        ]
+        return [
+            *(table.with_remark(record.row, _VANISHED) for record in vanished),
+            *(table.with_remark(record.row, _STACKED) for record in stacked),
+        ]
+
     def _write_rows(self, rows: Sequence[Row]) -> None:
         if rows and (kept := table.add_rows(self.folder, rows)):
-            self.tell(
+            self.listener.tell(
                 f"The table had been edited or was another version's, so it was kept as {kept}"
             )
 
@@ -137,4 +151,4 @@ class Run:
         if not names:
             return
         more = f", and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
-        self.tell(f"{title}: {', '.join(names[:_MOST_LISTED])}{more}")
+        self.listener.tell(f"{title}: {', '.join(names[:_MOST_LISTED])}{more}")

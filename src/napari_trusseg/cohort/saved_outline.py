@@ -3,15 +3,17 @@
 The outline itself is stored, so a case opens the same whatever has become of its model.
 """
 
+import json
 import zipfile
 import zlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from napari_trusseg.data.edits import Edits, FixedSlice
 from napari_trusseg.data.scan import Scan
@@ -22,6 +24,7 @@ from napari_trusseg.numerics.arrays import Array, Mask
 from napari_trusseg.probe.geometry import Probe
 from napari_trusseg.probe.view import View
 from napari_trusseg.results.findings import Findings
+from napari_trusseg.results.provenance import Provenance
 from napari_trusseg.results.result import Result
 from napari_trusseg.results.verdict import Verdict
 
@@ -29,40 +32,19 @@ Segment = Callable[[Probe | None], Result]
 """Segments the scan again, with a probe that the user had placed."""
 
 _NO_END = -1
+_PROVENANCE = TypeAdapter(Provenance)
 
 
 def write_progress(path: Path, findings: Findings) -> None:
     """Save the result, its edits and the other structures."""
-    result, edits = findings.result, findings.result.edits
-    arrays: dict[str, Any] = {
-        "mask": result.mask,
-        "pins": edits.pins,
-        "painted": edits.painted,
-        "erased": edits.erased,
-        "ends": [_NO_END if end is None else end for end in (edits.apex, edits.base)],
-        "slices": [(fixed.axis, fixed.index) for fixed in edits.slices],
+    result = findings.result
+    arrays = {
+        **_arrays_of_result(result),
+        **_arrays_of_edits(result.edits),
+        **_arrays_of_view(result.view),
         "others": list(findings.others),
-        **{f"slice{number}": fixed.mask for number, fixed in enumerate(edits.slices)},
         **{f"other{number}": mask for number, mask in enumerate(findings.others.values())},
-        "made_by": [result.scan.kind, result.model, result.method],
-        "history": result.history[:1] + result.history[-1:],
-        "uncertainty": result.uncertainty,
-        "seen": result.seen,
-        "confidence": result.verdict.confidence,
-        "doubts": result.verdict.doubts,
-        "notes": result.verdict.notes,
     }
-    if view := result.view:
-        probe = view.probe
-        arrays["probe"] = [
-            *probe.centre,
-            probe.radius,
-            probe.slice_axis,
-            view.probe_score,
-            view.depth,
-        ]
-        arrays["side"] = probe.side
-        arrays["fan"] = view.fan
     with naming(path), writing(path) as draft:
         np.savez_compressed(draft, **arrays)
 
@@ -73,15 +55,11 @@ def read_progress(
     """Return the result that `model` gave, as it was saved, and the other structures."""
     stored = _load(path)
     try:
+        _require_same_kind(stored, scan)
         edits = _edits_in(stored)
-        others = {name: stored[f"other{n}"] for n, name in enumerate(stored["others"].tolist())}
-        kind = stored["made_by"][0] if "made_by" in stored else scan.kind
-        if (kind, stored["mask"].shape) != (scan.kind, scan.pixels.shape):
-            raise TrussegError(
-                f"{scan.name}: This was saved as a {kind} of {len(stored['mask'])} images, and "
-                "was kept. To take it for anything else, write somewhere else, or pass --overwrite."
-            )
-        if "made_by" not in stored:  # format 1, which has the mask and the edits alone
+        names = stored["others"].tolist()
+        others = {name: stored[f"other{number}"] for number, name in enumerate(names)}
+        if "provenance" not in stored:  # format 1, which has the mask and the edits alone
             return restored(segment(None).edited(edits), stored["mask"], model), others
         return _result_in(stored, scan, edits.checked(scan), segment), others
     except (ValueError, KeyError, TypeError) as error:
@@ -95,7 +73,8 @@ def saved_mask(path: Path) -> Mask:
 
 def restored(again: Result, mask: Mask, model: str) -> Result:
     """Give a result that was made `again` the `mask` that `model` gave, and count that no edit."""
-    return _Saved(replace(again, mask=mask, model=model), lambda: again)(again.edits)
+    saved = replace(again, mask=mask, provenance=replace(again.provenance, model=model))
+    return _Saved(saved, lambda: again)(again.edits)
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,10 +87,10 @@ class _Saved:
     def __call__(self, edits: Edits) -> Result:
         edits = edits.checked(self.saved.scan)
         if not _only_adds_painting(edits, self.saved.edits):
-            return replace(self.again().edited(edits), _refit=self)
+            return replace(self.again().edited(edits), refitter=self)
         mask = self.saved.mask.copy()
         edits.paint(mask)
-        return replace(self.saved, mask=mask, edits=edits, _refit=self)
+        return replace(self.saved, mask=mask, edits=edits, refitter=self)
 
 
 def _only_adds_painting(new: Edits, old: Edits) -> bool:
@@ -138,6 +117,26 @@ def _load(path: Path) -> dict[str, Array]:
         raise _damaged(path) from error
 
 
+def _require_same_kind(stored: Mapping[str, Array], scan: Scan) -> None:
+    kind = stored["kind"].item() if "kind" in stored else scan.kind
+    if kind != scan.kind or stored["mask"].shape != scan.pixels.shape:
+        raise TrussegError(
+            f"{scan.name}: This was saved as a {kind} of {len(stored['mask'])} images, and "
+            "was kept. To take it for anything else, write somewhere else, or pass --overwrite."
+        )
+
+
+def _arrays_of_edits(edits: Edits) -> dict[str, Any]:
+    return {
+        "pins": edits.pins,
+        "painted": edits.painted,
+        "erased": edits.erased,
+        "ends": [_NO_END if end is None else end for end in (edits.apex, edits.base)],
+        "slices": [(fixed.axis, fixed.index) for fixed in edits.slices],
+        **{f"slice{number}": fixed.mask for number, fixed in enumerate(edits.slices)},
+    }
+
+
 def _edits_in(stored: Mapping[str, Array]) -> Edits:
     apex, base = (None if end == _NO_END else end for end in stored["ends"].tolist())
     slices = tuple(
@@ -147,14 +146,44 @@ def _edits_in(stored: Mapping[str, Array]) -> Edits:
     return Edits(stored["pins"], slices, apex, base, stored["painted"], stored["erased"])
 
 
+def _arrays_of_view(view: View | None) -> dict[str, Any]:
+    if view is None:
+        return {}
+    probe = view.probe
+    return {
+        "probe": [*probe.centre, probe.radius, probe.slice_axis, view.probe_score, view.depth],
+        "side": probe.side,
+        "fan": view.fan,
+    }
+
+
+def _view_in(stored: Mapping[str, Array]) -> View | None:
+    if "probe" not in stored:
+        return None
+    row, column, radius, slice_axis, score, depth = stored["probe"].tolist()
+    probe = Probe((row, column), radius, stored["side"].item(), int(slice_axis))
+    return View(probe, score, stored["fan"], depth)
+
+
+def _arrays_of_result(result: Result) -> dict[str, Any]:
+    return {
+        "kind": result.scan.kind.value,
+        "provenance": json.dumps(asdict(result.provenance)),
+        "mask": result.mask,
+        "history": result.history[:1] + result.history[-1:],
+        "uncertainty": result.uncertainty,
+        "seen": result.seen,
+        "confidence": result.verdict.confidence,
+        "doubts": result.verdict.doubts,
+        "notes": result.verdict.notes,
+    }
+
+
 def _result_in(stored: Mapping[str, Array], scan: Scan, edits: Edits, segment: Segment) -> Result:
-    view = None
-    if "probe" in stored:
-        row, column, radius, slice_axis, score, depth = stored["probe"].tolist()
-        probe = Probe((row, column), radius, stored["side"].item(), int(slice_axis))
-        view = View(probe, score, stored["fan"], depth)
-    again = cache(lambda: segment(view.probe if view and view.probe_score == 1 else None))
-    _, model, method = stored["made_by"].tolist()
+    view = _view_in(stored)
+    provenance = _PROVENANCE.validate_json(stored["provenance"].item())
+    users_probe = view.probe if view and provenance.is_guided else None
+    again = cache(lambda: segment(users_probe))
     saved = Result(
         scan=scan,
         mask=stored["mask"],
@@ -168,9 +197,8 @@ def _result_in(stored: Mapping[str, Array], scan: Scan, edits: Edits, segment: S
         uncertainty=stored["uncertainty"],
         seen=stored["seen"],
         edits=edits,
-        _refit=lambda edits: again().edited(edits),
-        model=model,
-        method=method,
+        provenance=replace(provenance, spacing_source=scan.spacing_source),
+        refitter=lambda edits: again().edited(edits),
     )
     return _Saved(saved, again)(edits)
 

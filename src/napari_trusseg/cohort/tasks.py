@@ -3,8 +3,8 @@
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from napari_trusseg.cohort.folder import Folder
-from napari_trusseg.cohort.record import Recipe, Record
+from napari_trusseg.cohort.folder import ChangedMeanwhileError, Folder
+from napari_trusseg.cohort.record import Recipe, Record, Review
 from napari_trusseg.cohort.table import failed_row, with_remark
 from napari_trusseg.data.geometry import Given
 from napari_trusseg.errors import TrussegError, describe_fault, naming
@@ -15,6 +15,7 @@ from napari_trusseg.pipeline.segmentation import segment
 from napari_trusseg.results.findings import Details, Findings
 from napari_trusseg.results.margins import Margins
 from napari_trusseg.results.sides import Sides
+from napari_trusseg.results.verdict import Status
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,12 @@ class Outcome:
     news: str = ""
     has_failed: bool = False
 
+    @property
+    def needs_review(self) -> bool:
+        """Whether it has a doubtful result, which nobody has accepted yet."""
+        is_doubtful = self.row["status"] == Status.REVIEW
+        return is_doubtful and not self.has_failed and self.row["review"] != Review.ACCEPTED
+
 
 @dataclass(frozen=True)
 class Task:
@@ -105,29 +112,31 @@ class Task:
     def _update(self) -> tuple[Record, str]:
         folder, order = self.folder, self.order
         self.source.require_readable()
-        record = folder.new_record(self.source, self.stem, Recipe(order.model, formats=()))
+        new = folder.new_record(self.source, self.stem, Recipe(order.model, formats=()))
         old = None if order.overwrite else folder.record(self.stem)
-        same_scan = old if old and old.content == record.content else None
-        earlier = (same_scan or record).recipe
-        existing = tuple(folder.formats_of(self.stem))
-        record = replace(record, recipe=order.recipe_after(replace(earlier, formats=existing)))
+        same_scan = old if old and old.content == new.content else None
+        existing_formats = tuple(folder.formats_of(self.stem))
+        earlier = replace((same_scan or new).recipe, formats=existing_formats)
+        new = replace(new, recipe=order.recipe_after(earlier))
 
         if same_scan and same_scan.review:
-            return self._export_reviewed(same_scan, record), "kept as you reviewed them"
-        is_done = same_scan and (earlier, same_scan.sources) == (record.recipe, record.sources)
-        if same_scan and is_done and folder.is_intact(same_scan):
+            return self._export_reviewed(same_scan, new), "kept as you reviewed them"
+        if same_scan and self._is_written(same_scan, new):
             return same_scan, "already done"
-        return folder.save(record, self._segment(record.recipe), order.overwrite), _news(
-            old, record
-        )
+        saved = folder.save(new, self._segment(new.recipe), order.overwrite)
+        return saved, _news(old, new)
+
+    def _is_written(self, old: Record, new: Record) -> bool:
+        """Tell whether the files of `old` are all there, and are what `new` asks for."""
+        is_same = old.recipe == new.recipe and old.sources == new.sources
+        return is_same and self.folder.is_intact(old)
 
     def _segment(self, recipe: Recipe) -> Findings:
         if not self.folder.has_model(recipe.model):
             raise TrussegError("This worker lacks the model. Install one version everywhere.")
         scan = read_source(self.source, recipe.given)
-        findings = Findings(
-            segment(scan, self.folder.model(recipe.model), recipe.method), recipe.details
-        )
+        result = segment(scan, self.folder.model(recipe.model), recipe.method)
+        findings = Findings(result, recipe.details)
         with naming(self.source.name):
             findings.row()  # which refuses margins that the scan cannot have
         return findings
@@ -135,19 +144,24 @@ class Task:
     def _export_reviewed(self, old: Record, new: Record) -> Record:
         """Keep the user's outline, and write it with any new formats, spacing or details."""
         recipe = replace(new.recipe, model=old.recipe.model, method=old.recipe.method)
-        is_written = old.row.get("review") == old.review == "accepted"
-        is_same = (recipe, new.sources) == (old.recipe, old.sources)
-        if is_written and is_same and self.folder.is_intact(old):
+        wanted = replace(old, sources=new.sources, recipe=recipe)
+        has_final_files = old.row.get("review") == old.review == Review.ACCEPTED
+        if has_final_files and self._is_written(old, wanted):
             return old
-        record, findings = self.folder.reopen(replace(old, sources=new.sources, recipe=recipe))
-        return self.folder.save(record, findings, keep=False)
+        try:
+            record, findings = self.folder.reopen(wanted)
+            return self.folder.save(record, findings, keep=False, after=record)
+        except ChangedMeanwhileError:  # the user is at work on it, and their window will export it
+            return self.folder.record(self.stem) or old
 
 
 def _news(old: Record | None, new: Record) -> str:
     if old is None:
         return ""
     if old.content != new.content:
-        return "redone, as the scan had changed"
+        had_options = old.recipe.given != Given() or old.recipe.details != Details()
+        forgotten = ", without the options that you gave for the earlier one" if had_options else ""
+        return f"redone, as the scan had changed{forgotten}"
     if (old.recipe.model, old.recipe.method) != (new.recipe.model, new.recipe.method):
         return "redone with this model and method"
     return "redone with these options and those that you gave before"

@@ -239,7 +239,8 @@ def _as_pixels(given: ArrayLike, scan: Scan) -> IndexPoints:
 
 def _checked_slice(fixed: FixedSlice, shape: tuple[int, ...]) -> FixedSlice:
     """Return `fixed` with a boolean mask, if it is a slice of a volume of this `shape`."""
-    if not (0 <= fixed.axis < 3 and 0 <= fixed.index < shape[fixed.axis]):
+    is_whole = isinstance(fixed.axis, Integral) and isinstance(fixed.index, Integral)
+    if not (is_whole and 0 <= fixed.axis < 3 and 0 <= fixed.index < shape[fixed.axis]):
         raise TrussegError(f"There is no slice {fixed.index} on axis {fixed.axis}.")
     slice_shape = tuple(np.delete(shape, fixed.axis))
     if np.shape(fixed.mask) != slice_shape:

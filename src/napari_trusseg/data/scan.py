@@ -33,7 +33,8 @@ class Header:
     planes : tuple of Plane
         The DICOM header of each image. They name the patient, so only DICOM exports use them.
     is_resampled : bool
-        Whether the slices were put on an even grid, so that they are not those of `planes`.
+        Whether the slices are not those of `planes`: they were put on an even grid, or are the
+        frames of one file that gives only its first slice's position.
     gaps : str
         Why slices may be missing. A volume with gaps is for review.
     notes : tuple of str
@@ -116,6 +117,18 @@ class Scan:
         What messages call the scan.
     header : Header, optional
         The rest of what its files say.
+
+    See Also
+    --------
+    read_scan : Makes one from a file.
+
+    Examples
+    --------
+    >>> import napari_trusseg as ts
+    >>> import numpy as np
+    >>> scan = ts.Scan(np.zeros((12, 64, 64)), spacing=(5, 0.5, 0.5))
+    >>> print(scan.kind, scan.spacing)
+    volume (5.0, 0.5, 0.5)
     """
 
     pixels: Array
@@ -198,7 +211,22 @@ class Scan:
         return self.affine_at(self.spacing)
 
     def affine_at(self, spacing: tuple[float, ...] | None) -> Array:
-        """Return what `affine` would be at another spacing."""
+        """Return what `affine` would be at another spacing.
+
+        Parameters
+        ----------
+        spacing : tuple of float or None
+            In mm, in array order.
+
+        Returns
+        -------
+        (3, ndim + 1) array
+
+        Raises
+        ------
+        TrussegError
+            If the spacing is None, or this is a cine loop.
+        """
         if spacing is None or self.kind is Kind.CINE:
             raise TrussegError(NEEDS_LENGTHS)
         if self.grid:
@@ -207,7 +235,17 @@ class Scan:
         return np.column_stack([directions[:, ::-1] * spacing, np.zeros(3)])
 
     def only(self, view: Box) -> "Scan":
-        """Return the same scan, black but for one of its views."""
+        """Return the same scan, black but for one of its views.
+
+        Parameters
+        ----------
+        view : tuple of int
+            Its first row, the row after its last, and the same for columns.
+
+        Returns
+        -------
+        Scan
+        """
         top, bottom, left, right = view
         pixels = np.full_like(self.pixels, self.pixels.min())
         pixels[..., top:bottom, left:right] = self.pixels[..., top:bottom, left:right]
@@ -220,11 +258,9 @@ def _checked_pixels(pixels: Array) -> Array:
             f"A scan is a 2D or 3D array of grey values, not {pixels.dtype} of shape "
             f"{pixels.shape}."
         )
-    if (
-        sorted(pixels.shape)[-2] < SMALLEST_SIDE
-        or min(pixels.shape) < 2
-        or pixels.shape[2:] in ((3,), (4,))
-    ):
+    is_too_small = sorted(pixels.shape)[-2] < SMALLEST_SIDE or min(pixels.shape) < 2
+    has_colours = pixels.shape[2:] in ((3,), (4,))
+    if is_too_small or has_colours:
         raise TrussegError(
             f"The shape {pixels.shape} does not fit: a scan needs {SMALLEST_SIDE} rows and "
             "columns. A last axis of 3 or 4 is taken for colours: convert those to grey."

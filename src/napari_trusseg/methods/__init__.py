@@ -1,1 +1,1 @@
-"""Each paper from top to bottom: what it learns, and the steps by which it segments."""
+"""The segmentation methods, one to a folder, and what they share. `protocol` says what one is."""

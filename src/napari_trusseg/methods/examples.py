@@ -1,20 +1,18 @@
 """Training cases in the probe frame, with corresponding vertices. Every method learns from them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from napari_trusseg.data.cases import Case
 from napari_trusseg.errors import TrussegError, naming
-from napari_trusseg.methods.base import PoseModel
-from napari_trusseg.numerics.arrays import Array, Mask
+from napari_trusseg.methods.poses import PoseModel
+from napari_trusseg.numerics.arrays import Mask, MmPoints
 from napari_trusseg.pose.search import learn_pose_prior
-from napari_trusseg.probe.frame import ProbeFrame, make_probe_frame
-from napari_trusseg.probe.split_screen import outlined_view
-from napari_trusseg.probe.stack import Stack, find_stack
-from napari_trusseg.probe.view import Scale, View, find_view
-from napari_trusseg.probe.volume import ProbeStack, make_probe_stack
+from napari_trusseg.probe.frame import Workspace
+from napari_trusseg.probe.locate import Location, locate
+from napari_trusseg.probe.view import Scale
 from napari_trusseg.progress import Progress, Work
 from napari_trusseg.shapes.contour import Contour
 from napari_trusseg.shapes.correspondence import corresponding_surface
@@ -24,6 +22,15 @@ from napari_trusseg.shapes.sectors import VERTICES
 from napari_trusseg.shapes.surface import MID_POSTERIOR, Surface
 
 _BASE_CASES = 6  # the shapes of a model that is adapted count as this many of the user's
+_LOCATING_SHARE = 0.6  # of the work
+_REFLECTIONS = {
+    2: (1,),
+    3: (0, 2, 0),
+}  # axes on which to reflect in turn, to get every mirror image
+_MID_POSTERIOR = {2: 0, 3: MID_POSTERIOR}  # the vertex nearest to the probe
+_LEAST_IN_VIEW = 0.5  # share of an outline's vertices
+_LEAST_ENCLOSED = 0.8  # share of a mask that the surface fitted to it must hold
+_LEAST_FILLED = 0.5  # share of that surface that the mask must fill
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,74 +39,82 @@ class Example:
 
     case: Case
     name: str
-    frame: ProbeFrame | ProbeStack
-    vertices: Array
+    frame: Workspace
+    vertices: MmPoints
     observed: Mask
 
-    def mirror_images(self) -> Iterator[tuple[int | None, Array, Mask]]:
+    def mirror_images(self) -> Iterator[tuple[int | None, MmPoints, Mask]]:
         """Yield the outline each way round, so that a model has no left, right, apex or base.
 
         Each comes with the axis on which the one before was reflected to give it.
         """
-        vertices, observed = self.vertices, self.observed
+        vertices = self.vertices
+        observed = self.observed
+        ndim = vertices.shape[1]
         yield None, vertices, observed
-        for axis in (1,) if vertices.shape[1] == 2 else (0, 2, 0):
-            order = mirror_order(vertices.shape[1], axis)
-            vertices, observed = reflected(vertices[order], axis), observed[order]
+        for axis in _REFLECTIONS[ndim]:
+            order = mirror_order(ndim, axis)
+            vertices = reflected(vertices[order], axis)
+            observed = observed[order]
             yield axis, vertices, observed
 
 
 def prepare(cases: Sequence[Case], base: PoseModel | None) -> Work[tuple[PoseModel, list[Example]]]:
     """Bring cases of one kind into the probe frame, and learn their shapes, and any `base`'s."""
     names = [case.name or f"case {number}" for number, case in enumerate(cases, 1)]
-    cases = [replace(case, scan=outlined_view(case.scan, case.mask)) for case in cases]
-    found: list[View | Stack] = []
+    locations: list[Location] = []
     for name, case in zip(names, cases, strict=True):
-        yield Progress(f"Finding the probe in {name}", 0.6 * len(found) / len(cases))
+        yield Progress(
+            f"Finding the probe in {name}", _LOCATING_SHARE * len(locations) / len(cases)
+        )
         with naming(name):
-            found.append(find_view(case.scan) if case.mask.ndim == 2 else find_stack(case.scan))
-    scale = Scale.of_cases(
-        [f.mean if isinstance(f, Stack) else c.scan for c, f in zip(cases, found, strict=True)],
-        [f.view if isinstance(f, Stack) else f for f in found],
-    )
+            locations.append(locate(case.scan, outline=case.mask))
+    scale = Scale.of_cases([each.picture for each in locations], [each.view for each in locations])
     if base and not (base.scale.calibrated and scale.calibrated):
         scale = base.scale
 
     examples: list[Example] = []
-    for name, case, seen in zip(names, cases, found, strict=True):
-        yield Progress(f"Reading the outline of {name}", 0.6 + 0.4 * len(examples) / len(cases))
+    for name, case, location in zip(names, cases, locations, strict=True):
+        share = _LOCATING_SHARE + (1 - _LOCATING_SHARE) * len(examples) / len(cases)
+        yield Progress(f"Reading the outline of {name}", share)
         with naming(name):
-            examples.append(_example(case, name, seen, scale))
+            examples.append(_example(case, name, location, scale))
+    return _learn_poses(examples, scale, base), examples
+
+
+def _learn_poses(examples: Sequence[Example], scale: Scale, base: PoseModel | None) -> PoseModel:
     shapes = np.array([shape for each in examples for _, shape, _ in each.mirror_images()])
     if base:
-        shapes = np.vstack(
-            [shapes, shapes, base.guesses(2 * _BASE_CASES * len(shapes) // len(cases))]
-        )
-    shape_model = learn_shape_model(shapes, MID_POSTERIOR if shapes.shape[2] == 3 else 0)
-    return PoseModel(scale, shape_model, learn_pose_prior(shape_model.mean, shapes)), examples
+        guesses = base.guesses(2 * _BASE_CASES * len(shapes) // len(examples))
+        shapes = np.vstack([shapes, shapes, guesses])
+    shape_model = learn_shape_model(shapes, _MID_POSTERIOR[shapes.shape[2]])
+    return PoseModel(scale, shape_model, learn_pose_prior(shape_model.mean, shapes))
 
 
-def _example(case: Case, name: str, found: View | Stack, scale: Scale) -> Example:
-    frame: ProbeFrame | ProbeStack
-    if isinstance(found, Stack):
-        frame, view = make_probe_stack(found, scale), found.view
-        vertices, observed = corresponding_surface(case.whole_mask, frame.from_scan, frame.reach)
-        _require_solid(case.whole_mask, Surface(frame.to_scan(vertices)))
-    else:
-        frame, view = make_probe_frame(case.scan, found, scale.mm_per_row(case.scan, found)), found
-        traced = Contour(frame.from_scan(Contour.from_mask(case.mask).vertices))
-        vertices, observed = traced.corresponding(VERTICES).vertices, np.ones(VERTICES, bool)
-    if vertices[:, -2].mean() <= 0 or frame.seen(vertices[observed]).mean() < 0.5:
+def _example(case: Case, name: str, location: Location, scale: Scale) -> Example:
+    frame = location.workspace(scale)
+    correspond = _contour_of if case.mask.ndim == 2 else _surface_of
+    vertices, observed = correspond(case.whole_mask, frame)
+    is_behind_probe = vertices[:, -2].mean() <= 0
+    if is_behind_probe or frame.seen(vertices[observed]).mean() < _LEAST_IN_VIEW:
         raise TrussegError(
-            f"The outline does not lie in the fan of the probe found at the {view.probe.side}. "
-            "Check that the mask belongs to this image, and marks the gland and not the background."
+            "The outline does not lie in the fan of the probe found at the "
+            f"{location.view.probe.side}. Check that the mask belongs to this image, and marks the "
+            "gland and not the background."
         )
     return Example(case, name, frame, vertices, observed)
 
 
-def _require_solid(mask: Mask, surface: Surface) -> None:
-    enclosed = surface.to_mask(mask.shape)
-    if enclosed[mask].mean() < 0.8 or mask[enclosed].mean() < 0.5:
+def _contour_of(mask: Mask, frame: Workspace) -> tuple[MmPoints, Mask]:
+    traced = Contour(frame.from_scan(Contour.from_mask(mask).vertices))
+    return traced.corresponding(VERTICES).vertices, np.ones(VERTICES, bool)
+
+
+def _surface_of(mask: Mask, frame: Workspace) -> tuple[MmPoints, Mask]:
+    vertices, observed = corresponding_surface(mask, frame.from_scan, frame.half_length)
+    enclosed = Surface(frame.to_scan(vertices)).to_mask(mask.shape)
+    if enclosed[mask].mean() < _LEAST_ENCLOSED or mask[enclosed].mean() < _LEAST_FILLED:
         raise TrussegError(
             "The mask is not one solid gland. Fill each outline, and draw on parallel slices."
         )
+    return vertices, observed

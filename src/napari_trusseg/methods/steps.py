@@ -1,179 +1,121 @@
-"""The steps that the pipeline yields. Each has a name, and carries what it computed.
+"""The steps that every method has. Each carries what it computed, and says how it looks.
 
 Points and images are in the probe frame unless a step says otherwise. `frame.to_scan` converts.
 """
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import ClassVar
 
-from napari_trusseg.deform.loop import Proposal
-from napari_trusseg.deform.tissue_map import TissueMap
-from napari_trusseg.methods.mrf.band import Band
-from napari_trusseg.methods.mrf.mixture import Mixture
-from napari_trusseg.methods.mrf.strips import Strips
-from napari_trusseg.methods.texture.shell import Shell
-from napari_trusseg.numerics.arrays import Array
+from napari_trusseg import colours
+from napari_trusseg.methods import figures
+from napari_trusseg.methods.figures import Figure
+from napari_trusseg.numerics.arrays import MmPoints
 from napari_trusseg.pose.boundary_map import BoundaryMap
-from napari_trusseg.probe.frame import ProbeAxes, ProbeFrame
+from napari_trusseg.probe.frame import Workspace
 from napari_trusseg.probe.view import View
-from napari_trusseg.probe.volume import ProbeStack
-from napari_trusseg.results.result import Result
 from napari_trusseg.shapes.alignment import Pose
+
+_WINDOWS_SHOWN = 20  # about as many as Vafaie's figures have
+_SEARCH = "search"
+
+
+class Stage(Enum):
+    """The parts of the work. Each has a dock, for its steps and its settings."""
+
+    TRAINING = auto()
+    POSE = auto()
+    DEFORMATION = auto()
 
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """One step of a segmentation. `share` is roughly how much of the work it completes."""
+    """One step of a segmentation, as `steps` yields it.
+
+    Attributes
+    ----------
+    name : str
+    share : float
+        Roughly how much of the work is done by its end, from 0 to 1.
+    stage : Stage
+    """
 
     name: ClassVar[str]
     share: ClassVar[float]
+    stage: ClassVar[Stage] = Stage.DEFORMATION
 
 
 @dataclass(frozen=True, eq=False)
-class ProbeStep(Step):
+class MethodStep(Step):
+    """A step in a probe `frame`, which describes its own figures.
+
+    Attributes
+    ----------
+    is_repeated : bool
+        Whether many come in a row, so that only the last is worth drawing.
+    choices : tuple of str
+        What the user may pick for it to show. The first is the default.
+    """
+
+    is_repeated: ClassVar[bool] = False
+    choices: ClassVar[tuple[str, ...]] = ()
+    frame: Workspace
+
+    def figures(self, so_far: Sequence[Step], choice: int) -> Iterator[Figure]:
+        """Yield what to show, given the steps up to this one and the index of the user's choice."""
+        yield from ()
+
+    def title(self, count: int) -> str:
+        """Say what is showing, when this is step number `count` of its type."""
+        return f"{self.name} {count}" if self.is_repeated else self.name
+
+
+@dataclass(frozen=True, eq=False)
+class ProbeStep(MethodStep):
     """The probe and the field of view, in the scan's coordinates, and the resampled scan."""
 
-    name, share = "probe", 0.2
-    frame: ProbeFrame | ProbeStack
+    name = "probe"
+    share = 0.2
+    stage = Stage.POSE
     view: View
 
-
-@dataclass(frozen=True, eq=False)
-class StripsStep(Step):
-    """The radial strips of a frame, and each pattern's NCC `response` (sector, strip, along)."""
-
-    name, share = "strips", 0.3
-    frame: ProbeFrame
-    strips: Strips
-    response: Array
+    def figures(self, so_far: Sequence[Step], choice: int) -> Iterator[Figure]:
+        """Show the probe and the fan."""
+        yield figures.ProbeView(self.view)
 
 
 @dataclass(frozen=True, eq=False)
-class TissueMapStep(Step):
-    """What the network makes of the whole scan."""
-
-    name, share = "tissue map", 0.35
-    frame: ProbeAxes
-    tissue: TissueMap
-
-
-@dataclass(frozen=True, eq=False)
-class BoundaryStep(Step):
+class BoundaryStep(MethodStep):
     """The evidence for each sector's boundary."""
 
-    name, share = "boundary map", 0.4
-    frame: ProbeAxes
+    name = "boundary map"
+    share = 0.4
+    stage = Stage.POSE
     boundary_map: BoundaryMap
 
-
-@dataclass(frozen=True, eq=False)
-class StartsStep(Step):
-    """The `outlines` that several starts led to, their `chances`, and the best one's `strips`."""
-
-    name, share = "starts", 0.45
-    frame: ProbeAxes
-    outlines: Array
-    chances: Array
-    strips: Array
+    def figures(self, so_far: Sequence[Step], choice: int) -> Iterator[Figure]:
+        """Show the strongest evidence of any sector."""
+        yield figures.Heat(self.name, self.boundary_map.strongest)
 
 
 @dataclass(frozen=True, eq=False)
-class PoseStep(Step):
-    """The initial outline, and the pose of the mean shape that it has."""
+class PoseStep(MethodStep):
+    """The initial outline, and the pose of the mean shape that it has. It ends the pose stage."""
 
-    name, share = "pose", 0.5
-    frame: ProbeAxes
+    name = "pose"
+    share = 0.5
+    stage = Stage.POSE
     pose: Pose
-    vertices: Array
+    vertices: MmPoints
+
+    def figures(self, so_far: Sequence[Step], choice: int) -> Iterator[Figure]:
+        """Show the initial outline."""
+        yield figures.Outline(figures.INITIAL, self.vertices, colours.INITIAL)
 
 
-@dataclass(frozen=True, eq=False)
-class SearchStep(Step):
-    """One search of the tissue map along `strips` (n, 2, ndim), and the outline that it gave."""
-
-    name, share = "search", 0.8
-    frame: ProbeAxes
-    strips: Array
-    proposal: Proposal
-    vertices: Array
-
-
-@dataclass(frozen=True, eq=False)
-class ThresholdStep(Step):
-    """The `values` (site,) in the band, their mixture, and the image of their first `labels`."""
-
-    name, share = "threshold", 0.6
-    frame: ProbeFrame
-    band: Band
-    values: Array
-    mixture: Mixture
-    labels: Array
-
-
-@dataclass(frozen=True, eq=False)
-class LabelsStep(Step):
-    """The MRF's labels: -1 for the gland, +1 for other tissue and 0 outside the band."""
-
-    name, share = "MRF labels", 0.7
-    frame: ProbeFrame
-    labels: Array
-
-
-@dataclass(frozen=True, eq=False)
-class IterationStep(Step):
-    """One search in `windows` (n, 4, 2), and the contour that was refitted to it."""
-
-    name, share = "iteration", 0.8
-    frame: ProbeFrame
-    windows: Array
-    proposal: Proposal
-    vertices: Array
-
-
-@dataclass(frozen=True, eq=False)
-class GaborStep(Step):
-    """The `features` (site, 28) in the shell around a surface."""
-
-    name, share = "Gabor features", 0.6
-    frame: ProbeAxes
-    shell: Shell
-    features: Array
-
-
-@dataclass(frozen=True, eq=False)
-class TissueStep(Step):
-    """For each site of the shell, its patch and that SVM's `probability` of prostate."""
-
-    name, share = "tissue probability", 0.7
-    frame: ProbeAxes
-    shell: Shell
-    patches: Array
-    probability: Array
-
-
-@dataclass(frozen=True, eq=False)
-class SurfaceStep(Step):
-    """The surface at the end of level `number`, from 1, at which `driving` vertices searched."""
-
-    name, share = "surface", 0.8
-    frame: ProbeAxes
-    number: int
-    driving: int
-    vertices: Array
-
-
-@dataclass(frozen=True, eq=False)
-class FrameStep(Step):
-    """One more frame of a cine loop is done. `result` is that frame's own."""
-
-    name, share = "frame", 0.5
-    number: int
-    result: Result
-
-
-@dataclass(frozen=True, eq=False)
-class ResultStep(Step):
-    """The last step."""
-
-    name, share = "result", 1.0
-    result: Result
+def search_figures(windows: MmPoints, outlines: Sequence[MmPoints]) -> Iterator[Figure]:
+    """Show some of the `windows` of the last search, and the outline after each so far."""
+    shown = windows[:: max(len(windows) // _WINDOWS_SHOWN, 1)]
+    yield figures.Guides("search windows", shown, colours.GUIDES, _SEARCH, figures.THIN)
+    yield figures.Iterations(outlines, _SEARCH)

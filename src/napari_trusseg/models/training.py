@@ -2,40 +2,54 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
 
 from napari_trusseg.data.cases import Case, by_patient
 from napari_trusseg.data.geometry import Kind
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.methods.examples import prepare
-from napari_trusseg.methods.learned.method import LearnedModel
-from napari_trusseg.methods.mrf.method import MrfModel
-from napari_trusseg.methods.texture.method import TextureModel
-from napari_trusseg.models.model import Card, Model, built_in_model
+from napari_trusseg.methods.protocol import TrainedMethod, TrainingSet
+from napari_trusseg.methods.registry import all_methods, method_named
+from napari_trusseg.models.model import Card, Model, Parts, built_in_model
 from napari_trusseg.progress import Work, as_part, finish
 from napari_trusseg.settings import Settings
 
-_KINDS: tuple[Kind, ...] = (Kind.FRAME, Kind.VOLUME)
-_LEAST_SHARE = 0.25  # of the first filters, in the average with the trained ones
-PAPERS = {"frame": ("mrf", MrfModel.learn), "volume": ("texture", TextureModel.learn)}
+Methods = list[type[TrainedMethod]]
+
+_PREPARING_SHARE = 0.1  # of the work on one kind of scan
 
 
 def train(
     cases: Iterable[Case], settings: Settings | None = None, base: Model | None = None
 ) -> Model:
-    """Train every method that fits the cases, or adapt the `learned` method of a `base` model.
+    """Train every method that fits the cases, or adapt a model to them.
+
+    Parameters
+    ----------
+    cases : iterable of Case
+        Frames, volumes or both. Training needs two of a kind, and adapting one.
+    settings : Settings, optional
+        By default those of the `base`, or else the defaults.
+    base : Model, optional
+        A model whose `learned` method is to be adapted. Its other methods stay as they are.
+
+    Returns
+    -------
+    Model
 
     Raises
     ------
     TrussegError
         If a case cannot be used, or there are too few of a kind. The message names it.
+
+    Examples
+    --------
+    >>> import napari_trusseg as ts
+    >>> brief = ts.Settings().changed({"training_steps": 5})
+    >>> model = ts.train([ts.simulate(0, (192, 256))], brief, base=ts.built_in_model())
+    >>> model.card.cases
+    1
     """
     return finish(training(list(cases), settings, base))
-
-
-def fewest_cases(base: Model | None) -> int:
-    """Return how many cases of a kind training needs."""
-    return 1 if base else 2
 
 
 def training(
@@ -46,57 +60,98 @@ def training(
 ) -> Work[Model]:
     """Do the work of `train`, reporting progress, and perhaps for `only` one method."""
     settings = settings or (base.settings if base else Settings())
-    by_kind = {kind: own for kind in _KINDS if (own := [c for c in cases if c.scan.kind == kind])}
-    for case in cases:
-        if case.scan.kind is Kind.CINE:
-            raise TrussegError(f"{case.name}: This is a cine loop. Train on single frames of it.")
-    for noun, own in [("case", list(cases)), *by_kind.items()]:
-        if len(own) < (fewest := fewest_cases(base)):
-            needs = f"{fewest} {noun}{'s' * (fewest > 1)}"
-            raise TrussegError(f"Too few cases: training needs {needs}, and has {len(own)}.")
-    if (base or only == "learned") and not settings.network.training_steps:
-        raise TrussegError("With training_steps at 0, as published, `learned` is not trained.")
-    if base and only not in (None, "learned"):
-        raise TrussegError(f"Only `learned` adapts. Train {only} without a base.")
-    for kind in by_kind:
-        if base and not base.learned_for(kind):
-            raise TrussegError(
-                f"The base has no `learned` method for {kind}s. Adapt the built-in model instead."
-            )
-    if base and settings != replace(
-        settings.as_trained_with(base.settings), network=settings.network
-    ):
+    by_kind = _cases_by_kind(cases, fewest_cases(base))
+    methods = {kind: methods_to_train(kind, settings, base, only) for kind in by_kind}
+    if base and settings != settings_to_adapt(settings, base):
         raise TrussegError("Adapting keeps the base's pattern and SVM settings.")
 
-    card = Card(
-        settings, len(cases), len(by_patient(cases)), base=base.fingerprint if base else None
-    )
-    parts: dict[str, Any] = {}
+    parts = dict(base.parts) if base else {}
     for number, (kind, own) in enumerate(by_kind.items()):
-        work = _parts(own, kind, settings, base, "learned" if base else only)
+        work = _learn(own, kind, methods[kind], settings, base)
         parts |= yield from as_part(work, "", number / len(by_kind), (number + 1) / len(by_kind))
-    return replace(base, card=card, **parts) if base else Model(card, **parts)
+    patients = len(by_patient(cases))
+    card = Card(settings, len(cases), patients, base=base.fingerprint if base else None)
+    return Model.of(card, parts)
 
 
-def _parts(
-    cases: Sequence[Case], kind: Kind, settings: Settings, base: Model | None, only: str | None
-) -> Work[dict[str, Any]]:
-    """Train on cases of one kind, and return the model's fields for it."""
-    known = base.learned_for(kind) if base else None
-    poses, examples = yield from as_part(prepare(cases, known), "", 0, 0.1)
-    parts: dict[str, Any] = {}
-    name, learn = PAPERS[kind]
-    if only != "learned":
-        parts[name] = yield from as_part(learn(poses, examples, settings), "", 0.1, 0.4)
-    if only != name and settings.network.training_steps:
-        if not known and settings.network.first_filters == "built-in":
-            known = built_in_model().learned_for(kind)
-        work = LearnedModel.learn(
-            poses, examples, settings.network, known.network if known else None
+def fewest_cases(base: Model | None) -> int:
+    """Return how many cases of a kind training needs."""
+    return 1 if base else 2
+
+
+def settings_to_adapt(settings: Settings, base: Model) -> Settings:
+    """Return `settings`, but for those that the methods which do not adapt have fixed in `base`."""
+    return replace(settings.as_trained_with(base.settings), network=settings.network)
+
+
+def check_trainable(case: Case) -> None:
+    """Refuse a case that no method can learn from."""
+    if case.scan.kind is Kind.CINE:
+        raise TrussegError(f"{case.name}: This is a cine loop. Train on single frames of it.")
+
+
+def can_adapt(base: Model, kind: Kind) -> bool:
+    """Tell whether a model has a method that can go on learning from cases of this kind."""
+    return any(part.adapts for part in base.methods_for(kind).values())
+
+
+def methods_to_train(
+    kind: Kind, settings: Settings, base: Model | None, only: str | None
+) -> Methods:
+    """List the methods that learn from cases of a kind, with the default first."""
+    named = [method_named(only)] if only else list(all_methods().values())
+    methods = [m for m in named if issubclass(m, TrainedMethod) and kind in m.kinds]
+    if not methods:
+        raise TrussegError(f"The method {only} is not trained on {kind}s.")
+    if base:
+        methods = [method for method in methods if method.adapts]
+        if not methods:
+            raise TrussegError(f"The method {only} does not adapt. Train it without a base.")
+        if not can_adapt(base, kind):
+            raise TrussegError(
+                f"The base has no `{methods[0].name}` method for {kind}s. Adapt the built-in model "
+                "instead."
+            )
+    wanted = [method for method in methods if not method.why_not_trained(settings)]
+    if not wanted:
+        raise TrussegError(methods[0].why_not_trained(settings))
+    return wanted
+
+
+def _cases_by_kind(cases: Sequence[Case], fewest: int) -> dict[Kind, list[Case]]:
+    for case in cases:
+        check_trainable(case)
+    _require_enough(len(cases), fewest, "case")
+    by_kind = {}
+    for kind in (Kind.FRAME, Kind.VOLUME):
+        if own := [case for case in cases if case.scan.kind is kind]:
+            _require_enough(len(own), fewest, kind)
+            by_kind[kind] = own
+    return by_kind
+
+
+def _require_enough(count: int, fewest: int, noun: str) -> None:
+    if count < fewest:
+        needed = f"1 {noun}" if fewest == 1 else f"{fewest} {noun}s"
+        raise TrussegError(f"Too few cases: training needs {needed}, and has {count}.")
+
+
+def _learn(
+    cases: Sequence[Case], kind: Kind, methods: Methods, settings: Settings, base: Model | None
+) -> Work[Parts]:
+    """Train some methods on cases of one kind."""
+    of_base = base.methods_for(kind) if base else {}
+    of_built_in = built_in_model().methods_for(kind)
+    known_poses = next((part.poses for part in of_base.values() if part.adapts), None)
+    poses, examples = yield from as_part(prepare(cases, known_poses), "", 0, _PREPARING_SHARE)
+
+    parts = {}
+    share = (1 - _PREPARING_SHARE) / len(methods)
+    for number, method in enumerate(methods):
+        name = method.name
+        work = method.learn(
+            TrainingSet(examples, poses, settings, of_base.get(name), of_built_in.get(name))
         )
-        learned = yield from as_part(work, "", 0.4 if parts else 0.1, 1)
-        if known:  # it counts as one more patient at least, or a single odd one would rule
-            share = max(1 / (1 + len(by_patient(cases))), _LEAST_SHARE)
-            learned = replace(learned, network=learned.network.towards(known.network, share))
-        parts[f"learned_{kind}s"] = learned
+        start = _PREPARING_SHARE + number * share
+        parts[name, kind] = yield from as_part(work, "", start, start + share)
     return parts

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from scipy.special import expit
 
-from napari_trusseg.network.unet import Network, parts_of
+from napari_trusseg.network.unet import Network
 from napari_trusseg.numerics.arrays import Array
 from napari_trusseg.numerics.jit import kernel
 from napari_trusseg.numerics.threads import in_parallel, one_blas_thread
@@ -15,30 +15,36 @@ from napari_trusseg.progress import Progress, Work
 Examples = Callable[[np.random.Generator], tuple[Array, Array]]
 """Draws a few images (n, rows, columns, channel), and their true probabilities."""
 
-_DRAWS = 2  # of examples, in a step
-_MOMENTUM, _SLOW_MOMENTUM = 0.9, 0.99
-_WARM_UP = 20  # steps
-_DECAY = 0.05
+_DRAWS = 2  # of examples in a step, one for each of two cores
+_MOMENTUM = 0.9  # of the gradient's running mean
+_SLOW_MOMENTUM = 0.99  # of its running square
+_WARM_UP_STEPS = 20
+_COOLING = 1.5  # the rate stays full for a third of the steps, and then falls evenly to zero
+_WEIGHT_DECAY = 0.05
+_STEPS_A_REPORT = 5
 _QUINTIC = (3.4445, -4.775, 2.0315)  # applied a few times, it takes any singular value to about 1
+_NEWTON_SCHULZ_STEPS = 4
+_ADAMS_STEP = 0.2  # the usual size of an entry of Adam's step, which Muon's is scaled to
 
 
 def fit(start: Network, examples: Examples, steps: int, rate: float) -> Work[Network]:
-    """Train on from `start`, at a learning rate that falls from `rate` to zero."""
-    network = Network(weights := start.weights.copy())
+    """Train on from `start`, at a learning rate that rises to `rate` and then falls to zero."""
+    weights = start.weights.copy()
+    network = Network(start.layout, weights)
     mean, square, change = np.zeros((3, len(weights)), np.float32)
-    filters = [part for part in parts_of(change) if part.ndim == 4]
+    filter_banks = [part for part in start.layout.parts_of(change) if part.ndim == 4]
     for step in range(steps):
-        if step % 5 == 0:
+        if step % _STEPS_A_REPORT == 0:
             yield Progress("Training the network", step / steps)
         draws = [np.random.default_rng([step, number]) for number in range(_DRAWS)]
         with one_blas_thread:
-            gradient = np.add(*in_parallel(partial(_gradient, network, examples), draws))
-            _adam(gradient, step, mean, square, change)
-            for bank in filters:
+            gradients = in_parallel(partial(_gradient, network, examples), draws)
+            _adam(np.add(*gradients), step, mean, square, change)
+            for bank in filter_banks:
                 _orthogonalise(bank.reshape(-1, bank.shape[-1]))
-        now = rate * min((step + 1) / _WARM_UP, 1, 1.5 * (1 - step / steps))
-        weights *= 1 - now * _DECAY
-        weights -= now * change
+        present_rate = rate * min((step + 1) / _WARM_UP_STEPS, 1, _COOLING * (1 - step / steps))
+        weights *= 1 - present_rate * _WEIGHT_DECAY
+        weights -= present_rate * change
     return network
 
 
@@ -66,8 +72,11 @@ def _orthogonalise(matrix: Array) -> None:
     gram = matrix.T @ matrix
     scale = np.linalg.norm(gram) + np.float32(1e-20)
     gram /= scale
-    total = eye = np.eye(len(gram), dtype=np.float32)
-    for _ in range(4):
-        factor = _QUINTIC[0] * eye + _QUINTIC[1] * gram + _QUINTIC[2] * (gram @ gram)
-        total, gram = total @ factor, factor @ gram @ factor
-    matrix[:] = matrix @ (total * (0.2 * (len(matrix) / scale) ** 0.5))  # as large as Adam's step
+    identity = np.eye(len(gram), dtype=np.float32)
+    total = identity
+    constant, linear, quadratic = _QUINTIC
+    for _ in range(_NEWTON_SCHULZ_STEPS):
+        factor = constant * identity + linear * gram + quadratic * (gram @ gram)
+        total = total @ factor
+        gram = factor @ gram @ factor
+    matrix[:] = matrix @ (total * (_ADAMS_STEP * (len(matrix) / scale) ** 0.5))

@@ -1,14 +1,15 @@
-"""The built-in model and the sample scans. Run this module to train the model again."""
+"""The recipe of the built-in model. Run this module to train it again."""
 
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
-from napari_trusseg.methods.learned.augmentation import draw_examples
-from napari_trusseg.methods.learned.method import LearnedModel
+from napari_trusseg.data.geometry import Kind
+from napari_trusseg.methods.learned.augmentation import Augmenter
+from napari_trusseg.methods.learned.method import LAYOUT, Learned
+from napari_trusseg.methods.learned.pictures import WINDOW
 from napari_trusseg.models.model import BUILT_IN, Model
 from napari_trusseg.models.training import train
 from napari_trusseg.network.fitting import fit
@@ -19,9 +20,15 @@ from napari_trusseg.progress import finish
 from napari_trusseg.settings import Settings
 
 _FIRST_SEED = 1_000_000  # far from the seeds that tests, benchmarks and users reach for
-_SAMPLES, _STEPS, _RATE = 18_000, 12_000, 0.008
-_FRAMES, _VOLUMES = 200, 24
+_SAMPLES = 18_000  # pictures for the networks
+_STEPS = 12_000
+_RATE = 0.008
+_FRAME_STEPS = 1_200  # that turn the network for slices into the one for frames
+_FRAME_RATE = 0.002
+_FRAMES = 200  # whole phantoms, for the shapes and for the papers' methods
+_VOLUMES = 24
 _HARDEST = 0.7  # beyond it the probe is not always found, and linear patterns learn little
+_FRAME_SHAPE = (360, 480)
 _VOLUME_GRIDS = (
     ((90, 200, 200), (0.9, 0.4, 0.4)),
     ((80, 176, 176), (1.0, 0.5, 0.5)),
@@ -29,55 +36,39 @@ _VOLUME_GRIDS = (
 )
 
 
-def sample_frame() -> Phantom:
-    """Return the frame that the demo and napari's sample menu show."""
-    return simulate(0, side="bottom", opening=150)
-
-
-def sample_volume() -> Phantom:
-    """Return the volume that they show."""
-    return simulate(0, (70, 160, 192), side="bottom", opening=150, spacing=(1.0, 0.5, 0.5))
-
-
 def training_phantoms() -> Iterator[Phantom]:
     """Yield the cases of the papers' methods, and of every method's shapes."""
     for number in range(_FRAMES):
-        yield simulate(_FIRST_SEED + number, (360, 480), difficulty=number / _FRAMES * _HARDEST)
+        yield simulate(_FIRST_SEED + number, _FRAME_SHAPE, difficulty=number / _FRAMES * _HARDEST)
     for number in range(_VOLUMES):
         shape, spacing = _VOLUME_GRIDS[number % len(_VOLUME_GRIDS)]
+        difficulty = number / _VOLUMES * _HARDEST
         yield simulate(
-            _FIRST_SEED + _FRAMES + number,
-            shape,
-            spacing=spacing,
-            difficulty=number / _VOLUMES * _HARDEST,
+            _FIRST_SEED + _FRAMES + number, shape, spacing=spacing, difficulty=difficulty
         )
 
 
-def train_networks() -> tuple[Network, Network]:
+def train_networks() -> dict[Kind, Network]:
     """Train on slices from end to end, for volumes, and then on the middle ones, for frames."""
+    seeds = 2 * _FIRST_SEED + np.arange(_SAMPLES)
     with ProcessPoolExecutor() as processes:
-        samples = processes.map(
-            training_sample, 2 * _FIRST_SEED + np.arange(_SAMPLES), chunksize=100
-        )
+        samples = processes.map(training_sample, seeds, chunksize=100)
         pictures, truths, is_frame = map(np.array, zip(*samples, strict=True))
-    slices = partial(draw_examples, pictures, truths, 1)
-    of_volumes = finish(fit(Network.random(), slices, _STEPS, _RATE))
-    frames = partial(draw_examples, pictures[is_frame], truths[is_frame], 1)
-    return finish(fit(of_volumes, frames, _STEPS // 10, _RATE / 4)), of_volumes
+    slices = Augmenter(WINDOW, pictures, truths, strength=1)
+    of_volumes = finish(fit(Network.random(LAYOUT), slices, _STEPS, _RATE))
+    frames = Augmenter(WINDOW, pictures[is_frame], truths[is_frame], strength=1)
+    of_frames = finish(fit(of_volumes, frames, _FRAME_STEPS, _FRAME_RATE))
+    return {Kind.FRAME: of_frames, Kind.VOLUME: of_volumes}
 
 
 def build() -> Model:
-    """Train the built-in model."""
-    of_frames, of_volumes = train_networks()
-    model = train(training_phantoms(), Settings().changed({"training_steps": 0}))
-    assert model.mrf
-    assert model.texture
-    return replace(
-        model,
-        card=replace(model.card, settings=Settings()),
-        learned_frames=LearnedModel.of(model.mrf, of_frames),
-        learned_volumes=LearnedModel.of(model.texture, of_volumes),
-    )
+    """Train the built-in model. Its networks take the shapes and poses of the papers' methods."""
+    networks = train_networks()
+    papers = train(training_phantoms(), Settings().changed({"training_steps": 0}))
+    parts = dict(papers.parts)
+    for (_, kind), part in papers.parts.items():
+        parts[Learned.name, kind] = Learned(part.poses, networks[kind], WINDOW)
+    return Model.of(replace(papers.card, settings=Settings()), parts)
 
 
 if __name__ == "__main__":

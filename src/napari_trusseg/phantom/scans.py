@@ -151,6 +151,8 @@ def _check_arguments(
         raise TrussegError(
             f"A phantom needs a seed of 0 or more, and {low} to {high} pixels a side."
         )
+    if len(shape) == 3 and shape[0] < 2:
+        raise TrussegError("A volume needs 2 slices or more.")
     if opening is not None and opening < 0:
         raise TrussegError("A phantom's opening is a positive number of degrees.")
     if spacing is not None and np.size(spacing) not in (1, len(shape)):

@@ -7,17 +7,17 @@ import numpy as np
 
 from napari_trusseg.data.edits import Edits
 from napari_trusseg.data.scan import Scan
-from napari_trusseg.methods.base import Request
-from napari_trusseg.methods.steps import FrameStep, Step
-from napari_trusseg.numerics.arrays import Array
-from napari_trusseg.probe.geometry import Probe
-from napari_trusseg.probe.stack import stack_along
+from napari_trusseg.methods.steps import Step
+from napari_trusseg.numerics.arrays import IndexPoints
+from napari_trusseg.pipeline.judge import judge_loop
+from napari_trusseg.pipeline.steps import FrameStep
 from napari_trusseg.probe.view import View
+from napari_trusseg.results.provenance import Provenance
 from napari_trusseg.results.result import Result
-from napari_trusseg.results.verdict import judge_loop
 from napari_trusseg.shapes.alignment import fit_pose
 
-SegmentFrame = Callable[[Scan, Probe, Array | None], Result]
+SegmentFrame = Callable[[Scan, IndexPoints | None], Result]
+"""Segments one frame, perhaps from an initial outline."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,44 +27,56 @@ class Loop:
     scan: Scan
     view: View
     frames: Sequence[Result]
+    provenance: Provenance
 
     def __call__(self, edits: Edits) -> Result:
         """Return the loop's result with `edits`. A pin bends its own frame alone."""
-        edits, frames = edits.checked(self.scan), list(self.frames)
-        numbers = np.rint(edits.pins[:, 0]).clip(0, len(frames) - 1).astype(int)
-        for number in np.unique(numbers):
-            frames[number] = frames[number].refit(edits.pins[numbers == number, 1:])
-        history = (
-            _numbered([frame.initial.vertices for frame in frames]),
-            _numbered([frame.outline.vertices for frame in frames]),
+        edits = edits.checked(self.scan)
+        frames = list(self.frames)
+        frame_of_pin = np.rint(edits.pins[:, 0]).clip(0, len(frames) - 1).astype(int)
+        for number in np.unique(frame_of_pin):
+            frames[number] = frames[number].refit(edits.pins[frame_of_pin == number, 1:])
+        mask = np.stack([frame.mask for frame in frames])
+        edits.paint(mask)
+        return Result(
+            scan=self.scan,
+            mask=mask,
+            history=(
+                _numbered([frame.initial.vertices for frame in frames]),
+                _numbered([frame.outline.vertices for frame in frames]),
+            ),
+            view=self.view,
+            verdict=judge_loop([frame.verdict for frame in frames]),
+            uncertainty=np.concatenate([frame.uncertainty for frame in frames]),
+            seen=np.concatenate([frame.seen for frame in frames]),
+            edits=edits,
+            provenance=self.provenance,
+            refitter=self,
         )
-        edits.paint(mask := np.stack([frame.mask for frame in frames]))
-        verdict = judge_loop([frame.verdict for frame in frames])
-        uncertainty = np.concatenate([frame.uncertainty for frame in frames])
-        seen = np.concatenate([frame.seen for frame in frames])
-        return Result(self.scan, mask, history, self.view, verdict, uncertainty, seen, edits, self)
 
 
-def _numbered(contours: Sequence[Array]) -> Array:
-    """Join the frames' vertices as (frame, row, column)."""
-    return np.vstack([np.insert(vertices, 0, n, axis=1) for n, vertices in enumerate(contours)])
+def follow(
+    loop: Scan, start: IndexPoints | None, segment: SegmentFrame
+) -> Generator[Step, None, list[Result]]:
+    """Segment each frame, the first from `start`, and return their results.
 
-
-def follow(request: Request, segment: SegmentFrame) -> Generator[Step, None, Loop]:
-    """Segment each frame with ``segment(frame, probe, start)``.
-
-    A frame starts from the first contour, in the pose of the last. Starting from the last contour
-    itself would let errors of shape pile up. After a doubtful frame the pose is searched anew.
+    A frame starts from the last one's initial contour, in the pose of its final one. Starting from
+    the final contour itself would let errors of shape pile up. After a doubtful frame the pose is
+    searched anew.
     """
-    loop = request.scan
-    view = stack_along(loop, 0, request.probe).view
-    results, start = [], request.start
+    results = []
     for number, pixels in enumerate(loop.pixels):
-        frame = Scan(pixels, geometry=loop.geometry.across(0), header=loop.header)
-        results.append(result := segment(frame, view.probe, start))
+        result = segment(Scan(pixels, geometry=loop.geometry.across(0)), start)
+        results.append(result)
         yield FrameStep(number, result)
         start = None
         if not result.verdict.doubts:
-            first, last = (result.history[end] * loop.aspect for end in (0, -1))
-            start = fit_pose(first, last).apply(first) / loop.aspect
-    return Loop(loop, view, results)
+            initial = result.initial.vertices * loop.aspect
+            final = result.outline.vertices * loop.aspect
+            start = fit_pose(initial, final).apply(initial) / loop.aspect
+    return results
+
+
+def _numbered(contours: Sequence[IndexPoints]) -> IndexPoints:
+    """Join the frames' vertices as (frame, row, column)."""
+    return np.vstack([np.insert(vertices, 0, n, axis=1) for n, vertices in enumerate(contours)])

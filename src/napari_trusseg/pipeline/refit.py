@@ -9,97 +9,165 @@ from scipy.spatial.distance import cdist
 from napari_trusseg.data.edits import Edits
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.deform.correction import Anchors, bend, pose_anew
-from napari_trusseg.deform.loop import deform
+from napari_trusseg.deform.loop import converge
 from napari_trusseg.deform.priors import ShapePrior
 from napari_trusseg.deform.search import NormalSearch
 from napari_trusseg.deform.tissue_map import TissueMap
-from napari_trusseg.methods.base import Fit, PoseModel
-from napari_trusseg.numerics.arrays import Array, Mask
-from napari_trusseg.pipeline.anchoring import anchor_surface
-from napari_trusseg.probe.volume import ProbeStack
+from napari_trusseg.methods.poses import PoseModel
+from napari_trusseg.methods.protocol import Fit
+from napari_trusseg.numerics.arrays import Array, IndexPoints, Mask, MmPoints
+from napari_trusseg.pipeline.anchoring import Ends, anchors_of, ends_of
+from napari_trusseg.pipeline.judge import judge
+from napari_trusseg.probe.frame import Workspace
+from napari_trusseg.probe.view import View
+from napari_trusseg.results.provenance import Provenance
 from napari_trusseg.results.result import Result
-from napari_trusseg.results.verdict import Verdict, judge
+from napari_trusseg.results.verdict import Verdict
 from napari_trusseg.shapes.outline import outline_of
 
-_REACH_MM, _DOUBT_REACH_MM = 8.0, 10.0
-_SETTLED_MM = 10.0  # how far round it a pin settles doubt
-_WIDE_MISS_MM = 8.0
+_REACH_MM = 8.0  # how far a vertex that moved looks for the boundary again
+_FIRST_REACH_MM = 12.0  # the same at first, after a new pose
+_SEARCHES_A_REACH = 2
+_UNCERTAINTY_REACH_MM = 10.0
+_SETTLED_MM = 10.0  # how far round it a pin lowers the uncertainty
+_WIDE_MISS_MM = 8.0  # a pin that lies farther from the outline suggests a wrong pose
 _CLEARLY = 3.0  # log-odds by which a new pose must win
-_GUESSES = 500
+_GUESSES = 500  # outlines from which a new pose is averaged
+_GUESS_SPREAD = 0.6  # share of a volume's half length, over which they are spread each way
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Refitter:
-    """Keeps a scan's evidence. Whatever the method, the network's `tissue` map is the judge."""
+    """Keeps a scan's evidence, so that an edit never goes back to the pixels.
+
+    Attributes
+    ----------
+    scan : Scan
+    view : View
+    frame : Workspace
+    poses : PoseModel
+    fit : Fit
+        What the method found.
+    tissue : TissueMap
+        What judges the outline, whatever the method.
+    provenance : Provenance
+    """
 
     scan: Scan
-    model: PoseModel
+    view: View
+    frame: Workspace
+    poses: PoseModel
     fit: Fit
     tissue: TissueMap
+    provenance: Provenance
 
     def __call__(self, edits: Edits) -> Result:
         """Return the result with all of `edits`, and no earlier ones."""
         edits = edits.checked(self.scan)
-        frame, history, doubt = self.fit.frame, self.fit.history, self._doubt
-        if isinstance(frame, ProbeStack):
-            anchors, kept = anchor_surface(edits, frame, history[-1])
-        else:
-            anchors = Anchors(frame.from_scan(edits.pins), edits.pins[:0])
-        if len(anchors.points) or anchors.ends:
-            history = (*history, self._corrected(anchors))
-            doubt = self._doubt_of(history[-1]) * anchors.freedom(history[-1], _SETTLED_MM)
+        axis = self.view.probe.slice_axis
+        ends = ends_of(edits, self._history[-1], axis, self.scan.pixels.shape[axis])
+        anchors = anchors_of(edits, ends, self.frame, axis)
 
-        on_scan = tuple(map(frame.to_scan, history))
-        mask = outline_of(on_scan[-1]).to_mask(self.scan.pixels.shape)
-        if isinstance(frame, ProbeStack):
-            edits.fix_slices(mask)
-            slices = np.moveaxis(mask, frame.slice_axis, 0)
-            slices[: kept.start] = slices[kept.stop :] = False
-        edits.paint(mask)
-        verdict, seen = self._verdict(history[-1], doubt, mask), frame.seen(history[-1])
-        return Result(self.scan, mask, on_scan, self.fit.view, verdict, doubt, seen, edits, self)
+        vertices = self.fit.history[-1]
+        history = self._history
+        if len(anchors.points) or anchors.ends:
+            vertices = self._corrected(anchors)
+            history = (*history, self.frame.to_scan(vertices))
+            uncertainty = self._uncertainty_of(vertices) * anchors.freedom(vertices, _SETTLED_MM)
+        else:
+            uncertainty = self._automatic_uncertainty
+
+        mask = self._mask_of(history[-1], edits, ends)
+        return Result(
+            scan=self.scan,
+            mask=mask,
+            history=history,
+            view=self.view,
+            verdict=judge(self.view, self.frame, self.tissue, vertices, uncertainty, mask),
+            uncertainty=uncertainty,
+            seen=self.frame.seen(vertices),
+            edits=edits,
+            provenance=self.provenance,
+            refitter=self,
+        )
 
     @cached_property
-    def _doubt(self) -> Array:
-        return self._doubt_of(self.fit.history[-1])
+    def _history(self) -> tuple[IndexPoints, ...]:
+        return tuple(map(self.frame.to_scan, self.fit.history))
+
+    @cached_property
+    def _automatic_uncertainty(self) -> Array:
+        return self._uncertainty_of(self.fit.history[-1])
 
     @cached_property
     def _prior(self) -> ShapePrior:
-        return ShapePrior.around(self.fit.history[-1], self.model.shapes)
+        return ShapePrior.around(self.fit.history[-1], self.poses.shapes)
 
     @cached_property
-    def _guesses(self) -> Array:
-        guesses = self.model.guesses(_GUESSES)
-        if isinstance(self.fit.frame, ProbeStack):
-            guesses[..., 0] += np.linspace(-0.6, 0.6, _GUESSES)[:, None] * self.fit.frame.reach
+    def _guesses(self) -> MmPoints:
+        """Likely outlines. The pose prior does not say where along the probe a gland lies."""
+        guesses = self.poses.guesses(_GUESSES)
+        shares = np.linspace(-_GUESS_SPREAD, _GUESS_SPREAD, _GUESSES)
+        guesses[..., 0] += shares[:, None] * self.frame.half_length
         return guesses
 
-    def _doubt_of(self, vertices: Array) -> Array:
-        return NormalSearch(self.tissue, self.fit.frame, _DOUBT_REACH_MM).doubt(vertices)
+    def _uncertainty_of(self, vertices: MmPoints) -> Array:
+        return NormalSearch(self.tissue, self.frame, _UNCERTAINTY_REACH_MM).doubt(vertices)
 
-    def _corrected(self, anchors: Anchors) -> Array:
+    def _mask_of(self, vertices: IndexPoints, edits: Edits, ends: Ends) -> Mask:
+        """Fill the outline, and then apply the edits that the mask has exactly."""
+        mask = outline_of(vertices).to_mask(self.scan.pixels.shape)
+        edits.fix_slices(mask)
+        self.frame.clear_blank_slices(mask)
+        slices = np.moveaxis(mask, self.view.probe.slice_axis, 0)
+        slices[: ends.get(-1, 0)] = False
+        slices[ends.get(1, len(slices)) + 1 :] = False
+        edits.paint(mask)
+        return mask
+
+    def _corrected(self, anchors: Anchors) -> MmPoints:
         """Bend the outline. After a wide miss, try a new pose too, and keep the likelier."""
-        search = NormalSearch(self.fit.evidence, self.fit.frame, _REACH_MM)
+        search = NormalSearch(self.fit.evidence, self.frame, _REACH_MM)
         bent = bend(self._prior, anchors, search)
-        if cdist(anchors.points, self._prior.start).min(axis=1).max(initial=0) < _WIDE_MISS_MM:
+        misses = cdist(anchors.points, self._prior.start).min(axis=1)
+        if misses.max(initial=0) < _WIDE_MISS_MM:
             return bent
-        anew = pose_anew(self._guesses, anchors, search.evidence)
-        for reach in (1.5 * _REACH_MM, _REACH_MM):
-            prior, looking = (
-                ShapePrior.around(anew, self.model.shapes),
-                replace(search, reach=reach),
-            )
-            *_, (_, anew) = deform(anew, partial(anchors.beside, looking), prior.refit, 2)
-        anew = bend(replace(prior, start=anew), anchors, search)
-        gain = self.model.plausibility(anew, search) - self.model.plausibility(bent, search)
-        return anew if gain > _CLEARLY else bent
+        reposed = self._posed_anew(anchors, search)
+        gain = self.poses.plausibility(reposed, search) - self.poses.plausibility(bent, search)
+        return reposed if gain > _CLEARLY else bent
 
-    def _verdict(self, vertices: Array, doubt: Array, mask: Mask) -> Verdict:
-        if not mask.any():
-            return Verdict(0.0, ("The mask is empty.",))
-        frame, cut_off = self.fit.frame, False
-        if isinstance(frame, ProbeStack):
-            slices, stack = np.moveaxis(mask, frame.slice_axis, 0), frame.stack
-            edges = slices[[stack.first, stack.last]], slices[:, [0, -1]], slices[:, :, [0, -1]]
-            cut_off = any(edge.any() for edge in edges)
-        return judge(self.fit.view, frame, self.tissue, vertices, doubt, cut_off)
+    def _posed_anew(self, anchors: Anchors, search: NormalSearch) -> MmPoints:
+        vertices = pose_anew(self._guesses, anchors, search.evidence)
+        for reach in (_FIRST_REACH_MM, _REACH_MM):
+            prior = ShapePrior.around(vertices, self.poses.shapes)
+            propose = partial(anchors.beside, replace(search, reach=reach))
+            vertices = converge(vertices, propose, prior.refit, _SEARCHES_A_REACH)
+        return bend(replace(prior, start=vertices), anchors, search)
+
+
+@dataclass(frozen=True, eq=False)
+class NothingFound:
+    """Stands in for a `Refitter` where the scan shows no gland, for this `reason`."""
+
+    scan: Scan
+    reason: str
+    provenance: Provenance
+
+    def __call__(self, edits: Edits) -> Result:
+        """Return a result whose mask has only what the user drew or painted."""
+        edits = edits.checked(self.scan)
+        mask = np.zeros(self.scan.pixels.shape, bool)
+        edits.fix_slices(mask)
+        edits.paint(mask)
+        return Result(
+            scan=self.scan,
+            mask=mask,
+            history=(),
+            view=None,
+            verdict=Verdict(0.0, (self.reason,)),
+            uncertainty=np.empty(0),
+            seen=np.empty(0, bool),
+            edits=edits,
+            provenance=self.provenance,
+            refitter=self,
+        )

@@ -1,11 +1,9 @@
-"""The one way from a scan to a result: probe, pose, deformation."""
+"""The one way from a scan to a result: locate the probe, run the method, apply the edits."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
-from functools import partial
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_trusseg.data.edits import Edits, as_pins, as_points
@@ -13,18 +11,22 @@ from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.deform.tissue_map import TissueMap
 from napari_trusseg.errors import TrussegError, naming
-from napari_trusseg.methods.base import Fit, Request
-from napari_trusseg.methods.steps import ResultStep, Step
+from napari_trusseg.methods.protocol import Method, Request
+from napari_trusseg.methods.steps import ProbeStep, Step
 from napari_trusseg.models.model import Model, built_in_model
-from napari_trusseg.numerics.arrays import Array
+from napari_trusseg.numerics.arrays import IndexPoints
 from napari_trusseg.numerics.threads import one_blas_thread
-from napari_trusseg.pipeline.cine import follow
-from napari_trusseg.pipeline.refit import Refitter
+from napari_trusseg.pipeline.cine import Loop, follow
+from napari_trusseg.pipeline.refit import NothingFound, Refitter
+from napari_trusseg.pipeline.steps import ResultStep
 from napari_trusseg.probe.geometry import Probe
+from napari_trusseg.probe.locate import Location, locate
 from napari_trusseg.probe.overview import BlankImageError
-from napari_trusseg.probe.split_screen import transverse_view
-from napari_trusseg.results.result import Result
-from napari_trusseg.results.verdict import Verdict
+from napari_trusseg.results.provenance import Provenance
+from napari_trusseg.results.result import Refit, Result
+
+_FEWEST_START_POINTS = 3
+_MOST_START_POINTS = 100_000
 
 
 def segment(
@@ -42,8 +44,9 @@ def segment(
     scan : Scan
     model : Model, optional
         By default the built-in one.
-    method : {"learned", "mrf", "texture"}, optional
-        By default the first of these that fits the scan and that the model has.
+    method : str, optional
+        ``"learned"``, ``"mrf"``, ``"texture"``, or a registered one. By default the first of those
+        three that fits the scan and that the model has.
     probe : Probe, optional
         By default it is found from the pixels.
     pins : (n, ndim) array, optional
@@ -52,11 +55,23 @@ def segment(
         An initial outline in the same coordinates, to use in place of the pose search: any
         polygon for a frame or a loop's first frame, and an earlier result's vertices for a volume.
 
+    Returns
+    -------
+    Result
+
     Raises
     ------
     TrussegError
         If the model is for another kind of scan, or the spacing is impossible. An image
         that shows no prostate is no error: its result has the status ``review``.
+
+    Examples
+    --------
+    >>> import napari_trusseg as ts
+    >>> phantom = ts.simulate(0, (192, 256))
+    >>> result = ts.segment(phantom.scan)
+    >>> print(result.status, result.mask.shape)
+    ok (192, 256)
     """
     with one_blas_thread:  # once, and not for each step
         (last,) = deque(steps(scan, model, method, probe, pins, start), maxlen=1)
@@ -72,7 +87,25 @@ def steps(
     pins: ArrayLike | None = None,
     start: ArrayLike | None = None,
 ) -> Iterator[Step]:
-    """Do what `segment` does, yielding each step. The last one holds the result."""
+    """Do what `segment` does, one step at a time. To cancel, stop iterating.
+
+    Parameters
+    ----------
+    scan, model, method, probe, pins, start
+        As for `segment`.
+
+    Yields
+    ------
+    Step
+        Each has a `name`, and carries what it computed. The last one has the `result`.
+
+    Examples
+    --------
+    >>> import napari_trusseg as ts
+    >>> names = [step.name for step in ts.steps(ts.simulate(0, (192, 256)).scan)]
+    >>> names[0], names[-1]
+    ('probe', 'result')
+    """
     coming = _steps(scan, model or built_in_model(), method, probe, pins, start)
     while True:
         with one_blas_thread:
@@ -85,7 +118,7 @@ def steps(
 def _steps(
     scan: Scan,
     model: Model,
-    method: str | None,
+    method_name: str | None,
     probe: Probe | None,
     pins: ArrayLike | None,
     start: ArrayLike | None,
@@ -95,42 +128,78 @@ def _steps(
             f"This takes a Scan, and not a {type(scan).__name__}. Make one with read_scan(path) "
             "or Scan(pixels, spacing)."
         )
-    refit: Callable[[Edits], Result]
-
-    def segment_frame(frame: Scan, probe: Probe, start: Array | None) -> Result:
-        return segment(frame, model, method, probe, start=start)
-
     with naming(scan.name):
-        learned = model.method_for(scan, method)
-        name = method or next(iter(model.methods_for(scan.kind)))
+        method = model.method_for(scan, method_name)
         edits = Edits(as_pins([] if pins is None else pins, scan)).checked(scan)
-        ndim = 3 if scan.kind is Kind.VOLUME else 2
-        initial = None if start is None else as_points(start, "initial outline", ndim, 3, 100_000)
+        initial = _checked_start(start, scan)
+        is_guided = probe is not None or start is not None
+        provenance = Provenance(
+            method.name, model.fingerprint, scan.spacing_source, is_guided=is_guided
+        )
+
+        refitter: Refit
         try:
-            request = Request(transverse_view(scan, probe), model.settings, probe, initial)
-            if scan.kind is Kind.CINE:
-                refit = replace((yield from follow(request, segment_frame)), scan=scan)
-            else:
-                fit = yield from learned.steps(request)
-                refit = Refitter(scan, learned, fit, _tissue_of(fit, scan, model))
+            location = locate(scan, probe)
+            run = _follow_loop if scan.kind is Kind.CINE else _run_method
+            refitter = yield from run(scan, location, model, method, initial, provenance)
         except BlankImageError as error:
-            refit = partial(_blank, scan, f"No prostate was found. {error}")
-        result = replace(refit(edits), model=model.fingerprint, method=name)
+            refitter = NothingFound(scan, f"No prostate was found. {error}", provenance)
+        result = refitter(edits)
     yield ResultStep(result)
 
 
-def _tissue_of(fit: Fit, scan: Scan, model: Model) -> TissueMap:
-    """Return the tissue map that judges an outline. A model with no network borrows one."""
+def _run_method(
+    scan: Scan,
+    location: Location,
+    model: Model,
+    method: Method,
+    start: IndexPoints | None,
+    provenance: Provenance,
+) -> Generator[Step, None, Refit]:
+    poses = model.poses_for(method, scan.kind)
+    frame = location.workspace(poses.scale)
+    yield ProbeStep(frame, location.view)
+
+    fit = yield from method.steps(Request(location.scan, frame, poses, model.settings, start))
+
     if isinstance(fit.evidence, TissueMap):
-        return fit.evidence
-    judge = model.learned_for(scan.kind) or built_in_model().learned_for(scan.kind)
-    assert judge
-    return judge.map_tissue(fit.frame, model.settings)
+        tissue = fit.evidence
+    else:  # the network gives a second opinion, and a model that has none borrows the built-in one
+        judging = model if model.network_for(scan.kind) else built_in_model()
+        network = judging.network_for(scan.kind)
+        assert network
+        tissue = network.map_tissue(frame, model.settings)
+        if judging is not model:
+            provenance = replace(provenance, judge=judging.fingerprint)
+    return Refitter(
+        scan=scan,
+        view=location.view,
+        frame=frame,
+        poses=poses,
+        fit=fit,
+        tissue=tissue,
+        provenance=provenance,
+    )
 
 
-def _blank(scan: Scan, reason: str, edits: Edits) -> Result:
-    edits = edits.checked(scan)
-    edits.fix_slices(mask := np.zeros(scan.pixels.shape, bool))
-    edits.paint(mask)
-    verdict, refit = Verdict(0.0, (reason,)), partial(_blank, scan, reason)
-    return Result(scan, mask, (), None, verdict, np.empty(0), np.empty(0, bool), edits, refit)
+def _follow_loop(
+    scan: Scan,
+    location: Location,
+    model: Model,
+    method: Method,
+    start: IndexPoints | None,
+    provenance: Provenance,
+) -> Generator[Step, None, Refit]:
+    def segment_frame(frame: Scan, start: IndexPoints | None) -> Result:
+        return segment(frame, model, method.name, location.view.probe, start=start)
+
+    frames = yield from follow(location.scan, start, segment_frame)
+    judge = max(frame.provenance.judge for frame in frames)
+    return Loop(scan, location.view, frames, replace(provenance, judge=judge))
+
+
+def _checked_start(start: ArrayLike | None, scan: Scan) -> IndexPoints | None:
+    if start is None:
+        return None
+    ndim = len(scan.geometry.lengths)
+    return as_points(start, "initial outline", ndim, _FEWEST_START_POINTS, _MOST_START_POINTS)

@@ -3,13 +3,14 @@
 Points in it are (depth, lateral) in mm from the probe's face. Depth grows towards anterior.
 """
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
 
 from napari_trusseg.data.scan import Scan
-from napari_trusseg.numerics.arrays import Array, Mask
-from napari_trusseg.numerics.sampling import grid_points, resample, sample, sample_lines
+from napari_trusseg.numerics.arrays import Array, Image, IndexPoints, Mask, MmPoints
+from napari_trusseg.numerics.sampling import Raster, grid_points, resample, sample, sample_lines
 from napari_trusseg.probe.geometry import across
 from napari_trusseg.probe.overview import BlankImageError
 from napari_trusseg.probe.view import View
@@ -43,26 +44,77 @@ class ProbeAxes:
     steps: Array
     probe_radius: float
 
-    def to_scan(self, points: Array) -> Array:
+    def to_scan(self, points: MmPoints) -> IndexPoints:
         """Convert points (..., ndim) in mm to the scan's index coordinates."""
         return self.face + points @ self.steps
 
-    def from_scan(self, points: Array) -> Array:
+    def from_scan(self, points: IndexPoints) -> MmPoints:
         """Convert the scan's index coordinates (..., ndim) to mm."""
         return (points - self.face) @ np.linalg.inv(self.steps)
 
-    def spans(self, points: Array) -> Mask:
+    def spans(self, points: MmPoints) -> Mask:
         """Tell which of `points` (..., ndim) lie between the first slice and the last."""
         return np.ones(points.shape[:-1], bool)
 
-    def beams(self, points: Array) -> Array:
+    def beams(self, points: MmPoints) -> Array:
         """Return the direction (n, 2), as (depth, lateral), from the probe to each of `points`."""
         outward = points[:, -2:] + [self.probe_radius, 0]
-        return outward / np.maximum(np.hypot(*outward.T), 1e-9)[:, None]
+        lengths = np.hypot(*outward.T)
+        return outward / np.maximum(lengths, 1e-9)[:, None]
 
 
 @dataclass(frozen=True, eq=False)
-class ProbeFrame(ProbeAxes):
+class Workspace(ProbeAxes, ABC):
+    """A frame or a volume in the probe frame. Code that serves both asks only this of either.
+
+    A frame counts as a volume of one slice, which has no extent along the probe.
+    """
+
+    @property
+    @abstractmethod
+    def transverse(self) -> "ProbeFrame":
+        """The frame itself, or the mean of a volume's middle slices."""
+
+    @property
+    @abstractmethod
+    def half_length(self) -> float:
+        """How far the slices extend each way along the probe, in mm."""
+
+    @abstractmethod
+    def seen(self, points: MmPoints) -> Mask:
+        """Tell which of `points` (..., ndim) the scan shows."""
+
+    @abstractmethod
+    def pictures(self, plane: MmPoints, step: float) -> Image:
+        """Read the scan on a square grid `plane`, in slices `step` mm apart.
+
+        The result is (slice, row, column). Black is 0, and so is all outside the field of view.
+        """
+
+    @abstractmethod
+    def pictures_of(self, image: Image, plane: MmPoints, step: float) -> Image:
+        """Read any `image` that has the scan's shape, such as a mask, where `pictures` reads."""
+
+    @abstractmethod
+    def raster_of(self, pictures: Image, corner: MmPoints, step: float) -> Raster:
+        """Place `pictures` whose first pixel is at `corner` (2,), and whose voxels are cubes."""
+
+    @abstractmethod
+    def clear_blank_slices(self, mask: Mask) -> None:
+        """Empty a mask of the scan's shape, in place, beyond the slices that show anything."""
+
+    @abstractmethod
+    def cuts_off(self, mask: Mask) -> bool:
+        """Tell whether a mask reaches an edge of the scan, so that its volume is too small."""
+
+    def positions(self, step: float) -> Array:
+        """Return where along the probe the slices of `pictures` lie."""
+        half = round(self.half_length / step)
+        return step * np.arange(-half, half + 1)
+
+
+@dataclass(frozen=True, eq=False)
+class ProbeFrame(Workspace):
     """A frame on the working grid.
 
     Attributes
@@ -73,46 +125,88 @@ class ProbeFrame(ProbeAxes):
         The field of view.
     """
 
-    pixels: Array
+    pixels: Image
     in_view: Mask
 
-    def seen(self, points: Array) -> Mask:
+    @property
+    def transverse(self) -> "ProbeFrame":
+        """The frame itself."""
+        return self
+
+    @property
+    def half_length(self) -> float:
+        """A frame has no extent along the probe."""
+        return 0.0
+
+    def seen(self, points: MmPoints) -> Mask:
         """Tell which of `points` (..., 2) the scan shows."""
         return sample_mm(self.in_view, points) > 0.5
 
+    def pictures(self, plane: MmPoints, step: float) -> Image:
+        """Smooth the working grid, and keep those of its pixels that are on `plane`."""
+        stride = round((plane[1, 0, 0] - plane[0, 0, 0]) / PIXEL_MM)
+        top, left = np.rint((plane[0, 0] - CORNER_MM) / PIXEL_MM).astype(int)
+        bottom, right = np.rint((plane[-1, -1] - CORNER_MM) / PIXEL_MM).astype(int)
+        pixels = self.pixels[top - 1 : bottom + 2, left - 1 : right + 2] - self.pixels.min()
+        for _ in range(2):  # a binomial filter along each axis in turn
+            pixels = (pixels[:-2:stride] + 2 * pixels[1:-1:stride] + pixels[2::stride]).T / 4
+        return pixels.astype(np.float32)[None]
+
+    def pictures_of(self, image: Image, plane: MmPoints, step: float) -> Image:
+        """Read an image of the scan's shape on `plane`."""
+        pixel_mm = plane[1, 0, 0] - plane[0, 0, 0]
+        origin = self.to_scan(plane[0, 0])
+        return resample(image, origin, pixel_mm * self.steps, plane.shape[:2])[None]
+
+    def raster_of(self, pictures: Image, corner: MmPoints, step: float) -> Raster:
+        """Place the one picture."""
+        return Raster(pictures[0], corner, step)
+
+    def clear_blank_slices(self, mask: Mask) -> None:
+        """Leave the mask as it is, since a frame has no other slices."""
+
+    def cuts_off(self, mask: Mask) -> bool:
+        """Return false, since a frame has no volume."""
+        return False
+
     def mirrored(self) -> "ProbeFrame":
         """Swap left and right."""
-        pixels, in_view = self.pixels[:, ::-1].copy(), self.in_view[:, ::-1].copy()
-        return ProbeFrame(self.face, self.steps * [[1], [-1]], self.probe_radius, pixels, in_view)
+        return ProbeFrame(
+            face=self.face,
+            steps=self.steps * [[1], [-1]],
+            probe_radius=self.probe_radius,
+            pixels=self.pixels[:, ::-1].copy(),
+            in_view=self.in_view[:, ::-1].copy(),
+        )
 
 
-def sample_mm(image: Array, points: Array) -> Array:
-    """Interpolate an image on the working grid at `points` (..., 2) in mm."""
+def sample_mm(image: Image, points: MmPoints) -> Array:
+    """Interpolate an image on the working grid at `points` (..., 2)."""
     return sample(image, (points - CORNER_MM) / PIXEL_MM)
 
 
-def lines_mm(image: Array, starts: Array, directions: Array, distances: Array) -> Array:
+def lines_mm(image: Image, starts: MmPoints, directions: Array, distances: Array) -> Array:
     """Do `sample_lines` on the working grid, in mm."""
     return sample_lines(image, (starts - CORNER_MM) / PIXEL_MM, directions, distances / PIXEL_MM)
 
 
-def mask_of(vertices: Array) -> Mask:
-    """Fill a polygon (n, 2) in mm on the working grid."""
+def mask_of(vertices: MmPoints) -> Mask:
+    """Fill a polygon (n, 2) on the working grid."""
     return Contour((vertices - CORNER_MM) / PIXEL_MM).to_mask(SHAPE)
 
 
 def make_probe_frame(scan: Scan, view: View, mm_per_row: float) -> ProbeFrame:
     """Resample a frame whose rows are, or are taken to be, `mm_per_row` apart."""
-    probe, fan = view.probe, view.fan
+    probe = view.probe
     face = probe.face(scan.aspect)
     pixels_per_mm = 1 / (mm_per_row * scan.aspect)
     steps = np.stack([probe.axis, across(probe.axis)]) * pixels_per_mm
 
-    in_view = mask_of((fan - face) @ np.linalg.inv(steps))
+    in_view = mask_of((view.fan - face) @ np.linalg.inv(steps))
     if np.count_nonzero(in_view) * PIXEL_MM**2 < _SMALLEST_VIEW_MM2:
         raise BlankImageError("The view ahead of the probe is too small to hold one.")
     black = float(scan.pixels.min())
     pixels = resample(scan.pixels, face + CORNER_MM @ steps, PIXEL_MM * steps, SHAPE, black)
     seen = pixels[in_view]
-    pixels = (np.where(in_view, pixels, seen.min()) - seen.mean()) / (seen.std() or 1)
-    return ProbeFrame(face, steps, probe.radius * mm_per_row, pixels, in_view)
+    standardised = (np.where(in_view, pixels, seen.min()) - seen.mean()) / (seen.std() or 1)
+    return ProbeFrame(face, steps, probe.radius * mm_per_row, standardised, in_view)

@@ -10,10 +10,16 @@ import numpy as np
 from scipy import ndimage
 
 from napari_trusseg.errors import TrussegError
-from napari_trusseg.numerics.arrays import Array, Mask
-from napari_trusseg.numerics.sampling import Raster, grid_points, resample, sample_patches
+from napari_trusseg.numerics.arrays import Array, Image, Mask, MmPoints
+from napari_trusseg.numerics.sampling import (
+    Raster,
+    grid_points,
+    percentile_of,
+    resample,
+    sample_patches,
+)
 from napari_trusseg.numerics.threads import in_parallel
-from napari_trusseg.probe.frame import ProbeAxes, ProbeFrame, make_probe_frame
+from napari_trusseg.probe.frame import ProbeFrame, Workspace, make_probe_frame
 from napari_trusseg.probe.stack import Stack
 from napari_trusseg.probe.view import Scale
 
@@ -23,13 +29,15 @@ LEVELS = 4
 
 _CORNER_MM = np.array([-15.0, -48.0])
 _SLICE_SHAPE = (129, 129)  # to 81 mm ahead; one more than a power of 2, so every level is centred
-_STEPPER_MM, _MOST_STEPS = 5.0, 20  # a short uncalibrated stack is taken for a stepper's
+_STEPPER_MM = 5.0  # the step that a short uncalibrated stack is taken to have
+_MOST_STEPS = 20  # slices in such a stack
+_USUAL_LENGTH_MM = (55.0, 120.0)  # the range in which a longer one is taken to lie
 _PLAUSIBLE_LENGTH_MM = (20.0, 300.0)
-_USUAL_LENGTH_MM = (55.0, 120.0)
+_BLACK_PERCENTILE = 0.1  # of the field of view; the least value could be one stray pixel's
 
 
 @dataclass(frozen=True, eq=False)
-class ProbeStack(ProbeAxes):
+class ProbeStack(Workspace):
     """A volume's slices, and where they lie in the probe frame.
 
     Attributes
@@ -50,31 +58,68 @@ class ProbeStack(ProbeAxes):
         """The scan's array axis along which the probe lies."""
         return self.stack.view.probe.slice_axis
 
-    def spans(self, points: Array) -> Mask:
+    @property
+    def transverse(self) -> ProbeFrame:
+        """The mean of the middle slices."""
+        return self.middle
+
+    @property
+    def half_length(self) -> float:
+        """How far the slices extend each way along the probe, in mm."""
+        return self.reach
+
+    def spans(self, points: MmPoints) -> Mask:
         """Tell which of `points` (..., 3) lie between the first slice and the last."""
         return np.abs(points[..., 0]) <= self.reach
 
-    def seen(self, points: Array) -> Mask:
+    def seen(self, points: MmPoints) -> Mask:
         """Tell which of `points` (..., 3) the scan shows."""
         return self.middle.seen(points[..., 1:]) & self.spans(points)
 
-    def resampled(self, along: Array, plane: Array, mask: Mask | None = None) -> Array:
-        """Read the scan, or a `mask` of it, on the grid `plane` at evenly spaced places `along`.
+    def pictures(self, plane: MmPoints, step: float) -> Image:
+        """Read the scan on `plane`, every `step` mm along the probe."""
+        pictures = self.resampled(self.positions(step), plane)
+        in_view = self.middle.seen(plane)
+        black: Array | float = 0
+        if in_view.any():
+            black = percentile_of(np.sort(pictures[::2, in_view], axis=None), _BLACK_PERCENTILE)
+        return np.maximum(pictures - black, 0) * in_view
+
+    def pictures_of(self, image: Image, plane: MmPoints, step: float) -> Image:
+        """Read an image of the scan's shape where `pictures` reads the scan."""
+        return self.resampled(self.positions(step), plane, image)
+
+    def raster_of(self, pictures: Image, corner: MmPoints, step: float) -> Raster:
+        """Stack the pictures along the probe."""
+        return Raster(pictures, np.array([self.positions(step)[0], *corner]), step)
+
+    def clear_blank_slices(self, mask: Mask) -> None:
+        """Empty a mask, in place, before the first slice that shows anything and after the last."""
+        slices = np.moveaxis(mask, self.slice_axis, 0)
+        slices[: self.stack.first] = False
+        slices[self.stack.last + 1 :] = False
+
+    def cuts_off(self, mask: Mask) -> bool:
+        """Tell whether a mask reaches the first or the last slice, or the side of any."""
+        slices = np.moveaxis(mask, self.slice_axis, 0)
+        ends = slices[[self.stack.first, self.stack.last]]
+        return bool(ends.any() or slices[:, [0, -1]].any() or slices[:, :, [0, -1]].any())
+
+    def resampled(self, along: Array, plane: MmPoints, image: Image | None = None) -> Image:
+        """Read the scan, or an `image` of its shape, on the grid `plane` at even places `along`.
 
         Black is 0. Blank slices are bridged, and the first and last ones extended.
         """
-        stack, per_mm = self.stack, self.steps[0, self.slice_axis]
-        slices, black = stack.slices, float(stack.mean.pixels.min())
-        if mask is not None:
-            slices, black = np.moveaxis(mask, self.slice_axis, 0), 0.0
-        origin, steps = (
-            self.middle.to_scan(plane[0, 0]),
-            (plane[1, 0, 0] - plane[0, 0, 0]) * self.middle.steps,
-        )
-        width = max((along[1] - along[0]) * per_mm, 1)
+        stack = self.stack
+        slices = stack.slices if image is None else np.moveaxis(image, self.slice_axis, 0)
+        black = float(stack.mean.pixels.min()) if image is None else 0.0
+        origin = self.middle.to_scan(plane[0, 0])
+        steps = (plane[1, 0, 0] - plane[0, 0, 0]) * self.middle.steps
+        slices_per_mm = self.steps[0, self.slice_axis]
+        width = max((along[1] - along[0]) * slices_per_mm, 1)
         numbers = np.arange(len(stack.lit))
 
-        def read(position: float) -> Array:
+        def read(position: float) -> Image:
             """Interpolate between sparse slices, and average dense ones."""
             weights = (1 - np.abs(numbers - position) / width).astype(np.float32)
             near = weights > 0
@@ -82,8 +127,8 @@ class ProbeStack(ProbeAxes):
             mean = np.einsum("n,nij->ij", shares, slices[stack.lit[near]].astype(np.float32))
             return resample(mean, origin, steps, plane.shape, black)
 
-        positions = np.interp(self.face[self.slice_axis] + along * per_mm, stack.lit, numbers)
-        return np.stack(in_parallel(read, positions))
+        indices = self.face[self.slice_axis] + along * slices_per_mm
+        return np.stack(in_parallel(read, np.interp(indices, stack.lit, numbers)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +137,7 @@ class ProbeVolume(ProbeStack):
 
     pyramid: tuple[Raster, ...]
 
-    def patches(self, level: int, points: Array, offsets: Array, turned: bool = True) -> Array:
+    def patches(self, level: int, points: MmPoints, offsets: Array, turned: bool = True) -> Array:
         """Read (n, m) values of a level at `offsets` (m, 3), in its voxels, from `points` (n, 3).
 
         A `turned` patch has its second axis along the beam, whatever the angle from the probe.
@@ -104,7 +149,7 @@ class ProbeVolume(ProbeStack):
     def mirrored(self, axis: int) -> "ProbeVolume":
         """Reverse the slices, for `axis` 0, or swap left and right, for 2."""
         pyramid = tuple(
-            Raster(np.flip(r.pixels, axis).copy(), r.corner, r.step) for r in self.pyramid
+            replace(level, pixels=np.flip(level.pixels, axis).copy()) for level in self.pyramid
         )
         steps = self.steps * np.where(np.arange(3) == axis, -1, 1)[:, None]
         middle = self.middle.mirrored() if axis else self.middle
@@ -113,26 +158,34 @@ class ProbeVolume(ProbeStack):
 
 def make_probe_stack(stack: Stack, scale: Scale) -> ProbeStack:
     """Place a stack in the probe frame."""
-    mm_per_row, axis = scale.mm_per_row(stack.mean, stack.view), stack.view.probe.slice_axis
-    middle, step = make_probe_frame(stack.mean, stack.view, mm_per_row), _step(stack, mm_per_row)
-    face = np.insert(middle.face, axis, (stack.first + stack.last) / 2)
-    steps = np.vstack([np.eye(3)[axis] / step, np.insert(middle.steps, axis, 0, axis=1)])
-    reach = (stack.last - stack.first + 1) * step / 2
-    return ProbeStack(face, steps, middle.probe_radius, stack, middle, reach)
+    axis = stack.view.probe.slice_axis
+    mm_per_row = scale.mm_per_row(stack.mean, stack.view)
+    middle = make_probe_frame(stack.mean, stack.view, mm_per_row)
+    step = _step(stack, mm_per_row)
+    return ProbeStack(
+        face=np.insert(middle.face, axis, (stack.first + stack.last) / 2),
+        steps=np.vstack([np.eye(3)[axis] / step, np.insert(middle.steps, axis, 0, axis=1)]),
+        probe_radius=middle.probe_radius,
+        stack=stack,
+        middle=middle,
+        reach=(stack.last - stack.first + 1) * step / 2,
+    )
 
 
 def make_probe_volume(frame: ProbeStack) -> ProbeVolume:
-    """Resample a stack to the working grid."""
+    """Resample a stack to the working grid, and halve that to each coarser level."""
     plane = _CORNER_MM + VOXEL_MM * grid_points(_SLICE_SHAPE)
-    half = 2 ** (LEVELS - 1) * int(np.ceil(frame.reach / VOXEL_MM / 2 ** (LEVELS - 1)))
+    coarsest = 2 ** (LEVELS - 1)
+    half = coarsest * int(np.ceil(frame.reach / VOXEL_MM / coarsest))
     voxels = frame.resampled(np.arange(-half, half + 1) * VOXEL_MM, plane)
 
     in_view = frame.middle.seen(plane)
     seen = voxels[:, in_view]
-    voxels = (np.where(in_view, voxels, np.percentile(seen[::4], 1)) - seen.mean()) / (
-        seen.std() or 1
-    )
-    pyramid, corner = [], np.array([-half * VOXEL_MM, *_CORNER_MM])
+    black = np.percentile(seen[::4], 1)
+    voxels = (np.where(in_view, voxels, black) - seen.mean()) / (seen.std() or 1)
+
+    pyramid = []
+    corner = np.array([-half * VOXEL_MM, *_CORNER_MM])
     for level in range(LEVELS):
         pyramid.append(Raster(voxels.astype(np.float32), corner, VOXEL_MM * 2**level))
         for axis in range(3):
@@ -145,12 +198,12 @@ def _step(stack: Stack, mm_per_row: float) -> float:
     """Return the distance between slices in the probe frame's mm."""
     count = stack.last - stack.first + 1
     if stack.step is None or stack.mean.spacing is None:
-        return (
-            _STEPPER_MM
-            if count <= _MOST_STEPS
-            else float(np.clip(count * mm_per_row, *_USUAL_LENGTH_MM)) / count
-        )
-    if not _PLAUSIBLE_LENGTH_MM[0] <= count * stack.step <= _PLAUSIBLE_LENGTH_MM[1]:
+        if count <= _MOST_STEPS:
+            return _STEPPER_MM
+        return float(np.clip(count * mm_per_row, *_USUAL_LENGTH_MM)) / count
+
+    shortest, longest = _PLAUSIBLE_LENGTH_MM
+    if not shortest <= count * stack.step <= longest:
         raise TrussegError(
             f"At {stack.step:g} mm a slice the scan would be {count * stack.step:.0f} mm long, "
             "which fits no prostate. Check the spacing between slices."

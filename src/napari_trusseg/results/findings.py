@@ -6,22 +6,34 @@ from functools import cached_property
 
 import numpy as np
 
-from napari_trusseg import __version__
 from napari_trusseg.data.geometry import Kind
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.measure.size import Measures, measure
 from napari_trusseg.numerics.arrays import Mask
 from napari_trusseg.results.margins import Margins, expand, shortfalls
+from napari_trusseg.results.provenance import NOTICE
 from napari_trusseg.results.result import Result
 from napari_trusseg.results.sides import Anatomy, Sides
 
-GLAND, EXPANDED = "Prostate", "Prostate+margin"
-NOTICE = "Research tool, not a medical device"
+GLAND = "Prostate"
+EXPANDED = "Prostate+margin"
+
+_LONGEST_NAME_BYTES = 64  # of a DICOM long string
 
 
 @dataclass(frozen=True)
 class Details:
-    """What no scan shows: a `psa` in ng/mL, the `margins` to add, and the patient's `sides`."""
+    """What no scan shows.
+
+    Parameters
+    ----------
+    psa : float, optional
+        The serum PSA in ng/mL.
+    margins : Margins, optional
+        What to add round the gland.
+    sides : Sides, optional
+        Which way the patient lies.
+    """
 
     psa: float | None = None
     margins: Margins = field(default_factory=Margins)
@@ -30,7 +42,23 @@ class Details:
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """A `result`, its `details`, and masks of `others` such as the urethra, by name."""
+    """A result with the user's details and further structures.
+
+    Parameters
+    ----------
+    result : Result
+    details : Details, optional
+    others : mapping of str to bool array, optional
+        Masks of other structures, such as the urethra, by name.
+
+    Examples
+    --------
+    >>> import napari_trusseg as ts
+    >>> result = ts.segment(ts.simulate(0, (192, 256)).scan)
+    >>> findings = ts.Findings(result, ts.Details(margins=ts.Margins.parse("3")))
+    >>> list(findings.structures)
+    ['Prostate', 'Prostate+margin']
+    """
 
     result: Result
     details: Details = field(default_factory=Details)
@@ -50,18 +78,22 @@ class Findings:
     @cached_property
     def expanded(self) -> Mask | None:
         """The gland with its margins, if it has any."""
-        mask, scan = self.result.mask, self.result.scan
-        if not (self.details.margins and mask.any()):
+        scan = self.result.scan
+        if not (self.details.margins and self.result.mask.any()):
             return None
         if scan.spacing is None or scan.kind is Kind.CINE:
             raise TrussegError("A margin in mm needs the spacing, and a stack's step.")
-        return expand(mask, scan.spacing, self.details.margins, self.anatomy)
+        return expand(self.result.mask, scan.spacing, self.details.margins, self.anatomy)
 
     @property
     def structures(self) -> dict[str, Mask]:
         """The gland, its margin and the others, but none that is empty."""
         masks = {GLAND: self.result.mask, EXPANDED: self.expanded, **self.others}
-        return {n: np.asarray(m, bool) for n, m in masks.items() if m is not None and np.any(m)}
+        return {
+            name: np.asarray(mask, bool)
+            for name, mask in masks.items()
+            if mask is not None and np.any(mask)
+        }
 
     @property
     def measures(self) -> Measures:
@@ -71,67 +103,98 @@ class Findings:
     @property
     def with_margins(self) -> Measures:
         """The area or the volume of the gland with its margins."""
-        return Measures() if self.expanded is None else measure(self.expanded, self.result.scan, {})
+        return Measures() if self.expanded is None else self._size_of(self.expanded)
 
     @property
     def message(self) -> str:
         """The result's message, and where the scan could not hold the margins."""
         result = self.result
-        notes = []
+        sentences = [result.message]
         if self.expanded is not None and result.scan.spacing:
-            margins = self.details.margins
-            notes = shortfalls(
-                result.mask, self.expanded, result.scan.spacing, margins, self.anatomy
+            sentences += shortfalls(
+                result.mask, self.expanded, result.scan.spacing, self.details.margins, self.anatomy
             )
-        return " ".join([result.message, *notes]).strip()
+        return " ".join(sentences).strip()
 
     @property
     def provenance(self) -> str:
         """What an export says of how it was made."""
         result = self.result
+        edited = "edited" if result.edits.are_made else "not edited"
         return (
-            f"{NOTICE}. Made by napari-trusseg {__version__} with method {result.method} "
-            f"and model {result.model}, and {'edited' if result.edits.are_made else 'not edited'}. "
-            f"Status: {result.status}. Spacing: {result.scan.spacing_source}."
+            f"{NOTICE}. {result.provenance}, and {edited}. Status: {result.status}. "
+            f"Spacing: {result.provenance.spacing_source}."
         )
 
     def made_by(self, structure: str) -> str:
-        """Say in DICOM's words how much of a structure is the user's work."""
+        """Say in DICOM's words how much of a structure is the user's work.
+
+        Parameters
+        ----------
+        structure : str
+            One of the names of `structures`.
+
+        Returns
+        -------
+        {"MANUAL", "SEMIAUTOMATIC", "AUTOMATIC"}
+        """
         if structure in self.others:
             return "MANUAL"
-        return "SEMIAUTOMATIC" if self.result.edits.are_made else "AUTOMATIC"
+        is_helped = self.result.edits.are_made or self.result.provenance.is_guided
+        return "SEMIAUTOMATIC" if is_helped else "AUTOMATIC"
 
     def in_words(self) -> dict[str, str]:
-        """Return each measure that applies, with its unit, under its title."""
-        grown = self.with_margins.in_words().items()
-        words = self.measures.in_words() | {f"{title} with margin": text for title, text in grown}
+        """Describe the measures for a reader.
+
+        Returns
+        -------
+        dict
+            Each measure that applies, with its unit, under its title.
+        """
+        words = self.measures.in_words()
+        for title, text in self.with_margins.in_words().items():
+            words[f"{title} with margin"] = text
         for name, mask in self.others.items():
-            size = measure(np.asarray(mask, bool), self.result.scan, {}).in_words()
-            words |= {f"{title} of {name}": text for title, text in size.items()}
+            for title, text in self._size_of(mask).in_words().items():
+                words[f"{title} of {name}"] = text
         return words
 
     def row(self) -> dict[str, str | int | float | None]:
-        """Return the cells of ``results.csv``."""
-        result, grown = self.result, self.with_margins
+        """Describe the findings for a table.
+
+        Returns
+        -------
+        dict
+            The cells of ``results.csv``, by column.
+        """
+        result = self.result
+        provenance = result.provenance
+        with_margins = self.with_margins
         return {
             "scan": result.scan.name,
-            "status": result.status,
+            "status": result.status.value,
             "message": self.message,
             "confidence": round(result.confidence, 3),
             **asdict(self.measures),
-            "with_margin_mm2": grown.area_mm2,
-            "with_margin_ml": grown.volume_ml,
-            "spacing_source": result.scan.spacing_source,
-            "method": result.method,
-            "model": result.model,
-            "version": __version__,
+            "with_margin_mm2": with_margins.area_mm2,
+            "with_margin_ml": with_margins.volume_ml,
+            "spacing_source": provenance.spacing_source,
+            "method": provenance.method,
+            "model": provenance.model,
+            "version": provenance.version,
             "edited": "yes" if result.edits.are_made else "no",
         }
+
+    def _size_of(self, mask: Mask) -> Measures:
+        return measure(np.asarray(mask, bool), self.result.scan, calipers={})
 
 
 def check_structure_name(name: str) -> None:
     """Refuse a name that a DICOM structure set cannot hold, or that the gland has."""
-    if not 0 < len(name.encode(errors="replace")) <= 64 or "\\" in name or not name.isprintable():
-        raise TrussegError("A structure's name has 1 to 64 characters, and no backslash.")
+    fits = 0 < len(name.encode(errors="replace")) <= _LONGEST_NAME_BYTES
+    if not fits or "\\" in name or not name.isprintable():
+        raise TrussegError(
+            f"A structure's name has 1 to {_LONGEST_NAME_BYTES} characters, and no backslash."
+        )
     if name.casefold() in (GLAND.casefold(), EXPANDED.casefold()):
         raise TrussegError(f"{name} is the name of the result. Give this structure another.")

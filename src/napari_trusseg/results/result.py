@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,57 +12,66 @@ from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.measure.calipers import place_calipers
 from napari_trusseg.measure.size import Measures, measure
-from napari_trusseg.numerics.arrays import Array, Mask, read_only
+from napari_trusseg.numerics.arrays import Array, IndexPoints, Mask, read_only
 from napari_trusseg.probe.view import View
-from napari_trusseg.results.verdict import Verdict
+from napari_trusseg.results.provenance import Provenance
+from napari_trusseg.results.verdict import Status, Verdict
 from napari_trusseg.shapes.contour import Contour, Contours
 from napari_trusseg.shapes.surface import Surface
 
-OUTLINES: dict[Kind, type[Contour | Contours | Surface]] = {
+Outline = Contour | Contours | Surface
+
+Refit = Callable[[Edits], "Result"]
+"""Gives a scan's automatic result with some edits."""
+
+_OUTLINES: dict[Kind, type[Outline]] = {
     Kind.FRAME: Contour,
     Kind.CINE: Contours,
     Kind.VOLUME: Surface,
 }
-
 _UNCONFIRMED = 0.45  # the most confidence in a scan whose geometry is in doubt
 _SPLIT_SCREEN = "The screen shows several views, and the most transverse one was outlined."
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Result:
-    """An outline of the prostate, on the grid of its scan.
+    """An outline of the prostate, on the grid of its scan. Its arrays are read-only.
 
     Attributes
     ----------
+    scan : Scan
     mask : bool array
-        Has the shape of ``scan.pixels``. It is read-only, and empty if the image showed nothing.
+        Has the shape of ``scan.pixels``. It is empty if the image showed nothing.
     history : tuple of (n, ndim) arrays
         The vertices of the initial outline, then those after each iteration or level.
     view : View or None
         The probe and the field of view, if they were found.
+    verdict : Verdict
+        On the outline alone. `status` and `confidence` count the scan's geometry too.
     uncertainty : (n,) array
         How far the boundary may lie from each of the outline's vertices, in the probe frame's mm.
-    seen : (n,) mask
+    seen : (n,) bool array
         The vertices that the scan shows.
     edits : Edits
         The corrections that this result has.
-    model : str
-        The fingerprint of the model that made it.
-    method : str
-        The name of the method that made it.
+    provenance : Provenance
+        What made it.
+
+    See Also
+    --------
+    segment : Makes one.
     """
 
     scan: Scan
     mask: Mask
-    history: tuple[Array, ...]
+    history: tuple[IndexPoints, ...]
     view: View | None
     verdict: Verdict
     uncertainty: Array
     seen: Mask
     edits: Edits
-    _refit: Callable[[Edits], "Result"] = field(repr=False)
-    model: str = ""
-    method: str = ""
+    provenance: Provenance
+    refitter: Refit = field(repr=False)
 
     def __post_init__(self) -> None:
         vars(self).update(
@@ -74,26 +82,36 @@ class Result:
         )
 
     @property
-    def outline(self) -> Contour | Contours | Surface:
+    def method(self) -> str:
+        """The name of the method that made it."""
+        return self.provenance.method
+
+    @property
+    def model(self) -> str:
+        """The fingerprint of the model that made it."""
+        return self.provenance.model
+
+    @property
+    def outline(self) -> Outline:
         """The last of the history. Its `vertices` are array index coordinates."""
         return self._outline_at(-1)
 
     @property
-    def initial(self) -> Contour | Contours | Surface:
+    def initial(self) -> Outline:
         """The outline that the deformation started from."""
         return self._outline_at(0)
 
     @property
     def confidence(self) -> float:
-        """From 0 to 1."""
+        """From 0 to 1. Under 0.5 the status is ``review``."""
         if self.scan.doubts:
             return min(self.verdict.confidence, _UNCONFIRMED)
         return self.verdict.confidence
 
     @property
-    def status(self) -> Literal["ok", "review"]:
-        """Whether the outline needs a look before it is used."""
-        return "review" if self.verdict.doubts or self.scan.doubts else "ok"
+    def status(self) -> Status:
+        """Either ``"ok"``, or ``"review"`` if it needs a look before it is used."""
+        return Status.REVIEW if self.verdict.doubts or self.scan.doubts else Status.OK
 
     @property
     def message(self) -> str:
@@ -104,7 +122,7 @@ class Result:
         return " ".join(sentences)
 
     @cached_property
-    def calipers(self) -> dict[str, Array]:
+    def calipers(self) -> dict[str, IndexPoints]:
         """The two ends (2, ndim) of the mask's width, its height and a volume's length."""
         if self.view is None or self.scan.kind is Kind.CINE:
             return {}
@@ -116,7 +134,7 @@ class Result:
         return measure(self.mask, self.scan, self.calipers)
 
     @property
-    def doubtful_places(self) -> Array:
+    def doubtful_places(self) -> IndexPoints:
         """The vertices (n, ndim) that the scan shows, from the most uncertain to the least."""
         order = np.argsort(-self.uncertainty[self.seen], kind="stable")
         return self.outline.vertices[self.seen][order]
@@ -126,21 +144,57 @@ class Result:
         return f"{', '.join(filter(None, parts))}. {self.message}".strip()
 
     def refit(self, pins: ArrayLike) -> "Result":
-        """Bend the outline through all `pins` (n, ndim), as array indices. Other edits stay."""
+        """Bend the outline through some pins. The result's other edits stay.
+
+        Parameters
+        ----------
+        pins : (n, ndim) array
+            All the pins, as array indices, in place of any earlier ones.
+
+        Returns
+        -------
+        Result
+
+        Examples
+        --------
+        >>> import napari_trusseg as ts
+        >>> result = ts.segment(ts.simulate(0, (192, 256)).scan)
+        >>> pinned = result.refit(result.outline.vertices[:2] + 3)
+        >>> len(pinned.edits.pins)
+        2
+        """
         return self.edited(replace(self.edits, pins=as_pins(pins, self.scan)))
 
     def edited(self, edits: Edits) -> "Result":
-        """Return the automatic result with `edits`, in place of any that this one has."""
-        result = self._refit(edits)
-        return replace(
-            result, model=result.model or self.model, method=result.method or self.method
-        )
+        """Apply edits to the automatic result, in place of any that this one has.
 
-    def with_mask(self, mask: Mask) -> "Result":
-        """Return the result with whatever painting turns its mask into `mask`."""
-        same = np.array_equal(mask, self.mask)
-        return self if same else self.edited(self.edits.with_painting(self.mask, mask))
+        Parameters
+        ----------
+        edits : Edits
 
-    def _outline_at(self, index: int) -> Contour | Contours | Surface:
+        Returns
+        -------
+        Result
+        """
+        return self.refitter(edits)
+
+    def with_mask(self, mask: ArrayLike) -> "Result":
+        """Add whatever painting turns this result's mask into another.
+
+        Parameters
+        ----------
+        mask : array
+            Of the scan's shape, and not 0 on the gland.
+
+        Returns
+        -------
+        Result
+        """
+        painted = np.asarray(mask) != 0
+        if np.array_equal(painted, self.mask):
+            return self
+        return self.edited(self.edits.with_painting(self.mask, painted))
+
+    def _outline_at(self, index: int) -> Outline:
         vertices = self.history[index] if self.history else np.empty((0, self.mask.ndim))
-        return OUTLINES[self.scan.kind](vertices)
+        return _OUTLINES[self.scan.kind](vertices)

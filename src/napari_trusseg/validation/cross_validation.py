@@ -1,7 +1,7 @@
 """Scoring the method on patients that it was not trained on."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
@@ -10,12 +10,14 @@ from napari_trusseg.data.cases import Case, by_patient
 from napari_trusseg.data.geometry import Kind
 from napari_trusseg.errors import TrussegError, naming, warn
 from napari_trusseg.measure.agreement import Agreement, compare, compare_thirds, dice
-from napari_trusseg.models.model import METHODS, Model, built_in_model, check_method
-from napari_trusseg.models.training import fewest_cases, training
-from napari_trusseg.numerics.arrays import Array
+from napari_trusseg.methods.registry import method_named
+from napari_trusseg.models.model import Model, built_in_model, check_method
+from napari_trusseg.models.training import check_trainable, fewest_cases, methods_to_train, training
+from napari_trusseg.numerics.arrays import Array, Mask
 from napari_trusseg.pipeline.segmentation import segment
 from napari_trusseg.progress import Progress, Work, as_part, finish
 from napari_trusseg.results.result import Result
+from napari_trusseg.results.verdict import Status
 from napari_trusseg.settings import Settings
 from napari_trusseg.validation.pinning import pin_worst_misses
 
@@ -24,14 +26,36 @@ SEEN_PATIENTS = (
     "Every fold starts from a model that may have been trained on its held-out patients, so this "
     "score may be too high. For a fair one, start from the built-in model."
 )
-_BLIND_SHAPES = {2: (256, 256), 3: (64, 128, 128)}
+_BLIND_SHAPES = {2: (256, 256), 3: (64, 128, 128)}  # the grid on which true masks are averaged
+_TRAINING_SHARE = 0.85  # of a fold's work
+_POOR_DICE = 0.8
+_GOOD_DICE = 0.9
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Score:
-    """How one held-out case fared, beside the Dice of its pose alone and of a blind guess.
+    """How one held-out case fared.
 
-    A frame has no `thirds`, and `pinned_dice` is None unless pins were asked for.
+    Attributes
+    ----------
+    case : Case
+    fold : int
+        From 0.
+    result : Result
+    agreement : Agreement
+        Of the result with the case's mask.
+    thirds : dict of str to Agreement
+        The same for each third of a volume's gland. A frame has none.
+    pose_dice : float
+        That of the initial outline.
+    blind_dice : float
+        That of the mean of the fold's training masks, which never looks at the image.
+    pinned_dice : float or None
+        That after the pins, if any were asked for.
+
+    See Also
+    --------
+    cross_validate : Makes them.
     """
 
     case: Case
@@ -52,10 +76,38 @@ def cross_validate(
     base: Model | None = None,
     pins: int = 0,
 ) -> list[Score]:
-    """Score every case. Patients are sorted by name, and patient i is in fold i mod `folds`.
+    """Score a method on each patient, after training it on the others.
 
-    With a `base`, each fold adapts it. With `pins`, each result is also scored once so many pins
-    have been put at its worst misses.
+    Parameters
+    ----------
+    cases : iterable of Case
+        Frames or volumes. A `method` for one kind leaves out the other.
+    folds : int, optional
+        Patients are sorted by name, and patient i is in fold i mod `folds`.
+    method : str, optional
+        By default the most accurate that the settings train.
+    settings : Settings, optional
+    base : Model, optional
+        A model that each fold adapts.
+    pins : int, optional
+        Score each result again, once so many pins have been put at its worst misses.
+
+    Returns
+    -------
+    list of Score
+        In the order of the cases.
+
+    Raises
+    ------
+    TrussegError
+        If there are too few patients for the folds.
+
+    Examples
+    --------
+    >>> import napari_trusseg as ts
+    >>> cases = [ts.simulate(seed, (192, 256)) for seed in range(4)]
+    >>> [score.fold for score in ts.cross_validate(cases, folds=2, method="mrf")]
+    [0, 1, 0, 1]
     """
     if may_have_seen_patients(base):
         warn(SEEN_PATIENTS)
@@ -71,45 +123,37 @@ def cross_validation(
     pins: int = 0,
 ) -> Work[list[Score]]:
     """Do the work of `cross_validate`, reporting progress."""
-    check_method(method)
-    cases = [case for case in cases if method is None or case.scan.kind in METHODS[method]] or cases
-    if len({case.mask.ndim for case in cases}) > 1:
-        raise TrussegError(
-            "Frames and volumes are scored apart. Give one kind, or the method mrf or texture."
-        )
-    for case in cases:
-        with naming(case.name):
-            check_method(method, case.scan)
-    only = method or ("learned" if not settings or settings.network.training_steps else None)
-    scores = []
-    for fold, (taught, held_out) in enumerate(split(cases, folds, fewest_cases(base))):
-        title, middle = f"Fold {fold + 1}: ", (fold + 0.85) / folds
-        work = training(taught, settings, base, only)
-        model = yield from as_part(work, title, fold / folds, middle)
-        common = _BLIND_SHAPES[taught[0].mask.ndim]
-        mean_mask = np.mean([_stretched(case.whole_mask, common) for case in taught], axis=0)
+    cases = _cases_for(method, cases)
+    splits = split(cases, folds, fewest_cases(base))
+    settings = settings or (base.settings if base else Settings())
+    method = methods_to_train(cases[0].scan.kind, settings, base, only=method)[0].name
+
+    scores = {}
+    for fold, (training_cases, held_out) in enumerate(splits):
+        title = f"Fold {fold + 1}: "
+        trained_at = (fold + _TRAINING_SHARE) / folds
+        work = training(training_cases, settings, base, only=method)
+        model = yield from as_part(work, title, fold / folds, trained_at)
+        mean_mask = _mean_mask(training_cases)
         for case in held_out:
-            yield Progress(f"{title}Segmenting {case.name}", middle)
+            yield Progress(f"{title}Segmenting {case.name}", trained_at)
             result = segment(case.scan, model, method)
-            scores.append(_score(case, fold, result, mean_mask, pins))
-    order = {case: number for number, case in enumerate(cases)}
-    return sorted(scores, key=lambda score: order[score.case])
+            scores[case] = _score(case, fold, result, mean_mask, pins)
+    return [scores[case] for case in cases]
 
 
 def may_have_seen_patients(base: Model | None) -> bool:
     """Tell whether folds that adapt `base` may leak. A model does not record whom it has seen."""
-    return base is not None and replace(base, card=built_in_model().card).fingerprint != (
-        built_in_model().fingerprint
-    )
+    return base is not None and base.learning != built_in_model().learning
 
 
 def describe_reviews(scores: Sequence[Score]) -> str:
     """Say how many of the poor results, and of the good ones, are marked for review."""
-    poor = [score.result.status for score in scores if score.agreement.dice < 0.8]
-    good = [score.result.status for score in scores if score.agreement.dice > 0.9]
+    poor = [score.result.status for score in scores if score.agreement.dice < _POOR_DICE]
+    good = [score.result.status for score in scores if score.agreement.dice > _GOOD_DICE]
     return (
-        f"Marked for review: {poor.count('review')} of {len(poor)} under 0.80 Dice, "
-        f"and {good.count('review')} of {len(good)} over 0.90."
+        f"Marked for review: {poor.count(Status.REVIEW)} of {len(poor)} under {_POOR_DICE:.2f} "
+        f"Dice, and {good.count(Status.REVIEW)} of {len(good)} over {_GOOD_DICE:.2f}."
     )
 
 
@@ -124,24 +168,55 @@ def split(
         raise TrussegError(
             f"Too few cases: {folds} folds need {folds} patients, and there are {len(patients)}."
         )
-    held_out = [[case for own in patients[fold::folds] for case in own] for fold in range(folds)]
-    if len(cases) - max(map(len, held_out)) < fewest:
-        raise TrussegError(f"Too few cases: each fold needs {fewest} others to train on.")
-    return [([case for case in cases if case not in held], held) for held in held_out]
+    splits = []
+    for fold in range(folds):
+        held_out = [case for own in patients[fold::folds] for case in own]
+        training_cases = [case for case in cases if case not in held_out]
+        if len(training_cases) < fewest:
+            raise TrussegError(f"Too few cases: each fold needs {fewest} others to train on.")
+        splits.append((training_cases, held_out))
+    return splits
+
+
+def _cases_for(method: str | None, cases: Sequence[Case]) -> Sequence[Case]:
+    """Keep the cases that a method takes, which must all be of one kind."""
+    if method:
+        kinds = method_named(method).kinds
+        cases = [case for case in cases if case.scan.kind in kinds] or cases
+    if len({case.mask.ndim for case in cases}) > 1:
+        raise TrussegError(
+            "Frames and volumes are scored apart. Give one kind, or the method mrf or texture."
+        )
+    for case in cases:
+        check_trainable(case)
+        with naming(case.name):
+            check_method(method, case.scan)
+    return cases
 
 
 def _score(case: Case, fold: int, result: Result, mean_mask: Array, pins: int) -> Score:
-    truth, spacing, thirds = case.whole_mask, case.scan.spacing, {}
+    truth = case.whole_mask
+    spacing = case.scan.spacing
+    thirds = {}
     if case.scan.kind is Kind.VOLUME and result.view:
         thirds = compare_thirds(result.mask, truth, spacing, result.view.probe.slice_axis)
-    pose, blind = result.initial.to_mask(truth.shape), _stretched(mean_mask, truth.shape) > 0.5
-    agreement = compare(result.mask, truth, spacing)
-    pinned = dice(pin_worst_misses(result, truth, pins).mask, truth) if pins else None
     return Score(
-        case, fold, result, agreement, thirds, dice(pose, truth), dice(blind, truth), pinned
+        case=case,
+        fold=fold,
+        result=result,
+        agreement=compare(result.mask, truth, spacing),
+        thirds=thirds,
+        pose_dice=dice(result.initial.to_mask(truth.shape), truth),
+        blind_dice=dice(_stretched(mean_mask, truth.shape) > 0.5, truth),
+        pinned_dice=dice(pin_worst_misses(result, truth, pins).mask, truth) if pins else None,
     )
 
 
-def _stretched(mask: Array, shape: tuple[int, ...]) -> Array:
+def _mean_mask(cases: Sequence[Case]) -> Array:
+    shape = _BLIND_SHAPES[cases[0].mask.ndim]
+    return np.mean([_stretched(case.whole_mask, shape) for case in cases], axis=0)
+
+
+def _stretched(mask: Mask | Array, shape: tuple[int, ...]) -> Array:
     factors = np.divide(shape, mask.shape)
     return ndimage.zoom(mask.astype(np.float32), factors, order=1, mode="nearest", grid_mode=True)

@@ -8,9 +8,9 @@ from scipy import ndimage
 import napari_trusseg as ts
 from napari_trusseg.measure.agreement import dice
 from napari_trusseg.methods.examples import prepare
-from napari_trusseg.methods.learned.augmentation import draw_examples
-from napari_trusseg.methods.learned.method import _training_sample
-from napari_trusseg.methods.learned.pictures import PICTURE_MM, as_truth
+from napari_trusseg.methods.learned.augmentation import Augmenter
+from napari_trusseg.methods.learned.method import training_sample
+from napari_trusseg.methods.learned.pictures import WINDOW
 from napari_trusseg.numerics.sampling import Raster, grid_points
 from napari_trusseg.pose.starts import starts_in
 from napari_trusseg.progress import finish
@@ -29,9 +29,9 @@ def test_it_is_the_default_and_its_deformation_improves_its_pose(request, kind):
 
 
 def test_augmentation_moves_a_picture_and_its_truth_together():
-    gland = np.hypot(*np.moveaxis((PICTURE_MM - [30, 12]) / [15, 22], -1, 0)) < 1
-    pictures, truths = 255.0 * gland[None], as_truth(gland[None].astype(float))
-    images, answers = draw_examples(pictures, truths, 1, np.random.default_rng(3))
+    gland = np.hypot(*np.moveaxis((WINDOW.grid - [30, 12]) / [15, 22], -1, 0)) < 1
+    pictures, truths = 255.0 * gland[None], WINDOW.as_truth(gland[None].astype(float))
+    images, answers = Augmenter(WINDOW, pictures, truths, 1)(np.random.default_rng(3))
     for image, answer in zip(images, answers, strict=True):
         assert dice(ndimage.binary_erosion(image[..., 0] > -1.49), answer > 0.5) > 0.9
     assert len({round(ndimage.center_of_mass(answer)[1]) // 24 for answer in answers}) == 2
@@ -47,16 +47,14 @@ def test_a_start_covers_a_region_that_the_network_is_unsure_of(circle):
 def test_slices_past_a_flat_end_of_a_mask_are_not_taught_as_empty(volume):
     middle = int(volume.mask.sum(axis=(1, 2)).argmax())
     cut = replace(volume, mask=volume.mask & (np.arange(60) < middle + 5)[:, None, None])
-    whole, part = (len(_training_sample(e)[0]) for e in finish(prepare([volume, cut], None))[1])
+    whole, part = (
+        len(training_sample(e, WINDOW)[0]) for e in finish(prepare([volume, cut], None))[1]
+    )
     assert whole - part >= 5
 
 
-def test_one_outline_teaches_the_built_in_model_the_users_own_convention(phantoms):
-    def wider(case):
-        outside = ndimage.distance_transform_edt(~case.mask, case.scan.spacing)
-        return replace(case, mask=outside < 3)
-
-    base, (taught, *others) = ts.built_in_model(), map(wider, phantoms)
+def test_one_outline_teaches_the_built_in_model_the_users_own_convention(phantoms, widened):
+    base, (taught, *others) = ts.built_in_model(), map(widened, phantoms)
     adapted = ts.train([taught], base=base)
     before, after = (
         np.mean([dice(ts.segment(case.scan, model).mask, case.mask) for case in others])
@@ -64,8 +62,12 @@ def test_one_outline_teaches_the_built_in_model_the_users_own_convention(phantom
     )
     assert after > before + 0.025
     assert (adapted.card.cases, adapted.card.base) == (1, base.fingerprint)
-    assert adapted.learned_volumes is base.learned_volumes
-    assert adapted.mrf is base.mrf
+    np.testing.assert_array_equal(
+        *(model.network_for("volume").network.weights for model in (adapted, base))
+    )
+    np.testing.assert_array_equal(
+        *(model.methods_for("frame")["mrf"].templates for model in (adapted, base))
+    )
 
 
 def test_a_base_that_cannot_be_adapted_is_refused(model, volumes, phantoms):

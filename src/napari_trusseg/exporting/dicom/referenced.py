@@ -26,7 +26,8 @@ from napari_trusseg.io.dicom.derived import Turn, frame_uid
 from napari_trusseg.io.dicom.files import frames_in
 from napari_trusseg.io.stamp import Stamp
 from napari_trusseg.numerics.arrays import Array
-from napari_trusseg.results.findings import NOTICE, Findings
+from napari_trusseg.results.findings import Findings
+from napari_trusseg.results.provenance import NOTICE
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,8 @@ from napari_trusseg import colours
 from napari_trusseg.exporting.dicom.identity import decimals, item, new_instance, study_of
 from napari_trusseg.exporting.dicom.referenced import Referenced, reference_to
 from napari_trusseg.numerics.arrays import Mask
-from napari_trusseg.results.findings import EXPANDED, GLAND, NOTICE, Findings
+from napari_trusseg.results.findings import EXPANDED, GLAND, Findings
+from napari_trusseg.results.provenance import NOTICE
 from napari_trusseg.shapes.tracing import trace_keyholed
 
 _STUDY_CLASS = UID("1.2.840.10008.3.1.2.3.1")  # retired, but what planning systems expect here

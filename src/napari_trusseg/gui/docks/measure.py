@@ -8,12 +8,13 @@ from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QCheckBox, QComboBox, QFormLayout, QGridLayout, QVBoxLayout, QWidget
 
 from napari_trusseg.errors import TrussegError
+from napari_trusseg.exporting.formats import FORMATS
 from napari_trusseg.gui.images.scans import scan_of
 from napari_trusseg.gui.layers.structures import structure_layer
 from napari_trusseg.gui.session import preferences
-from napari_trusseg.gui.session.final import final_findings
 from napari_trusseg.gui.session.measure_layers import MeasureLayers
 from napari_trusseg.gui.session.sketching import line_in, start_line
+from napari_trusseg.gui.session.slicing import go_to_slice, slice_across
 from napari_trusseg.gui.widgets.details_form import DetailsForm
 from napari_trusseg.gui.widgets.dock import Dock
 from napari_trusseg.gui.widgets.fold import Fold
@@ -22,15 +23,6 @@ from napari_trusseg.gui.widgets.saving import export, ticked_formats
 from napari_trusseg.measure.size import Measures, length_mm
 
 _DIAMETERS = ("width", "height", "length")
-_FORMATS = {
-    "mask": ("Mask", "On the scan's own grid."),
-    "html": ("Report", "One HTML page with the overlay and the measures."),
-    "png": ("Overlay", "A picture of the outline over the scan."),
-    "csv": ("Contours", "As CSV, in array indices and in mm."),
-    "stl": ("STL", "A volume's surface, in mm."),
-    "rtstruct": ("RTSTRUCT", "A DICOM structure set, with the margin and your structures."),
-    "seg": ("DICOM SEG", "A DICOM segmentation, with the margin and your structures."),
-}
 
 
 class MeasureDock(Dock):
@@ -40,22 +32,19 @@ class MeasureDock(Dock):
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
-        self._stale, self._turns = True, cycle(_DIAMETERS)
+        self._stale = True
+        self._turns = cycle(_DIAMETERS)
         self._layers = MeasureLayers.of(self.session)
-        self.table, self.by_hand, self.details = plain_label(), plain_label(), DetailsForm(self)
+        self.table = plain_label()
+        self.by_hand = plain_label()
+        self.details = DetailsForm(self)
         psa = QFormLayout()
         psa.addRow("PSA", self.details.psa)
         self.body.addWidget(self.table)
         self.body.addLayout(psa)
-        self.body.addLayout(
-            self.buttons(
-                (
-                    "Next caliper",
-                    "Go to the slice of the width, height or length.",
-                    self._next_caliper,
-                ),
-                ("Export...", "Write the ticked formats to a folder.", partial(export, self)),
-            )
+        self.add_buttons(
+            ("Next caliper", "Go to the slice of the width, height or length.", self._next_caliper),
+            ("Export...", "Write the ticked formats to a folder.", partial(export, self)),
         )
         self.body.addLayout(self._format_boxes())
         self.body.addWidget(Fold("Patient's sides", self.details.sides))
@@ -94,31 +83,32 @@ class MeasureDock(Dock):
         self.update()
 
     def _format_boxes(self) -> QGridLayout:
-        grid, self.formats = QGridLayout(), {}
-        for number, (kind, (label, tip)) in enumerate(_FORMATS.items()):
-            box = self.formats[kind] = QCheckBox(
-                label, toolTip=tip, checked=kind in ticked_formats()
-            )
+        grid = QGridLayout()
+        self.formats: dict[str, QCheckBox] = {}
+        for number, each in enumerate(FORMATS.values()):
+            box = QCheckBox(each.label, toolTip=each.about, checked=each.name in ticked_formats())
             box.toggled.connect(self._remember_formats)
             grid.addWidget(box, *divmod(number, 2))
+            self.formats[each.name] = box
         return grid
 
     def _remember_formats(self) -> None:
-        preferences.remember(
-            "formats", " ".join(k for k, box in self.formats.items() if box.isChecked())
-        )
+        ticked = [name for name, box in self.formats.items() if box.isChecked()]
+        preferences.remember("formats", " ".join(ticked))
 
     def _structures_page(self) -> QWidget:
         self.structure = QComboBox(editable=True, toolTip="The structure's name in DICOM exports.")
         self.structure.addItems(["Urethra", "Rectum", "Bladder"])
         row = self.buttons(("Draw", "Paint this structure, on a layer of its own.", self._draw))
         row.insertWidget(0, self.structure, stretch=1)
-        (page := QWidget()).setLayout(row)
+        page = QWidget()
+        page.setLayout(row)
         return page
 
     def _draw(self) -> None:
         layer = structure_layer(self.session.board(), self.structure.currentText().strip())
-        self.session.layers.selection.active, layer.mode = layer, "paint"
+        self.session.layers.selection.active = layer
+        layer.mode = "paint"
         self.job.say(
             "Paint it. In a volume, the slices between those that you paint are filled in."
         )
@@ -157,23 +147,18 @@ class MeasureDock(Dock):
         self.by_hand.setText(_listed(words | {"On": frames}) if words else "")
 
     def _next_caliper(self) -> None:
-        result, image, dims = (
-            final_findings(self.session).result,
-            self.session.image,
-            self.session.dims,
-        )
-        if not (result.calipers and result.view and image is not None):
+        result = self.session.corrections().result
+        calipers = result.calipers
+        if not (calipers and result.view):
             raise TrussegError(
                 "There are no calipers, as the mask is empty or this is a cine loop."
             )
-        name = next(name for name in self._turns if name in result.calipers)
-        if image.ndim == 3:
-            across = abs(result.calipers["width"][1] - result.calipers["width"][0]).argmax()
-            axis = int(across) if name == "length" else result.view.probe.slice_axis
-            place, axis = image.data_to_world(result.calipers[name][0])[axis], axis + dims.ndim - 3
-            flat = [n for n in range(dims.ndim - 3, dims.ndim) if n != axis]
-            dims.order = (*range(dims.ndim - 3), axis, *flat)
-            dims.set_point(axis, place)
+        name = next(name for name in self._turns if name in calipers)
+        if "length" in calipers:
+            lateral_axis = int(abs(calipers["width"][1] - calipers["width"][0]).argmax())
+            axis = lateral_axis if name == "length" else result.view.probe.slice_axis
+            slice_across(self.session.dims, axis)
+            go_to_slice(self.session.dims, self.session.board().image, axis, calipers[name][0])
         self.job.say(f"Showing the {name}.")
 
 

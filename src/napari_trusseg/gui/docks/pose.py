@@ -1,27 +1,21 @@
 """The Pose dock: from the probe to the initial contour."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from napari_trusseg.data.geometry import Kind
+from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.gui.layers.drawings import PROBE
 from napari_trusseg.gui.session.runs import Run
+from napari_trusseg.gui.session.slicing import go_to_slice
 from napari_trusseg.gui.widgets.dock import Dock
 from napari_trusseg.gui.widgets.job import plain_label
-from napari_trusseg.gui.widgets.settings_panel import SettingsPanel
-from napari_trusseg.methods.steps import (
-    BoundaryStep,
-    PoseStep,
-    ProbeStep,
-    StartsStep,
-    Step,
-    StripsStep,
-    TissueMapStep,
-)
-
-_OWN_STEPS = (ProbeStep, StripsStep, TissueMapStep, BoundaryStep, StartsStep, PoseStep)
+from napari_trusseg.gui.widgets.settings_panel import MethodSettings
+from napari_trusseg.methods.steps import PoseStep, ProbeStep, Stage, Step
+from napari_trusseg.probe.view import View
 
 
 class PoseDock(Dock):
@@ -30,17 +24,13 @@ class PoseDock(Dock):
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
         self.parameters = plain_label()
-        self.settings = SettingsPanel(self.session, "pose", methods=("mrf", "texture"))
-        self.learned_settings = SettingsPanel(self.session, "learned", methods=("learned",))
-        self.body.addLayout(
-            self.buttons(
-                ("Run", "Place the mean shape, from the probe as you left it.", self.run),
-                ("Find probe again", "Set aside a probe that you moved, and run.", self.find_probe),
-            )
+        self.settings = MethodSettings(self.session, Stage.POSE)
+        self.add_buttons(
+            ("Run", "Place the mean shape, from the probe as you left it.", self.run),
+            ("Find probe again", "Set aside a probe that you moved, and run.", self.find_probe),
         )
         self.body.addWidget(self.parameters)
         self.body.addWidget(self.settings)
-        self.body.addWidget(self.learned_settings)
 
     def run(self) -> None:
         """Estimate the pose."""
@@ -48,9 +38,11 @@ class PoseDock(Dock):
         if run.scan.kind is Kind.CINE:
             raise TrussegError("Each frame of a cine loop has its own pose. Press Segment.")
         self.parameters.clear()
-        self.job.start(
-            run.advance(_OWN_STEPS, (PoseStep,)), lambda last: self._finish(run, last), run.show
+        work = run.advance(
+            is_shown=lambda step: step.stage is Stage.POSE,
+            is_last=lambda step: isinstance(step, PoseStep),
         )
+        self.job.start(work, partial(self._finish, run), run.show)
 
     def find_probe(self) -> None:
         """Estimate the pose from the probe that the pixels show."""
@@ -70,35 +62,36 @@ class PoseDock(Dock):
         if self.session.image is not run.board.image:
             self.job.say(self.session.about(run.board, "The pose is placed."))
             return
-        # Without calibration the probe frame's mm are a guess, so lengths are shown in pixels.
-        in_pixels = np.abs(last.frame.steps[-2:]).max()
-        lengths, unit = last.pose.translation * in_pixels, "pixels"
-        if run.scan.spacing:
-            mm = np.abs(last.frame.steps * run.scan.spacing).max(axis=1)
-            lengths, unit = last.pose.translation * mm, "mm"
-        lines = [
-            f"Probe: {first.view}\n",
-            f"Scale across (sx): {last.pose.scales[-1]:.2f}",
-            f"Scale in depth (sy): {last.pose.scales[-2]:.2f}",
-            f"Offset from the probe's axis (tx): {lengths[-1]:.1f} {unit}",
-            f"Distance from the probe (ty): {lengths[-2]:.1f} {unit}",
-            f"Tilt: {last.pose.degrees:.0f}°",
-        ]
-        if run.scan.kind is Kind.VOLUME:
-            axis = first.view.probe.slice_axis
-            self._show_probes_slice(run, axis)
-            along = last.frame.to_scan(last.vertices)[:, axis]
-            lines += [
-                f"Scale along the probe: {last.pose.scales[0]:.2f}",
-                f"From slice {along.min():.0f} to {along.max():.0f} of axis {axis}",
-            ]
-        self.parameters.setText("\n".join(lines))
+        self.parameters.setText(_describe(last, first.view, run.scan))
+        probe = run.board.layer(PROBE)
+        if run.scan.kind is Kind.VOLUME and probe is not None and len(probe.data):
+            go_to_slice(self.session.dims, probe, first.view.probe.slice_axis, probe.data[-1])
         self.job.say(
             "To correct the probe or the initial contour, select its layer, and drag it with "
             "napari's select or transform tool."
         )
 
-    def _show_probes_slice(self, run: Run, axis: int) -> None:
-        dims, probe = self.session.dims, run.board.layer(PROBE)
-        if probe is not None and len(probe.data):
-            dims.set_point(dims.ndim - 3 + axis, probe.data_to_world(probe.data[-1])[axis])
+
+def _describe(step: PoseStep, view: View, scan: Scan) -> str:
+    """List the pose's parameters, under the names that Vafaie gives them."""
+    pose, frame = step.pose, step.frame
+    if scan.spacing:
+        unit = "mm"
+        offsets = pose.translation * np.abs(frame.steps * scan.spacing).max(axis=1)
+    else:  # the probe frame's mm are then a guess
+        unit = "pixels"
+        offsets = pose.translation * np.abs(frame.steps[-2:]).max()
+    lines = [
+        f"Probe: {view}\n",
+        f"Scale across (sx): {pose.scales[-1]:.2f}",
+        f"Scale in depth (sy): {pose.scales[-2]:.2f}",
+        f"Offset from the probe's axis (tx): {offsets[-1]:.1f} {unit}",
+        f"Distance from the probe (ty): {offsets[-2]:.1f} {unit}",
+        f"Tilt: {pose.degrees:.0f}°",
+    ]
+    if scan.kind is Kind.VOLUME:
+        axis = view.probe.slice_axis
+        along = frame.to_scan(step.vertices)[:, axis]
+        lines.append(f"Scale along the probe: {pose.scales[0]:.2f}")
+        lines.append(f"From slice {along.min():.0f} to {along.max():.0f} of axis {axis}")
+    return "\n".join(lines)

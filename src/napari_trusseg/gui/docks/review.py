@@ -1,40 +1,37 @@
 """The Review dock: an output folder's results from the least confident, saved as it goes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
-import numpy as np
-from qtpy.QtWidgets import QListWidget
+from qtpy.QtWidgets import QListWidget, QListWidgetItem
 
-from napari_trusseg.cohort.folder import Folder
-from napari_trusseg.cohort.record import Record
 from napari_trusseg.data.cases import Case
-from napari_trusseg.data.geometry import Kind
+from napari_trusseg.document.filing import Filing
+from napari_trusseg.document.review_queue import ReviewQueue
+from napari_trusseg.document.scan_document import ScanDocument
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.gui.layers.board import Board
-from napari_trusseg.gui.layers.structures import structure_layer
-from napari_trusseg.gui.session.final import final_findings
+from napari_trusseg.gui.session.slicing import show_gland
 from napari_trusseg.gui.widgets.dialogs import ask_for_folder
 from napari_trusseg.gui.widgets.dock import Dock
 from napari_trusseg.gui.widgets.job import plain_label
 from napari_trusseg.gui.widgets.pin_tool import start_pinning
-from napari_trusseg.gui.widgets.saving import recipe_for, save_case
 from napari_trusseg.progress import Progress, Work
-from napari_trusseg.results.findings import Findings
+from napari_trusseg.results.verdict import Status
 
 _MODEL_IS_GONE = "Its model is not in the folder, so a new pin refits it with the built-in one."
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Open:
-    """The case on the screen, and the findings that are safe on the disk."""
+    """The case on the screen."""
 
-    place: int
     board: Board
-    saved: Findings
-    exported: bool = True
+    document: ScanDocument
+    filing: Filing
 
 
 class ReviewDock(Dock):
@@ -46,46 +43,46 @@ class ReviewDock(Dock):
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
         self._reset_view = napari_viewer.reset_view
-        self._folder, self._records = Folder(Path()), list[Record]()
+        self._queue: ReviewQueue | None = None
         self._open: _Open | None = None
+        self._remarks: list[str] = []
+        """What saving the last case had to say, which is shown with the next."""
         self.summary = plain_label()
         self.cases = QListWidget(toolTip="Confidence, name and state. Double-click to open one.")
-        self.cases.itemActivated.connect(
-            lambda item: self.attempt(lambda: self._go(self.cases.row(item)))
+        self.cases.itemActivated.connect(self._go_to_item)
+
+        self.add_buttons(
+            ("Open folder...", "Review what `trusseg segment` or Export wrote.", self._ask)
         )
-        self.body.addLayout(
-            self.buttons(
-                ("Open folder...", "Review what `trusseg segment` or Export wrote.", self._ask)
-            )
+        self.add_buttons(
+            ("Accept", "Save this outline as right, and go on.", partial(self._next, accept=True)),
+            ("Fix", "Pin the true boundary.", partial(start_pinning, self)),
+            ("Next", "Go on, and leave this one undecided.", partial(self._next, accept=False)),
         )
-        self.body.addLayout(
-            self.buttons(
-                ("Accept", "Save this outline as right, and go on.", lambda: self._next(True)),
-                ("Fix", "Pin the true boundary.", lambda: start_pinning(self)),
-                ("Next", "Go on, and leave this one undecided.", lambda: self._next(False)),
-            )
-        )
-        self.body.addLayout(
-            self.buttons(
-                ("Add accepted to training", "List every accepted case for training.", self._teach)
-            )
+        self.add_buttons(
+            ("Add accepted to training", "List every accepted case.", self._add_to_training)
         )
         self.body.addWidget(self.summary)
         self.body.addWidget(self.cases, stretch=1)
         self.session.touched.connect(lambda: self.attempt(self._save_edits))
         self.session.corrected.connect(self._tell)
 
+    @property
+    def queue(self) -> ReviewQueue:
+        """The cases of the folder that is open."""
+        if self._queue is None:
+            raise TrussegError("Open an output folder first.")
+        return self._queue
+
     def open(self, path: Path) -> None:
         """List an output folder, and show its least confident case that is not yet accepted."""
-        folder = Folder(path.absolute())
-        if not folder.records():
-            raise TrussegError(f"{path}: This has no results. Run `trusseg segment --out` into it.")
+        ReviewQueue(path)  # which refuses a folder with no results, before the open case is left
 
         def show_folder() -> None:
             self._close()
-            self._folder, self._records = folder, folder.records()
+            self._queue = ReviewQueue(path)
             self._list()
-            self._open_case(self._undecided_after(-1) or 0)
+            self._open_case(self.queue.next_undecided() or 0)
 
         self._leave(accept=False, then=show_folder)
 
@@ -94,86 +91,76 @@ class ReviewDock(Dock):
             self.open(path)
 
     def _next(self, accept: bool) -> None:
-        if not self._records:
-            raise TrussegError("Open an output folder first.")
-        place = self._open.place if self._open else self.cases.currentRow()
-        self._go(self._undecided_after(place), accept)
+        self._go(self.queue.next_undecided(), accept)
 
-    def _undecided_after(self, place: int) -> int | None:
-        later = [*range(place + 1, len(self._records)), *range(place)]
-        return next((n for n in later if self._records[n].review != "accepted"), None)
+    def _go_to_item(self, item: QListWidgetItem) -> None:
+        self.attempt(lambda: self._go(self.cases.row(item), accept=False))
 
-    def _go(self, place: int | None, accept: bool = False) -> None:
+    def _go(self, place: int | None, accept: bool) -> None:
         """Leave the case that is open, and open another."""
         if not self.job.busy:
-            self._leave(accept, then=lambda: self._open_case(place))
+            self._leave(accept, then=partial(self._open_case, place))
 
     def _leave(self, accept: bool, then: Callable[[], object]) -> None:
         """Write the files of the open case if they are behind, and `then` go on."""
         self._save_edits()
-        case, folder = self._open, self._folder
-        if accept and case is None:
-            raise TrussegError("No case is open. Press Next.")
-        if accept and case and self.session.image is not case.board.image:
-            self.session.layers.selection.active = case.board.image
-            raise TrussegError("Another scan was showing. This is the case: look, and press again.")
-        if case is None or (case.exported and not accept):
+        case = self._open
+        if accept:
+            self._require_showing(case)
+        if case is None or not (accept or case.filing.is_behind):
             then()
             return
-        record, findings = self._records[case.place], case.saved
 
-        def work() -> Work[Record]:
+        def saving() -> Work[list[str]]:
             yield Progress("Saving", 0.2)
-            present = folder.record(record.stem) or record
-            reviewed = replace(present, review="accepted" if accept else "corrected")
-            return save_case(folder, reviewed, findings, keep=False)
+            return case.filing.conclude(case.document.model, accept)
 
-        def finish(saved: Record) -> None:
-            self._records[case.place] = saved
-            case.exported = case.saved is findings
-            self._list()
+        def finish(remarks: list[str]) -> None:
+            self._remarks = remarks
+            self._follow(case.filing)
             then()
 
-        self.job.start(work(), finish, may_cancel=False)
+        self.job.start(saving(), finish, may_cancel=False)
+
+    def _require_showing(self, case: _Open | None) -> None:
+        if case is None:
+            raise TrussegError("No case is open. Press Next.")
+        if self.session.image is not case.board.image:
+            self.session.layers.selection.active = case.board.image
+            raise TrussegError("Another scan was showing. This is the case: look, and press again.")
 
     def _open_case(self, place: int | None) -> None:
         if place is None:
-            self.job.say("There is no other case left to review.")
+            self._say("There is no other case left to review.")
             return
-        folder, listed = self._folder, self._records[place]
+        folder, record = self.queue.folder, self.queue.records[place]
 
-        def work() -> Work[tuple[Record, Findings] | TrussegError]:
-            yield Progress(f"Opening {listed.name}", 0.6)
+        def opening() -> Work[ScanDocument | TrussegError]:
+            yield Progress(f"Opening {record.name}", 0.6)
             try:
-                return folder.reopen(folder.record(listed.stem) or listed)
+                return ScanDocument.of_case(folder, record)
             except TrussegError as error:
                 return error
 
-        self.job.start(work(), lambda opened: self._show(place, opened))
+        self.job.start(opening(), partial(self._show, place))
 
-    def _show(self, place: int, opened: tuple[Record, Findings] | TrussegError) -> None:
+    def _show(self, place: int, opened: ScanDocument | TrussegError) -> None:
         self._save_edits()  # any that were made while the next case was being read
         self._close()
-        self.cases.setCurrentRow(place)
-        if isinstance(opened, TrussegError):
-            self.job.say(str(opened), error=True)
-            return
-        record, findings = opened
-        self._records[place] = record
+        self.queue.place = place
         self._list()
-        session, result = self.session, findings.result
-        board = session.open(result.scan)
-        session.saved_as[board, self._folder.path.resolve()] = record.stem
-        session.corrections(board).resume(result)
-        session.use_details(board, findings.details)
-        for name, mask in findings.others.items():
-            structure_layer(board, name, mask)
-        self._open = _Open(place, board, findings, exported=record.review != "corrected")
-        session.show_gland(result)
+        if isinstance(opened, TrussegError):
+            self._say(str(opened), error=True)
+            return
+        board = self.session.open_document(opened)
+        self._open = _Open(board, opened, opened.filing_in(self.queue.folder.path))
+        self._follow(self._open.filing)
+        result = opened.result
+        show_gland(self.session.dims, board.image, result)
         self._reset_view()
-        self.report(result)
-        if not self._folder.has_model(record.recipe.model):
-            self.job.say(f"{self.job.status.text()} {_MODEL_IS_GONE}", error=True)
+        if not self.queue.folder.has_model(result.model):
+            self._remarks.append(_MODEL_IS_GONE)
+        self._say(f"Result: {result}", error=result.status is not Status.OK)
 
     def _close(self) -> None:
         case, self._open = self._open, None
@@ -183,69 +170,44 @@ class ReviewDock(Dock):
     def _save_edits(self) -> None:
         if self._open and self._open.board not in self.session.boards:
             self._open = None
-        if not (case := self._open) or self.job.busy:
+        case = self._open
+        if case is None or self.job.busy:
             return
-        findings = final_findings(self.session, case.board)
-        if _differ(findings, case.saved):
-            record, recipe = self._records[case.place], None
-            if (findings.result.scan, findings.result.model) != (
-                case.saved.result.scan,
-                case.saved.result.model,
-            ):
-                recipe = recipe_for(self.session, findings, self._folder, record.recipe.formats)
-            self._records[case.place] = self._folder.note(record.stem, findings, recipe)
-            case.saved, case.exported = findings, False
+        findings = self.session.corrections(case.board).findings
+        if remarks := case.filing.note(findings, case.document.model):
+            self.job.say(" ".join(remarks), error=True)
+        self._follow(case.filing)
+
+    def _follow(self, filing: Filing) -> None:
+        if filing.record and self.queue.update(filing.record):
             self._list()
 
-    def _tell(self, message: str, warning: bool) -> None:
+    def _say(self, message: str, error: bool = False) -> None:
+        remarks, self._remarks = self._remarks, []
+        self.job.say(" ".join([message, *remarks]), error or bool(remarks))
+
+    def _tell(self, message: str, is_warning: bool) -> None:
         if self._open:
-            self.job.say(message, warning)
+            self.job.say(message, is_warning)
 
     def _list(self) -> None:
-        row = self.cases.currentRow()
+        queue = self.queue
         self.cases.clear()
-        self.cases.addItems(
-            [
-                f"{r.confidence:.2f}  {r.stem}  ({r.review or r.row['status']})"
-                for r in self._records
-            ]
-        )
-        self.cases.setCurrentRow(row)
-        accepted = sum(record.review == "accepted" for record in self._records)
+        for record in queue.records:
+            state = record.review or record.row["status"]
+            self.cases.addItem(f"{record.confidence:.2f}  {record.stem}  ({state})")
+        self.cases.setCurrentRow(queue.place)
         self.summary.setText(
-            f"{accepted} of {len(self._records)} accepted in {self._folder.path.name}"
+            f"{len(queue.accepted)} of {len(queue.records)} accepted in {queue.folder.path.name}"
         )
 
-    def _teach(self) -> None:
-        folder, accepted = self._folder, [r for r in self._records if r.review == "accepted"]
-        if not accepted:
+    def _add_to_training(self) -> None:
+        if not self.queue.accepted:
             raise TrussegError("Accept some cases first.")
-
-        def work() -> Work[list[Case]]:
-            cases = []
-            for number, record in enumerate(accepted):
-                yield Progress(f"Reading {record.name}", number / len(accepted))
-                result = folder.reopen(record)[1].result
-                if result.mask.any() and result.scan.kind is not Kind.CINE:
-                    cases.append(Case(result.scan, result.mask, record.stem))
-            return cases
 
         def finish(cases: list[Case]) -> None:
             for case in cases:
                 self.session.add_case(case)
             self.job.say(f"Listed {len(cases)} cases. Press Adapt in the Training dock.")
 
-        self.job.start(work(), finish)
-
-
-def _differ(now: Findings, before: Findings) -> bool:
-    return (
-        now.details != before.details
-        or now.others.keys() != before.others.keys()
-        or now.result.scan is not before.result.scan
-        or now.result.edits.ends != before.result.edits.ends
-        or len(now.result.edits.slices) != len(before.result.edits.slices)
-        or not np.array_equal(now.result.mask, before.result.mask)
-        or not np.array_equal(now.result.edits.pins, before.result.edits.pins)
-        or any(not np.array_equal(mask, before.others[name]) for name, mask in now.others.items())
-    )
+        self.job.start(self.queue.reading_accepted(), finish)

@@ -65,7 +65,7 @@ _READ: "WeakKeyDictionary[Layer, _Read]" = WeakKeyDictionary()
 
 def layer_data(scan: Scan) -> LayerData:
     """Describe a scan as an image layer, which gets pixels of its own."""
-    ndim, geometry = scan.pixels.ndim, scan.geometry
+    ndim = scan.pixels.ndim
     name = stem_of(Path(scan.name)) if len(scan.header.files) < 2 else scan.name
     options: dict[str, Any] = {"name": name, "rgb": False}
     if scan.spacing:
@@ -75,7 +75,7 @@ def layer_data(scan: Scan) -> LayerData:
         shown = (None,) * ndim
         options["scale"] = (1, *scan.aspect)[-ndim:]
     checksum = checksum_of(scan.pixels)
-    record = ScanRecord(geometry, shown, scan.grid, scan.header, scan.pixels.shape, checksum)
+    record = ScanRecord(scan.geometry, shown, scan.grid, scan.header, scan.pixels.shape, checksum)
     return np.array(scan.pixels), options | {"metadata": {SCAN_RECORD: record}}, "image"
 
 
@@ -124,7 +124,8 @@ def scan_of(layer: Layer) -> Scan:
     """Return the scan that a layer shows. Its pixels are read once, which matters for lazy ones."""
     data = layer.data[0] if layer.multiscale else layer.data
     checksum = checksum_of(data) if isinstance(data, np.ndarray) else 0
-    geometry, read = layer_geometry(layer), _READ.get(layer)
+    geometry = layer_geometry(layer)
+    read = _READ.get(layer)
     if read is None or read.data is not data or read.checksum != checksum:
         scan = _read_scan(layer, np.asarray(data), geometry)
     elif (read.scan.geometry, read.scan.name) != (geometry, layer.name):
@@ -142,7 +143,8 @@ def checksum_of(pixels: Array) -> int:
 
 
 def _read_scan(layer: Layer, pixels: Array, geometry: Geometry) -> Scan:
-    pixels = to_grey(pixels[..., :3]) if getattr(layer, "rgb", False) else pixels
+    """Make a scan with pixels of its own, which a script that writes into the layer leaves be."""
+    pixels = to_grey(pixels[..., :3]) if getattr(layer, "rgb", False) else pixels.copy()
     record = record_of(layer, geometry)
     grid, header = (record.grid, record.header) if record.shape == pixels.shape else (None, None)
     if header and record.checksum != checksum_of(pixels):
@@ -187,10 +189,12 @@ def placement(image: Image, origin: Array | float = 0, step: Array | float = 1) 
 
 def to_world(layer: Layer) -> Array:
     """Return the homogeneous matrix that takes a layer's coordinates to the world's."""
-    origin, *ends = (layer.data_to_world(p) for p in np.eye(layer.ndim + 1, layer.ndim, -1))
-    return np.vstack(
-        [np.column_stack([*np.subtract(ends, origin), origin]), np.eye(layer.ndim + 1)[-1]]
-    )
+    origin = np.array(layer.data_to_world(np.zeros(layer.ndim)))
+    matrix = np.eye(layer.ndim + 1)
+    matrix[:-1, -1] = origin
+    for axis, step in enumerate(np.eye(layer.ndim)):
+        matrix[:-1, axis] = layer.data_to_world(step) - origin
+    return matrix
 
 
 def between(source: Layer, target: Layer) -> Array:

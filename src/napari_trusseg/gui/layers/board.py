@@ -8,10 +8,12 @@ from napari.layers import Image, Labels, Layer, Points, Shapes, Vectors
 
 from napari_trusseg.data.geometry import Geometry
 from napari_trusseg.gui.images.scans import SCAN_RECORD, TRANSFORMS, placement, record_of, to_world
-from napari_trusseg.gui.layers.drawings import Drawing
+from napari_trusseg.gui.layers.drawings import RESULT, Drawing
 from napari_trusseg.numerics.arrays import Array
 
-MADE_FOR, ROLE = "trusseg image", "trusseg role"
+MADE_FOR = "trusseg image"
+ROLE = "trusseg role"
+"""The keys, in a layer's metadata, of its image's identity and of what it shows."""
 
 
 def image_id(layer: Layer | None) -> str | None:
@@ -40,8 +42,10 @@ class Board:
     """Adds and updates the layers of `image`, and never overwrites one that the user edited."""
 
     def __init__(self, layers: LayerList, dims: Dims, image: Image) -> None:
-        self.image, self.id = image, str(image.unique_id)
-        self._layers, self._dims = layers, dims
+        self.image = image
+        self.id = str(image.unique_id)
+        self._layers = layers
+        self._dims = dims
         dims.events.ndisplay.connect(self._suit_display, position="first")
         self._entries: dict[str, _Entry] = {}
         self._kept: list[_Entry] = []
@@ -62,7 +66,7 @@ class Board:
         """Remove the image, and its layers but for any that were set aside."""
         for layer in (*map(self.layer, self.roles), self.image):
             if layer in self._layers:
-                self._layers.remove(layer)
+                self._remove(layer)
 
     def drawing(self, role: str) -> Drawing:
         """Return what the layer that has `role` was last given."""
@@ -87,7 +91,7 @@ class Board:
                 layer.metadata[SCAN_RECORD] = record
 
     def show(self, drawing: Drawing, spotlight: bool = False) -> Layer | None:
-        """Add or update a layer. A new one, or one given the `spotlight`, hides other stages."""
+        """Add or update a layer. A new one, or one given the `spotlight`, hides other groups."""
         if self.image not in self._layers:
             return None
         if drawing.kind == "shapes":
@@ -101,18 +105,16 @@ class Board:
             {SCAN_RECORD: record_of(self.image), MADE_FOR: self.id, ROLE: drawing.role}
         )
         self._entries[drawing.role] = _Entry(layer, drawing, _content(layer), to_world(layer))
-        if drawing.stage and (spotlight or (drawing.stage == "result" and not layer.visible)):
-            for entry in self._entries.values():
-                shown = entry.drawing.stage == drawing.stage
-                if entry.drawing.stage and entry.layer.visible != shown:
-                    entry.layer.visible = shown
+        is_hidden_result = drawing.group == RESULT and not layer.visible
+        if drawing.group and (spotlight or is_hidden_result):
+            self._show_only(drawing.group)
         return layer
 
     def clear(self, role: str) -> None:
         """Remove the layer that has `role`. An edited one stays, but loses its role."""
         self._set_aside_if_edited(role)
         if (layer := self.layer(role)) is not None:
-            self._layers.remove(layer)
+            self._remove(layer)
         self._entries.pop(role, None)
 
     def accept(self, role: str) -> None:
@@ -131,8 +133,19 @@ class Board:
     def set_aside(self, role: str) -> None:
         """Keep the layer that has `role` as it is, and let a new one take that role."""
         if self.layer(role) is not None:
-            self._kept.append(entry := self._entries.pop(role))
+            entry = self._entries.pop(role)
+            self._kept.append(entry)
             entry.layer.name = f"{entry.layer.name} (edited)"
+
+    def _show_only(self, group: str) -> None:
+        for entry in self._entries.values():
+            is_shown = entry.drawing.group == group
+            if entry.drawing.group and entry.layer.visible != is_shown:
+                entry.layer.visible = is_shown
+
+    def _remove(self, layer: Layer) -> None:
+        layer.mode = "pan_zoom"  # napari can crash on removing a layer whose brush is showing
+        self._layers.remove(layer)
 
     def _add(self, drawing: Drawing) -> Layer:
         options = {"name": f"{self.image.name} {drawing.role}"}
@@ -171,9 +184,10 @@ class Board:
     def _hollow_out(self, layer: Layer, drawing: Drawing) -> None:
         """Show only the edges in a slice. In 3D they would be solid, and hide the surface."""
         if drawing.hollow:
-            layer.opacity = flat = int(self._dims.ndisplay == 2)
+            is_flat = self._dims.ndisplay == 2
+            layer.opacity = 1 if is_flat else 0
             if isinstance(layer, Labels):
-                layer.contour = flat
+                layer.contour = 1 if is_flat else 0
 
     def _follow_image(self, _: object) -> None:
         for entry in (*self._entries.values(), *self._kept):

@@ -8,30 +8,53 @@ import numpy as np
 from napari.utils.colormaps import CyclicLabelColormap
 
 from napari_trusseg.data.scan import Scan
+from napari_trusseg.methods.steps import Stage
 from napari_trusseg.numerics.arrays import Array
 
-PROBE, INITIAL, CONTOUR, MASK = "probe", "initial contour", "contour", "mask"
-SURFACE, UNCERTAINTY, PINS = "surface", "uncertainty", "pins"
+PROBE = "probe"
+CONTOUR = "contour"
+MASK = "mask"
+SURFACE = "surface"
+UNCERTAINTY = "uncertainty"
+PINS = "pins"
 LISTED = "your outline"
 STRUCTURE = "structure: "
 """What the role of a structure that the user draws starts with. Its name follows."""
 
+RESULT = "result"
+"""The group of the result's layers."""
+
 
 @dataclass(frozen=True, eq=False)
 class Drawing:
-    """One layer, whose first pixel lies at the scan's index `origin`, and the rest `step` on.
+    """One layer.
 
-    A layer's `role` is its name and its identity. Those of one `stage` are visible together,
-    and hide the other stages. A layer of no stage stays visible. A `hollow` layer shows only edges
-    in a slice, and `vertices` are those of the surface that it stands for. A volume's probe lies
-    along `slice_axis`.
+    Attributes
+    ----------
+    role : str
+        Its name, and its identity among the layers of one scan.
+    kind, data, options
+        As napari's ``Layer.create`` takes them.
+    group : str or None
+        Layers of one group are visible together, and hide the other groups. None stays visible.
+    stage : Stage or None
+        The part of the pipeline that it shows.
+    origin, step : array or float
+        The scan's index of its first pixel, and how far on the next ones lie.
+    hollow : bool
+        Whether it shows only edges in a slice.
+    vertices : array or None
+        Those of the surface that it stands for.
+    slice_axis : int
+        That along which a volume's probe lies.
     """
 
     role: str
     kind: Literal["image", "labels", "shapes", "points", "surface", "vectors"]
     data: Any
     options: dict[str, Any] = field(default_factory=dict)
-    stage: str | None = None
+    group: str | None = None
+    stage: Stage | None = None
     origin: Array | float = 0
     step: Array | float = 1
     hollow: bool = False
@@ -45,7 +68,7 @@ def polygons(
     colour: str,
     scan: Scan,
     shape_type: str = "polygon",
-    stage: str | None = None,
+    group: str | None = None,
     weight: float = 1.0,
 ) -> Drawing:
     """Draw unfilled shapes, with lines that look alike at any resolution."""
@@ -55,21 +78,21 @@ def polygons(
         "face_color": "transparent",
         "edge_width": weight * line_width(scan),
     }
-    return Drawing(role, "shapes", list(shapes), options, stage)
+    return Drawing(role, "shapes", list(shapes), options, group)
 
 
 def regions(
-    role: str, labels: Array, palette: Sequence[Any], opacity: float, stage: str | None = None
+    role: str, labels: Array, palette: Sequence[Any], opacity: float, group: str | None = None
 ) -> Drawing:
     """Draw labels 1, 2 and so on in the colours of `palette`."""
     # Wider labels, or a colour dictionary, would have napari compile on the window's thread.
     colormap = CyclicLabelColormap(colors=["transparent", *palette])
     options = {"colormap": colormap, "opacity": opacity}
-    return Drawing(role, "labels", labels.astype(np.uint8), options, stage)
+    return Drawing(role, "labels", labels.astype(np.uint8), options, group)
 
 
 def heat_map(role: str, image: Array) -> Drawing:
-    """Draw the positive part of an image as a glow over the scan. It is a stage of its own."""
+    """Draw the positive part of an image as a glow over the scan. It is a group of its own."""
     limits = 0, max(float(image.max()), 1e-6)
     options = {"colormap": "inferno", "contrast_limits": limits, "blending": "additive"}
     return Drawing(role, "image", image, options | {"opacity": 0.6, "rgb": False}, role)

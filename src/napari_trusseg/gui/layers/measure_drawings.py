@@ -10,9 +10,12 @@ from napari_trusseg.gui.layers.drawings import Drawing, line_width, regions
 from napari_trusseg.results.findings import Findings
 from napari_trusseg.shapes.regions import box_of
 
-CALIPERS, MARGIN, SIDES = "calipers", "margin", "sides"
+CALIPERS = "calipers"
+MARGIN = "margin"
+SIDES = "sides"
 
 _BESIDE = 0.65  # of the gland's size, from its centre to a mark
+_MARKS = {"left": "L", "base": "base"}
 
 
 def draw_findings(findings: Findings) -> Iterator[Drawing]:
@@ -30,20 +33,27 @@ def draw_findings(findings: Findings) -> Iterator[Drawing]:
 
 def _sides(findings: Findings) -> Drawing:
     """Mark the patient's left on each slice of the gland, and its base. A guess has a query."""
-    result, anatomy = findings.result, findings.anatomy
-    low, high = np.transpose([(side.start, side.stop - 1) for side in box_of(result.mask)])
-    places, texts = [], []
-    for name, way in anatomy.directions.items():
-        place = np.rint(
-            (low + high) / 2 + way * (high - low) * (_BESIDE if name == "left" else 0.5)
-        )
-        along = anatomy.directions.get("base") if name == "left" else anatomy.directions["left"]
-        axis = 0 if along is None else int(np.abs(along).argmax())
-        for index in (
-            [place[axis]] if along is None or name == "base" else range(low[axis], high[axis] + 1)
-        ):
-            places.append(np.where(np.arange(len(place)) == axis, index, place))
-            texts.append(("L" if name == "left" else name) + "?" * (name not in anatomy.sources))
+    anatomy = findings.anatomy
+    directions = anatomy.directions
+    box = box_of(findings.result.mask)
+    first = np.array([side.start for side in box])
+    last = np.array([side.stop - 1 for side in box])
+    centre = (first + last) / 2
+
+    marks = {"left": [np.rint(centre + directions["left"] * (last - first) * _BESIDE)]}
+    if "base" in directions:
+        along = int(np.abs(directions["base"]).argmax())
+        on_axis = np.arange(len(box)) == along
+        slices = range(first[along], last[along] + 1)
+        marks["left"] = [np.where(on_axis, index, marks["left"][0]) for index in slices]
+        marks["base"] = [np.rint(centre + directions["base"] * (last - first) / 2)]
+
+    places = []
+    texts = []
+    for name, own_places in marks.items():
+        query = "" if name in anatomy.sources else "?"
+        places += own_places
+        texts += [_MARKS[name] + query] * len(own_places)
     text = {"string": texts, "color": colours.CALIPERS, "size": 14}
     look = {"text": text, "face_color": "transparent", "border_color": "transparent"}
     return Drawing(SIDES, "points", np.array(places), look)

@@ -21,12 +21,14 @@ def polygons_in(layer: Shapes | Points, image: Image) -> list[Array]:
         _require_same_axes(layer, image)
         if isinstance(layer, Points):
             return _splines(convert(layer.data, layer, image))
-        chosen = list(range(layer.nshapes))
-        if not chosen:
+        if not layer.nshapes:
             raise TrussegError("Draw an outline first.")
-        if image.ndim == 2 and len(chosen := list(layer.selected_data) or chosen) > 1:
-            raise TrussegError("Select the one shape to use.")
-        return [_polygon(convert(layer.data[n], layer, image), layer.shape_type[n]) for n in chosen]
+        chosen = list(range(layer.nshapes))
+        if image.ndim == 2:
+            chosen = list(layer.selected_data) or chosen
+            if len(chosen) > 1:
+                raise TrussegError("Select the one shape to use.")
+        return [_polygon(layer, number, image) for number in chosen]
 
 
 def labels_on(layer: Labels, image: Image) -> Array:
@@ -55,9 +57,20 @@ def pixels_in(layer: Layer, image: Image) -> Mask:
         if image.ndim == 2:
             return Contour(polygon).to_mask(shape)
         axis = int(np.ptp(polygon, axis=0).argmin())
-        slices, index = np.moveaxis(mask, axis, 0), round(polygon[0, axis])
+        slices = np.moveaxis(mask, axis, 0)
+        index = round(polygon[0, axis])
         if 0 <= index < len(slices):
             slices[index] |= Contour(np.delete(polygon, axis, axis=1)).to_mask(slices.shape[1:])
+    return mask
+
+
+def enclosed_by(contour: Shapes | Labels, image: Image) -> Mask:
+    """Return the pixels within a result's contour layer, whatever the user has added to it."""
+    if isinstance(contour, Labels):
+        return labels_on(contour, image) != 0
+    mask = np.zeros(shape_of(image), bool)
+    for number in range(contour.nshapes):
+        mask |= Contour(_polygon(contour, number, image)).to_mask(mask.shape)
     return mask
 
 
@@ -66,9 +79,10 @@ def outline_in(layer: Layer, image: Image) -> Mask:
     mask = pixels_in(layer, image)
     if not isinstance(layer, Labels) or not mask.any():
         return mask
-    slices = (
-        mask[None] if mask.ndim == 2 else np.moveaxis(mask, _sparsest_axis(np.argwhere(mask)), 0)
-    )
+    if mask.ndim == 2:
+        slices = mask[None]
+    else:
+        slices = np.moveaxis(mask, _sparsest_axis(np.argwhere(mask)), 0)
     for index in np.flatnonzero(slices.any(axis=(1, 2))):
         slices[index] = ndimage.binary_fill_holes(slices[index])
     largest = slices[slices.sum(axis=(1, 2)).argmax()]
@@ -84,8 +98,10 @@ def _require_same_axes(layer: Layer, image: Image) -> None:
         raise TrussegError(f"The layer has {layer.ndim} axes, but {image.name} has {image.ndim}.")
 
 
-def _polygon(vertices: Array, shape_type: str) -> Array:
-    if shape_type != "ellipse":
+def _polygon(layer: Shapes, number: int, image: Image) -> Array:
+    """Return one of a layer's shapes as a polygon on the image."""
+    vertices = convert(layer.data[number], layer, image)
+    if layer.shape_type[number] != "ellipse":
         return vertices
     turns = np.linspace(0, 2 * np.pi, 64, endpoint=False)
     half_axes = (vertices[[1, 3]] - vertices[0]) / 2  # an ellipse is stored as its box
@@ -96,11 +112,13 @@ def _splines(points: Array) -> list[Array]:
     if points.shape[1] == 2 or len(points) == 0:
         return [Contour.through_points(points).vertices]
     axis = _sparsest_axis(points)
-    indices, in_plane = np.rint(points[:, axis]), np.delete(points, axis, axis=1)
-    splines = {
-        index: Contour.through_points(in_plane[indices == index]) for index in np.unique(indices)
-    }
-    return [np.insert(spline.vertices, axis, index, axis=1) for index, spline in splines.items()]
+    indices = np.rint(points[:, axis])
+    in_plane = np.delete(points, axis, axis=1)
+    splines = []
+    for index in np.unique(indices):
+        spline = Contour.through_points(in_plane[indices == index])
+        splines.append(np.insert(spline.vertices, axis, index, axis=1))
+    return splines
 
 
 def _sparsest_axis(points: Array) -> int:

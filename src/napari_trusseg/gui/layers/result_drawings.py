@@ -1,6 +1,5 @@
 """How a result and its pins look as layers, for any kind of scan."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +12,7 @@ from napari_trusseg.gui.layers.drawings import (
     CONTOUR,
     MASK,
     PINS,
+    RESULT,
     SURFACE,
     UNCERTAINTY,
     Drawing,
@@ -20,62 +20,81 @@ from napari_trusseg.gui.layers.drawings import (
     polygons,
     regions,
 )
-from napari_trusseg.methods.steps import ResultStep
-from napari_trusseg.numerics.arrays import Array
+from napari_trusseg.methods.steps import Stage
+from napari_trusseg.numerics.arrays import Array, IndexPoints
 from napari_trusseg.results.result import Result
+from napari_trusseg.shapes.contour import Contour
 from napari_trusseg.shapes.sectors import VERTICES
 from napari_trusseg.shapes.surface import Surface
 
-RESULT_ROLES = (MASK, CONTOUR, SURFACE, UNCERTAINTY)
-
-_SURE_MM, _DOUBTFUL_MM = 2.0, 4.5
+_SURE_MM = 2.0  # the uncertainty up to which the outline is yellow
+_DOUBTFUL_MM = 4.5  # and from which it is red
 _DOUBT = Colormap([colours.CONTOUR, colours.DOUBT], name="doubt")
-_STAGE = ResultStep.name
 
 
-def draw_result(result: Result, axis: int) -> Iterator[Drawing]:
-    """Draw a result. A surface's coloured outline is drawn for slices across `axis`."""
-    yield regions(MASK, result.mask, [colours.CONTOUR], 0.15, _STAGE)
-    if result.scan.kind is Kind.FRAME:
-        yield polygons(CONTOUR, result.history[-1:], colours.CONTOUR, result.scan, stage=_STAGE)
-    else:
-        yield replace(regions(CONTOUR, result.mask, [colours.CONTOUR], 1, _STAGE), hollow=True)
-    if isinstance(surface := result.outline, Surface) and result.history:
-        look = {
-            "colormap": _DOUBT,
-            "contrast_limits": (_SURE_MM, _DOUBTFUL_MM),
-            "shading": "smooth",
-        }
-        yield Drawing(
-            SURFACE, "surface", (surface.vertices, surface.faces, result.uncertainty), look, _STAGE
-        )
-    yield draw_uncertainty(result, axis)
+def draw_mask(result: Result) -> Drawing:
+    """Draw the gland as faint labels, which the user may paint."""
+    return _of_result(regions(MASK, result.mask, [colours.CONTOUR], opacity=0.15))
+
+
+def draw_contour(result: Result) -> Drawing:
+    """Draw a frame's outline as a polygon that the user may reshape, or a stack's mask's edge."""
+    if result.scan.kind is not Kind.FRAME:
+        edge = regions(CONTOUR, result.mask, [colours.CONTOUR], opacity=1)
+        return _of_result(replace(edge, hollow=True))
+    outlines = result.history[-1:]
+    if result.edits.has_painting and result.mask.any():
+        outlines = (Contour.from_mask(result.mask).corresponding(VERTICES).vertices,)
+    return _of_result(polygons(CONTOUR, outlines, colours.CONTOUR, result.scan))
+
+
+def draw_surface(result: Result) -> Drawing | None:
+    """Draw a volume's surface for the 3D view, coloured by its uncertainty."""
+    surface = result.outline
+    if not isinstance(surface, Surface) or not result.history:
+        return None
+    look = {"colormap": _DOUBT, "contrast_limits": (_SURE_MM, _DOUBTFUL_MM), "shading": "smooth"}
+    mesh = (surface.vertices, surface.faces, result.uncertainty)
+    return _of_result(Drawing(SURFACE, "surface", mesh, look))
 
 
 def draw_uncertainty(result: Result, axis: int) -> Drawing:
-    """Draw the outline as short lines, from yellow where it is sure to red where it is doubtful."""
-    if isinstance(outline := result.outline, Surface):
-        lines, doubt = outline.sections(axis, result.uncertainty)
-        within = ((lines > -0.5) & (lines < np.subtract(result.mask.shape, 0.5))).all(axis=(1, 2))
-        lines, doubt = lines[within], doubt[within]
-    else:
-        rings = outline.vertices.reshape(-1, VERTICES, result.mask.ndim)
-        lines = np.stack([rings, np.roll(rings, -1, axis=1)], axis=2).reshape(-1, 2, rings.shape[2])
-        doubt = result.uncertainty
-    shares = np.interp(doubt, (_SURE_MM, _DOUBTFUL_MM), (0, 1))
-    options = {
+    """Draw the outline as short lines, from yellow where it is sure to red where it is doubtful.
+
+    A surface is drawn for the slices across `axis`.
+    """
+    lines, uncertainty = _lines_of(result, axis)
+    shares = np.interp(uncertainty, (_SURE_MM, _DOUBTFUL_MM), (0, 1))
+    look = {
         "edge_color": _DOUBT.map(shares) if len(shares) else colours.CONTOUR,
         "edge_width": 1.5 * line_width(result.scan),
         "vector_style": "line",
         "opacity": 1,
     }
-    steps = np.stack([lines[:, 0], lines[:, 1] - lines[:, 0]], axis=1)
-    return Drawing(
-        UNCERTAINTY, "vectors", steps, options, _STAGE, hollow=isinstance(outline, Surface)
-    )
+    vectors = np.stack([lines[:, 0], lines[:, 1] - lines[:, 0]], axis=1)
+    is_surface = isinstance(result.outline, Surface)
+    return _of_result(Drawing(UNCERTAINTY, "vectors", vectors, look, hollow=is_surface))
 
 
-def draw_pins(pins: Array, scan: Scan) -> Drawing:
+def draw_pins(pins: IndexPoints, scan: Scan) -> Drawing:
     """Draw the pins."""
     options = {"size": 5 * line_width(scan), "face_color": colours.PINS, "border_color": "black"}
     return Drawing(PINS, "points", pins.reshape(-1, scan.pixels.ndim).copy(), options)
+
+
+def _of_result(drawing: Drawing) -> Drawing:
+    return replace(drawing, group=RESULT, stage=Stage.DEFORMATION)
+
+
+def _lines_of(result: Result, axis: int) -> tuple[IndexPoints, Array]:
+    """Return the outline as lines (n, 2, ndim), and the uncertainty of each."""
+    outline = result.outline
+    if isinstance(outline, Surface):
+        lines, uncertainty = outline.sections(axis, result.uncertainty)
+        is_within = (lines > -0.5) & (lines < np.subtract(result.mask.shape, 0.5))
+        kept = is_within.all(axis=(1, 2))
+        return lines[kept], uncertainty[kept]
+    ndim = result.mask.ndim
+    rings = outline.vertices.reshape(-1, VERTICES, ndim)
+    lines = np.stack([rings, np.roll(rings, -1, axis=1)], axis=2)
+    return lines.reshape(-1, 2, ndim), result.uncertainty

@@ -12,7 +12,7 @@ from napari_trusseg.io.finding import find_sources, group_files, holds_scans
 from napari_trusseg.io.images import SUFFIXES
 from napari_trusseg.io.scans import is_dicom, read_source
 from napari_trusseg.io.sources import Source, choose_source
-from napari_trusseg.phantom.built_in import sample_frame, sample_volume
+from napari_trusseg.phantom.samples import sample_frame, sample_volume
 
 _MOST_LAYERS = 50
 

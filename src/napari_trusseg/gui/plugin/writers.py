@@ -1,6 +1,7 @@
 """The writers behind napari's File > Save Selected Layers."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 from napari.layers import Image, Labels
 
 from napari_trusseg.errors import TrussegError, naming
-from napari_trusseg.exporting.formats import export_as
+from napari_trusseg.exporting.saving import export_as
 from napari_trusseg.gui.images.scans import (
     SCAN_RECORD,
     TRANSFORMS,
@@ -22,7 +23,6 @@ from napari_trusseg.gui.images.scans import (
 from napari_trusseg.gui.layers.board import MADE_FOR, ROLE, image_id
 from napari_trusseg.gui.layers.drawings import CONTOUR, MASK
 from napari_trusseg.gui.layers.outlines import labels_on
-from napari_trusseg.gui.session.final import final_findings
 from napari_trusseg.gui.session.session import Session
 from napari_trusseg.io.masks import write_mask
 from napari_trusseg.io.placing import check_share_outside, share_outside
@@ -31,7 +31,8 @@ from napari_trusseg.io.placing import check_share_outside, share_outside
 def write_labels(path: str, data: Any, attributes: dict[str, Any]) -> list[str]:
     """Save a labels layer, with all its values, on the grid of the scan that it lies on."""
     options = {name: attributes[name] for name in (*TRANSFORMS, "metadata", "name")}
-    layer, labels = Labels(np.asarray(data), **options), np.asarray(data)
+    labels = np.asarray(data)
+    layer = Labels(labels, **options)
     with naming(path):
         image = _scan_under(layer, data)
         # Other readers give a mask no transform, and then only its shape ties it to its scan.
@@ -76,15 +77,23 @@ def _fits(layer: Labels, image: Image) -> bool:
     return shape_of(layer) == shape_of(image)
 
 
-def _write(kind: str, path: str, data: Any, attributes: dict[str, Any]) -> list[str]:
+def _write(format_name: str, path: str, data: Any, attributes: dict[str, Any]) -> list[str]:
+    """Export the findings that a layer belongs to. One that was set aside gives its own mask."""
     metadata = attributes["metadata"]
-    found = Session.holding(metadata.get(MADE_FOR))
-    if found is None or metadata.get(ROLE) not in (MASK, CONTOUR):
+    role = metadata.get(ROLE)
+    corrections = Session.corrections_of(metadata.get(MADE_FOR))
+    if corrections is None or role not in (MASK, CONTOUR):
         raise TrussegError("This format saves a result. Select the mask of a scan that is open.")
-    findings = final_findings(*found, mask=np.asarray(data) == 1)
-    return [str(written) for written in export_as(Path(path), findings, kind)]
+    findings = corrections.findings
+    current = corrections.board.layer(role)
+    if current is None or current.data is not data:
+        findings = replace(findings, result=findings.result.with_mask(np.asarray(data) == 1))
+    return [str(written) for written in export_as(Path(path), findings, format_name)]
 
 
-write_stl, write_rtstruct, write_seg, write_csv, write_html = (
-    partial(_write, kind) for kind in ("stl", "rtstruct", "seg", "csv", "html")
-)
+# napari's manifest needs a function for each format that its Save dialog offers.
+write_stl = partial(_write, "stl")
+write_rtstruct = partial(_write, "rtstruct")
+write_seg = partial(_write, "seg")
+write_csv = partial(_write, "csv")
+write_html = partial(_write, "html")

@@ -1,4 +1,4 @@
-"""One image's result, with the history of the user's edits, kept in step with its layers."""
+"""Keeps one image's document and its layers in step, both ways."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,44 +9,65 @@ from napari.layers import Layer
 
 from napari_trusseg.data.edits import Edits
 from napari_trusseg.data.geometry import Kind
-from napari_trusseg.data.scan import Scan
+from napari_trusseg.document.scan_document import ScanDocument
 from napari_trusseg.errors import TrussegError
-from napari_trusseg.gui.images.scans import checksum_of, convert, scan_of
+from napari_trusseg.gui.images.scans import convert, scan_of
 from napari_trusseg.gui.layers.board import Board
-from napari_trusseg.gui.layers.drawings import MASK, PINS, UNCERTAINTY
-from napari_trusseg.gui.layers.result_drawings import draw_pins, draw_result, draw_uncertainty
-from napari_trusseg.numerics.arrays import Array
+from napari_trusseg.gui.layers.drawings import CONTOUR, MASK, PINS, UNCERTAINTY
+from napari_trusseg.gui.layers.outlines import enclosed_by, labels_on
+from napari_trusseg.gui.layers.result_drawings import (
+    draw_contour,
+    draw_mask,
+    draw_pins,
+    draw_surface,
+    draw_uncertainty,
+)
+from napari_trusseg.gui.layers.structures import structure_layer, structures_on
+from napari_trusseg.models.model import Model
+from napari_trusseg.numerics.arrays import Array, IndexPoints, Mask
+from napari_trusseg.results.findings import Findings
 from napari_trusseg.results.result import Result
+from napari_trusseg.results.verdict import Status
+
+Tell = Callable[[str, bool], object]
+"""Takes a message for the user, and whether it is a warning."""
+
+_GLAND = 1  # in the mask layer; higher labels mark other things
 
 
 class Corrections:
-    """Applies edits, and undoes them. Each outcome goes to ``tell(message, is_warning)``."""
+    """Each command reads the user's strokes into the document, changes it, and draws it again."""
 
-    def __init__(self, board: Board, dims: Dims, tell: Callable[[str, bool], object]) -> None:
-        self.board, self._dims, self._tell = board, dims, tell
-        self._result: Result | None = None
-        self._history, self._place = [Edits()], 0
-        self._drawing = False
-        self._edited: Scan | None = None
-        self._checksum = 0
+    def __init__(self, board: Board, dims: Dims, document: ScanDocument, tell: Tell) -> None:
+        self.board = board
+        self._dims = dims
+        self._document = document
+        self._tell = tell
+        self._is_drawing_pins = False
+        self._gland_in: dict[str, Mask] = {}
+        """What the mask and the contour each showed, when that layer was last drawn or read."""
         dims.events.order.connect(self._follow_slicing)
 
     @property
+    def document(self) -> ScanDocument:
+        """The document, with the image as it is now and any strokes that were just made."""
+        self._document.scan = scan_of(self.board.image)
+        if self._document.has_result:
+            self._read_mask()
+            self._read_contour()
+        return self._document
+
+    @property
     def result(self) -> Result:
-        """The result with the present edits."""
-        if self._result is None:
-            raise TrussegError("There is no outline yet. Press Segment first.")
-        return self._result
+        """The document's result."""
+        return self.document.result
 
     @property
-    def has_result(self) -> bool:
-        """Whether there is an outline to correct."""
-        return self._result is not None
-
-    @property
-    def edits(self) -> Edits:
-        """The present edits."""
-        return self._history[self._place]
+    def findings(self) -> Findings:
+        """The document's findings, with the structures as they are drawn now."""
+        document = self.document
+        document.structures = structures_on(self.board)
+        return document.findings
 
     @property
     def axis(self) -> int:
@@ -61,151 +82,132 @@ class Corrections:
             raise TrussegError("The 3D view shows no slice. Go back to the 2D view.")
         return round(self.board.image.world_to_data(self._dims.point)[self.axis])
 
-    def take(self, result: Result) -> Result:
-        """Show the result of a new run with all the present edits, and return it.
+    def show_all(self) -> None:
+        """Draw a document that came with a result and structures of its own."""
+        self._draw()
+        for name, mask in self._document.structures.items():
+            structure_layer(self.board, name, mask)
 
-        Edits of other pixels than the layer now holds are taken back, as a step to undo.
-        """
-        self._read_painting()
-        if self._edited and not self._has_pixels_of(result.scan) and self.edits.are_made:
-            self._record(result.edits)
-        self._edited = None
-        self._show(result := result.edited(_fitting(self.edits, result.scan)))
-        return result
-
-    def resume(self, result: Result) -> None:
-        """Show a result that comes with edits of its own, as one step to undo."""
-        if result.edits.are_made:
-            self._record(result.edits)
-        self._show(result)
+    def take(self, result: Result, model: Model | None = None) -> Result:
+        """Show the result of a new run with all the present edits, and return it."""
+        self.document.take(result, model)
+        self._draw()
+        return self._document.last_result
 
     def drop(self) -> None:
-        """Let go of the result. The edits wait for the next, and other labels get a layer."""
-        self._read_painting()
-        if (labels := self._labels()) is not None and labels.max() > 1:
+        """Let go of the result. The edits wait for the next, and other labels keep a layer."""
+        self.document.drop()
+        if self._other_labels() is not None:
             self.board.set_aside(MASK)
-        elif labels is not None:
-            self.board.accept(MASK)
-        self._result = None
 
     def change(self, change: Callable[[Edits], Edits]) -> None:
         """Refit with changed edits, as one step to undo."""
-        self._read_painting()
-        self._show(result := self._refit(change(self.edits)))
-        self._record(result.edits)
+        self.document.change(change)
+        self._draw()
 
-    def preview(self, pins: Array) -> None:
+    def step(self, way: int) -> None:
+        """Undo or redo."""
+        self.document.step(way)
+        self._draw()
+
+    def preview(self, pins: IndexPoints) -> None:
         """Show only the outline that `pins` would give, during a drag."""
-        result = self._refit(replace(self.edits, pins=pins))
+        result = self._document.preview(replace(self._document.edits, pins=pins))
         self.board.show(draw_uncertainty(result, self.axis))
         self.show_pins(pins)
 
-    def step(self, way: int) -> None:
-        """Undo, for a `way` of -1, or redo, for +1."""
-        self._read_painting()
-        if not 0 <= self._place + way < len(self._history):
-            raise TrussegError(f"There is nothing to {'redo' if way > 0 else 'undo'}.")
-        self._show(self._refit(self._history[self._place + way]))
-        self._place += way
-
-    def current(self) -> Result:
-        """Return the result, with any strokes that the user has just painted."""
-        self._read_painting()
-        return self.result
-
-    def show_pins(self, pins: Array | None = None, create: bool = False) -> Layer | None:
+    def show_pins(self, pins: IndexPoints | None = None, create: bool = False) -> Layer | None:
         """Update the layer of pins, if there is one or is to be one."""
-        pins, old = self.edits.pins if pins is None else pins, self.board.layer(PINS)
+        if pins is None:
+            pins = self._document.edits.pins
+        old = self.board.layer(PINS)
         if old is None and not (create or len(pins)):
             return None
         self.board.accept(PINS)
-        self._drawing = True
+        self._is_drawing_pins = True
         try:
-            layer = self.board.show(draw_pins(pins, self.result.scan))
+            layer = self.board.show(draw_pins(pins, self._document.last_result.scan))
         finally:
-            self._drawing = False
+            self._is_drawing_pins = False
         if layer is not None and layer is not old:
             layer.events.data.connect(self._read_pins)
         return layer
 
-    def require_same_geometry(self) -> None:
-        """Refuse to go on with a result whose scan has other pixels or lengths by now."""
-        before, now = self.result.scan, scan_of(self.board.image)
-        if not self._has_pixels_of(now):
-            raise TrussegError("The layer's pixels have changed. Press Segment again.")
-        if (before.spacing, before.kind, before.doubts) != (now.spacing, now.kind, now.doubts):
-            raise TrussegError("The scan's geometry has changed. Press Segment again.")
-
-    def _has_pixels_of(self, scan: Scan) -> bool:
-        """Tell whether the edits were made on these pixels. The same scan is compared only once."""
-        if scan is self._edited:
-            return True
-        is_same = self._edited is not None and np.array_equal(scan.pixels, self._edited.pixels)
-        if is_same and checksum_of(scan.pixels) == self._checksum:
-            self._edited = scan
-        return scan is self._edited
-
-    def _refit(self, edits: Edits) -> Result:
-        self.require_same_geometry()
-        return self.result.edited(_fitting(edits, self.result.scan))
-
-    def _record(self, edits: Edits) -> None:
-        self._place += 1
-        self._history[self._place :] = [edits]
-
-    def _show(self, result: Result) -> None:
-        if self._edited is None:
-            self._edited, self._checksum = result.scan, checksum_of(result.scan.pixels)
-        labels, self._result = self._labels(), result
-        if labels is not None and labels.shape != result.mask.shape:
-            labels = None
-        for drawing in draw_result(result, self.axis):
-            if drawing.role == MASK and labels is not None:
-                np.copyto(drawing.data, labels, where=labels > 1, casting="unsafe")
-                self.board.accept(MASK)
-            self.board.show(drawing)
+    def _draw(self) -> None:
+        result = self._document.last_result
+        self._draw_mask()
+        if (contour := self.board.show(draw_contour(result))) is not None:
+            is_polygon = result.scan.kind is Kind.FRAME
+            shown = enclosed_by(contour, self.board.image) if is_polygon else result.mask
+            self._gland_in[CONTOUR] = shown
+        if surface := draw_surface(result):
+            self.board.show(surface)
+        self.board.show(draw_uncertainty(result, self.axis))
         self.show_pins(result.edits.pins)
-        self._tell(f"Result: {result}", result.status != "ok")
+        self._tell(f"Result: {result}", result.status is not Status.OK)
 
-    def _labels(self) -> Array | None:
-        """Return the mask layer's values, if it still lies on the result's grid."""
+    def _draw_mask(self) -> None:
+        result = self._document.last_result
+        drawing = draw_mask(result)
+        others = self._other_labels()
+        if others is not None and others.shape == result.mask.shape:
+            np.copyto(drawing.data, others, where=others > _GLAND, casting="unsafe")
+        self.board.show(drawing)
+        self._gland_in[MASK] = result.mask
+
+    def _other_labels(self) -> Array | None:
+        """Return the mask layer's values if it has any but the gland's, and is in its place."""
         layer = self.board.layer(MASK)
-        if layer is None or self._result is None or self.board.is_moved(MASK):
+        if layer is None or self.board.is_moved(MASK) or layer.data.max() <= _GLAND:
             return None
-        return np.asarray(layer.data) if layer.data.shape == self._result.mask.shape else None
+        return np.asarray(layer.data)
 
-    def _read_painting(self) -> None:
-        """Record strokes on the mask as an edit. Labels over 1 mark other things, and stay."""
-        if (labels := self._labels()) is None:
+    def _read_mask(self) -> None:
+        """Record strokes on the mask, or a move of its layer. Other labels leave the gland be."""
+        if (layer := self._changed_layer(MASK)) is not None:
+            labels = labels_on(layer, self.board.image)
+            self._record(MASK, (labels == _GLAND) | (self._gland_in[MASK] & (labels > _GLAND)))
+
+    def _read_contour(self) -> None:
+        """Record a reshaped contour as painting, and let the mask follow. An erased one is none."""
+        if (layer := self._changed_layer(CONTOUR)) is None:
             return
-        before = self.result.mask
-        if not np.array_equal(after := (labels == 1) | (before & (labels > 1)), before):
-            self._record(edits := self.edits.with_painting(before, after))
-            self._result = self.result.edited(edits)
+        gland = enclosed_by(layer, self.board.image)
+        if gland.any() and self._record(CONTOUR, gland):
+            self._draw_mask()
+
+    def _changed_layer(self, role: str) -> Layer | None:
+        """Return a layer if the user has changed it, and the image still has the result's shape."""
+        gland = self._gland_in.get(role)
+        fits = gland is not None and gland.shape == self._document.scan.pixels.shape
+        return self.board.layer(role) if fits and self.board.is_edited(role) else None
+
+    def _record(self, role: str, gland: Mask) -> bool:
+        """Paint the document as a layer was painted, and tell whether that changed it."""
+        before = self._document.last_result
+        self._document.paint(self._gland_in[role], gland)
+        self._gland_in[role] = gland
+        self.board.accept(role)
+        return self._document.last_result is not before
 
     def _read_pins(self, event: object) -> None:
         """Follow napari's own tools, and scripts, on the layer of pins."""
         layer = self.board.layer(PINS)
-        if self._drawing or layer is None or str(getattr(event, "action", "")).endswith("ing"):
+        is_under_way = str(getattr(event, "action", "")) in ("adding", "changing", "removing")
+        if self._is_drawing_pins or layer is None or is_under_way:
             return
         pins = convert(layer.data, layer, self.board.image)
         try:
-            if not np.array_equal(pins.ravel(), self.edits.pins.ravel()):
+            if not np.array_equal(pins.ravel(), self._document.edits.pins.ravel()):
                 self.change(lambda edits: replace(edits, pins=pins))
         except TrussegError as error:
             self._tell(str(error), True)
-            if self.has_result:
+            if self._document.has_result:
                 self.show_pins()
 
     def _follow_slicing(self, _: object) -> None:
-        if (
-            self._result
-            and self._result.scan.kind is Kind.VOLUME
-            and self.board.layer(UNCERTAINTY) is not None
-        ):
-            self.board.show(draw_uncertainty(self._result, self.axis))
-
-
-def _fitting(edits: Edits, scan: Scan) -> Edits:
-    """Leave out slices and ends, if a volume has since been called a cine loop."""
-    return edits if scan.kind is Kind.VOLUME else replace(edits, slices=(), apex=None, base=None)
+        if not self._document.has_result or self.board.layer(UNCERTAINTY) is None:
+            return
+        result = self._document.last_result
+        if result.scan.kind is Kind.VOLUME:
+            self.board.show(draw_uncertainty(result, self.axis))

@@ -8,7 +8,6 @@ from qtpy.QtCore import QObject
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.gui.layers.board import Board
 from napari_trusseg.gui.layers.measure_drawings import CALIPERS, MARGIN, SIDES, draw_findings
-from napari_trusseg.gui.session.final import final_findings
 from napari_trusseg.gui.session.session import Session
 from napari_trusseg.results.findings import Findings
 
@@ -33,7 +32,7 @@ class MeasureLayers(QObject):
         """Measure a scan's final mask, and draw whatever has changed. Return the findings."""
         drawn = self._drawn.get(board)
         try:
-            findings = final_findings(self._session, board)
+            findings = self._session.corrections(board).findings
             if drawn and _have_same_outline(drawn, findings):
                 return drawn if not (drawn.others or findings.others) else findings
             drawings = {drawing.role: drawing for drawing in draw_findings(findings)}

@@ -1,12 +1,10 @@
-"""What the docks of one viewer share: the selected image, the model, the settings, the cases."""
+"""What the docks of one viewer share: the selected image, its document, the model and the cases."""
 
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
-from weakref import WeakKeyDictionary, WeakSet
+from weakref import WeakKeyDictionary
 
-import numpy as np
 from napari.components import Dims, LayerList
 from napari.layers import Image, Labels, Layer, Shapes
 from qtpy.QtCore import QEvent, QObject, QTimer, Signal
@@ -15,15 +13,20 @@ from qtpy.QtWidgets import QMessageBox
 from napari_trusseg.data.cases import Case
 from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
+from napari_trusseg.document.model_choice import ModelChoice
+from napari_trusseg.document.scan_document import ScanDocument
+from napari_trusseg.document.training_list import TrainingList
 from napari_trusseg.errors import TrussegError
-from napari_trusseg.gui.images.scans import TRANSFORMS, layer_data, layer_geometry
+from napari_trusseg.gui.images.scans import TRANSFORMS, layer_data, layer_geometry, scan_of
 from napari_trusseg.gui.layers.board import Board, image_id, role_of
-from napari_trusseg.gui.layers.drawings import CONTOUR, MASK, STRUCTURE
+from napari_trusseg.gui.layers.drawings import CONTOUR, LISTED, MASK, STRUCTURE
+from napari_trusseg.gui.layers.outlines import pixels_in
 from napari_trusseg.gui.session import preferences
 from napari_trusseg.gui.session.corrections import Corrections
+from napari_trusseg.gui.session.solo import Solo
 from napari_trusseg.gui.session.warming import start_warming
-from napari_trusseg.io.dataset import free_name
-from napari_trusseg.models.model import Model, built_in_model
+from napari_trusseg.models.model import Model
+from napari_trusseg.numerics.arrays import Mask
 from napari_trusseg.results.findings import Details
 from napari_trusseg.results.result import Result
 from napari_trusseg.settings import Settings
@@ -33,7 +36,7 @@ _PAUSE_MS = 150
 
 
 class Session(QObject):
-    """State that outlives a dock, so that closing one loses nothing."""
+    """State that outlives a dock, so that closing one loses nothing. Its signals tell the docks."""
 
     changed = Signal()
     cases_changed = Signal()
@@ -44,32 +47,28 @@ class Session(QObject):
 
     def __init__(self, layers: LayerList, dims: Dims) -> None:
         super().__init__()
-        self.layers, self.dims = layers, dims
-        self.trained, self.model_name = preferences.last_model()
-        self.settings, self.papers = self.trained.settings, False
-        self.base = built_in_model()  # the last model may have seen the patients to be held out
-        self.used_models: dict[str, Model] = {}
-        self.saved_as: dict[tuple[Board, Path], str] = {}
-        """The stem under which an output folder holds the very work that a board shows."""
-        self.cases: list[Case] = []
-        self.cases_saved = True
+        self.layers = layers
+        self.dims = dims
+        model, self.model_name = preferences.last_model()
+        self.choice = ModelChoice(model, model.settings)
+        self.training = TrainingList()
         self._boards: dict[Image, Board] = {}
         self._corrections: dict[Board, Corrections] = {}
         self._last: Image | None = None
+        self._solo = Solo(layers)
+
+        self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MS)
+        self._pause.timeout.connect(self.touched)
+        self._pause.timeout.connect(self._turn_to_image)
+        self.changed.connect(self._pause.start)
+        self.corrected.connect(lambda *_: self._pause.start())
+
         layers.selection.events.active.connect(self._follow_layers)
         layers.events.removed.connect(self._follow_layers)
         layers.events.inserted.connect(self._follow_layers)
-        layers.events.inserted.connect(self._watch)
-        self._details: dict[Board, Details] = {}
-        self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MS)
-        self._pause.timeout.connect(self.touched)
-        self._alone: Image | None = None
-        self._hidden: WeakSet[Layer] = WeakSet()
-        self._pause.timeout.connect(self._show_alone)
+        layers.events.inserted.connect(self._watch_inserted)
         for layer in layers:
-            self._watch_layer(layer)
-        self.changed.connect(self._pause.start)
-        self.corrected.connect(lambda *_: self._pause.start())
+            self._watch(layer)
         start_warming()
 
     @classmethod
@@ -86,67 +85,13 @@ class Session(QObject):
         return [session.layers for session in _SESSIONS.values()]
 
     @staticmethod
-    def holding(image: str | None) -> "tuple[Session, Board] | None":
-        """Find the image that has this identity, in any viewer."""
-        boards = ((session, board) for session in _SESSIONS.values() for board in session.boards)
-        return next(((session, board) for session, board in boards if board.id == image), None)
-
-    @property
-    def model(self) -> Model:
-        """The model, with the pose and deformation settings that the docks show."""
-        return self.trained.with_settings(self.settings.as_trained_with(self.trained.settings))
-
-    def settings_to_train(self, base: Model | None) -> Settings:
-        """Return the docks' settings, but for those that a `base` has fixed."""
-        if base is None:
-            return self.settings
-        return replace(self.settings.as_trained_with(base.settings), network=self.settings.network)
-
-    def use_model(self, model: Model, file: Path | None = None) -> None:
-        """Make `model`, which may have a `file`, the one to segment with, now and next time."""
-        self.trained, self.settings = model, model.settings
-        self.model_name = preferences.remember_model(model, file)
-        self.changed.emit()
-
-    @property
-    def methods(self) -> list[str]:
-        """The model's methods for the selected image, with the default first."""
-        return list(self.trained.methods_for(Kind.VOLUME if self.shows_volume else Kind.FRAME))
-
-    @property
-    def method(self) -> str | None:
-        """The one in use. A user who chose a paper's method gets one for every kind of scan."""
-        return self.methods[-1 if self.papers else 0] if self.methods else None
-
-    def use_method(self, method: str) -> None:
-        """Change the method in every dock."""
-        self.papers = method != "learned"
-        self.changed.emit()
-
-    def place_of(self, case: Case) -> int | None:
-        """Return where the list of cases has the same scan, if it has."""
-        same = (np.array_equal(case.scan.pixels, other.scan.pixels) for other in self.cases)
-        return next((number for number, is_same in enumerate(same) if is_same), None)
-
-    def add_case(self, case: Case) -> str:
-        """List a case, in place of any other outline of its scan. Return what to tell the user."""
-        if case.scan.kind is Kind.CINE:
-            raise TrussegError("This is a cine loop. Train on single frames of it.")
-        if (place := self.place_of(case)) is None:
-            self.cases.append(
-                replace(case, name=free_name(case.name, (c.name for c in self.cases)))
-            )
-        else:
-            twin = self.cases[place]
-            self.cases[place] = replace(case, name=twin.name, patient=twin.patient)
-        self.cases_saved = False
-        self.cases_changed.emit()
-        return f"{'Added' if place is None else 'Replaced'} the outline of {case.scan.name}."
-
-    def use_settings(self, settings: Settings) -> None:
-        """Change the settings in every dock."""
-        self.settings = settings
-        self.changed.emit()
+    def corrections_of(image: str | None) -> Corrections | None:
+        """Find the work on the image that has this identity, in any viewer."""
+        for session in _SESSIONS.values():
+            for board in session.boards:
+                if board.id == image:
+                    return session.corrections(board)
+        return None
 
     @property
     def image(self) -> Image | None:
@@ -158,27 +103,20 @@ class Session(QObject):
         return next((layer for layer in (active, self._last, *scans[::-1]) if layer in scans), None)
 
     @property
-    def shows_volume(self) -> bool:
-        """Whether the selected image is a volume."""
-        return self.image is not None and layer_geometry(self.image).kind is Kind.VOLUME
+    def kind(self) -> Kind:
+        """That of the selected image. With none open, the docks are set for a frame."""
+        image = self.image
+        return Kind.FRAME if image is None else layer_geometry(image).kind
 
-    def open(self, scan: Scan) -> Board:
-        """Show a scan, and select it."""
-        self.layers.append(image := Layer.create(*layer_data(scan)))
-        self.layers.selection.active = image
-        return self.board()
+    @property
+    def method(self) -> str | None:
+        """The method for the selected image."""
+        return self.choice.method_for(self.kind)
 
-    def show_gland(self, result: Result) -> None:
-        """Turn to a volume's transverse slices, and to the gland's middle if none of it shows."""
-        if result.scan.kind is not Kind.VOLUME or not result.view or self.image is None:
-            return
-        axis, dims, extra = result.view.probe.slice_axis, self.dims, self.dims.ndim - 3
-        if not self.corrections().edits.are_made:
-            dims.order = (*range(extra), *(extra + n for n in (axis, *np.delete(range(3), axis))))
-        vertices = result.outline.vertices
-        shown = self.image.world_to_data(dims.point)[axis]
-        if not vertices[:, axis].min() < shown < vertices[:, axis].max():
-            dims.set_point(extra + axis, self.image.data_to_world(vertices.mean(axis=0))[axis])
+    @property
+    def boards(self) -> list[Board]:
+        """The layers of every image that has any."""
+        return list(self._boards.values())
 
     def board(self) -> Board:
         """Return the layers of the selected image."""
@@ -190,24 +128,11 @@ class Session(QObject):
             self._boards[image] = Board(self.layers, self.dims, image)
         return self._boards[image]
 
-    @property
-    def boards(self) -> list[Board]:
-        """The layers of every image that has any."""
-        return list(self._boards.values())
-
-    def details(self, board: Board) -> Details:
-        """Return an image's PSA, margins and sides."""
-        return self._details.get(board, Details())
-
-    def use_details(self, board: Board, details: Details) -> None:
-        """Change them."""
-        self._details[board] = details
-        self._pause.start()
-
     def corrections(self, board: Board | None = None) -> Corrections:
-        """Return an image's result and the user's edits of it, by default the selected one's."""
-        if (board := board or self.board()) not in self._corrections:
-            self._corrections[board] = Corrections(board, self.dims, partial(self._tell, board))
+        """Return the work on an image, by default the selected one."""
+        board = board or self.board()
+        if board not in self._corrections:
+            self._attach(ScanDocument(scan_of(board.image)), board)
         return self._corrections[board]
 
     def result(self) -> Result | None:
@@ -216,88 +141,126 @@ class Session(QObject):
         if board not in self._corrections:
             return None
         try:
-            self._corrections[board].require_same_geometry()
+            return self._corrections[board].result
         except TrussegError:
             return None
-        return self._corrections[board].result
+
+    def selected_mask(self) -> tuple[str, Mask]:
+        """Return the name and the pixels of a selected mask of the user's own, or the result's."""
+        board = self.board()
+        selected = self.layers.selection.active
+        role = role_of(selected)
+        is_set_aside = role in (MASK, CONTOUR) and selected is not board.layer(role)
+        is_users_own = role == LISTED or (role is None and isinstance(selected, Labels))
+        if is_set_aside or is_users_own:
+            return selected.name, pixels_in(selected, board.image)
+        return f"{board.image.name} {MASK}", self.corrections().document.mask
+
+    def details(self, board: Board) -> Details:
+        """Return an image's PSA, margins and sides."""
+        corrections = self._corrections.get(board)
+        return corrections.document.details if corrections else Details()
 
     def about(self, board: Board, message: str) -> str:
         """Return a message about a scan, with its name in front if another is selected."""
         return message if board.image is self.image else f"{board.image.name}: {message}"
 
+    def open(self, scan: Scan) -> Board:
+        """Show a scan, and select it."""
+        image = Layer.create(*layer_data(scan))
+        self.layers.append(image)
+        self.layers.selection.active = image
+        return self.board()
+
+    def open_document(self, document: ScanDocument) -> Board:
+        """Show a scan with the work that was done on it before, and select it."""
+        board = self.open(document.scan)
+        self._attach(document, board)
+        self._corrections[board].show_all()
+        return board
+
+    def use_model(self, model: Model, file: Path | None = None) -> None:
+        """Make `model`, which may have a `file`, the one to segment with, now and next time."""
+        self.choice.use(model)
+        self.model_name = preferences.remember_model(model, file)
+        self.changed.emit()
+
+    def use_method(self, method: str | None) -> None:
+        """Change the method in every dock. None stands for the default."""
+        self.choice.preferred = method
+        self.changed.emit()
+
+    def use_settings(self, settings: Settings) -> None:
+        """Change the settings in every dock."""
+        self.choice.settings = settings
+        self.changed.emit()
+
+    def use_details(self, board: Board, details: Details) -> None:
+        """Change an image's PSA, margins and sides."""
+        self.corrections(board).document.details = details
+        self._pause.start()
+
+    def add_case(self, case: Case) -> str:
+        """List a case for training, and return what to tell the user."""
+        is_new = self.training.add(case)
+        self.cases_changed.emit()
+        return f"{'Added' if is_new else 'Replaced'} the outline of {case.scan.name}."
+
     def hide_others(self) -> None:
         """Hide the other scans' layers again, as one of them has just been drawn."""
-        self._alone = None
-        self._show_alone()
+        self._solo.show_alone(self.image)
 
     def eventFilter(self, window: Any, event: QEvent) -> bool:  # noqa: N802
         """Ask before the user closes the window on training outlines that are not saved."""
         if event.type() != QEvent.Type.Close or not (event.spontaneous() or len(self.layers)):
             return False  # a program's `viewer.close()` removes the layers first
         self.touched.emit()
+        if not self.training.has_unsaved_work:
+            return False
         question = "The training cases are not saved. Close, and lose them?"
         if (
-            self.cases_saved
-            or not self.cases
-            or QMessageBox.question(window, "TRUS prostate", question)
+            QMessageBox.question(window, "TRUS prostate", question)
             == QMessageBox.StandardButton.Yes
         ):
             return False
         event.ignore()
         return True
 
+    def _attach(self, document: ScanDocument, board: Board) -> None:
+        tell = partial(self._tell, board)
+        self._corrections[board] = Corrections(board, self.dims, document, tell)
+
     def _tell(self, board: Board, message: str, is_warning: bool) -> None:
         self.corrected.emit(self.about(board, message), is_warning)
 
-    def _watch(self, event: Any) -> None:
-        self._watch_layer(event.value)
+    def _turn_to_image(self) -> None:
+        self._solo.turn_to(self.image)
+        self.result()  # which reads the strokes, so that the mask follows a reshaped contour
 
-    def _watch_layer(self, layer: Layer) -> None:
+    def _watch_inserted(self, event: Any) -> None:
+        self._watch(event.value)
+
+    def _watch(self, layer: Layer) -> None:
         if isinstance(layer, Image):
             for name in ("data", "name", *TRANSFORMS):
                 getattr(layer.events, name).connect(self._follow_scan)
         elif isinstance(layer, Labels):
-            layer.events.paint.connect(self._notice)
-            layer.events.set_data.connect(self._notice)  # which is all that its undo sends
+            layer.events.paint.connect(self._follow_strokes)
+            layer.events.set_data.connect(self._follow_strokes)  # which is all that its undo sends
         elif isinstance(layer, Shapes):
-            layer.events.data.connect(self._notice)
+            layer.events.data.connect(self._follow_strokes)
 
     def _follow_scan(self, event: Any) -> None:
         if event.source is self.image:
             self.changed.emit()
 
-    def _notice(self, event: Any) -> None:
+    def _follow_strokes(self, event: Any) -> None:
         role = role_of(event.source) or ""
         if role in (MASK, CONTOUR) or role.startswith(STRUCTURE):
             self._pause.start()
 
-    def _show_alone(self) -> None:
-        """Hide the other scans and their layers, or the user would outline the one on top."""
-        if (image := self.image) is self._alone:
-            return
-        self._alone = image
-        if image is None:
-            return
-        for layer in self.layers:
-            if layer is image or image_id(layer) == str(image.unique_id):
-                if layer in self._hidden:
-                    self._hidden.remove(layer)
-                    layer.visible = True
-            elif layer.visible and (image_id(layer) or _is_opaque(layer)):
-                self._hidden.add(layer)
-                layer.visible = False
-
     def _follow_layers(self, _: object = None) -> None:
         for image in [image for image in self._boards if image not in self.layers]:
-            board = self._boards.pop(image)
-            for held in (self._details, self._corrections):
-                held.pop(board, None)
-            self.saved_as = {
-                key: stem for key, stem in self.saved_as.items() if key[0] is not board
-            }
+            self._corrections.pop(self._boards.pop(image), None)
         self._last = self.image
         self.changed.emit()
-
-
-def _is_opaque(layer: Layer) -> bool:
-    return isinstance(layer, Image) and layer.opacity == 1 and layer.blending != "additive"

@@ -17,8 +17,11 @@ from napari_trusseg.gui.layers.outlines import polygons_in
 from napari_trusseg.gui.session.session import Session
 from napari_trusseg.numerics.arrays import Array
 
-POLYGON, POINTS, PAINT = "drawn polygon", "drawn points", "painted outline"
-SPLINE, RULER = "spline", "ruler"
+POLYGON = "drawn polygon"
+POINTS = "drawn points"
+PAINT = "painted outline"
+SPLINE = "spline"
+RULER = "ruler"
 OUTLINE_ROLES = (None, POLYGON, POINTS, PAINT, SPLINE, LISTED)  # None is the user's own layer
 _MODES = {POLYGON: "add_polygon", POINTS: "add", PAINT: "paint"}
 

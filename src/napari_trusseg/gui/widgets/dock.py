@@ -24,6 +24,10 @@ from napari_trusseg.gui.session.session import Session
 from napari_trusseg.gui.widgets.calibration import Calibration
 from napari_trusseg.gui.widgets.job import JobBar, plain_label
 from napari_trusseg.results.result import Result
+from napari_trusseg.results.verdict import Status
+
+Action = tuple[str, str, Callable[[], object]]
+"""A button's label, its tooltip, and what it does."""
 
 
 class _WheelGuard(QObject):
@@ -47,8 +51,10 @@ class Dock(QWidget):
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__()
         self.session = Session.of(napari_viewer)
-        self.job, self._wheel_guard = JobBar(), _WheelGuard(self)
-        self._scan_name, self._model_name = plain_label(), plain_label()
+        self.job = JobBar()
+        self._wheel_guard = _WheelGuard(self)
+        self._scan_name = plain_label()
+        self._model_name = plain_label()
         self.calibration = Calibration(self.session)
         header = self._header = QFormLayout()
         header.addRow("Scan", self._scan_name)
@@ -56,7 +62,7 @@ class Dock(QWidget):
         header.addRow("Slice step", self.calibration.stack)
         header.addRow(self.calibration.doubt)
         self.calibration.doubt.setVisible(self.calibration.in_doubt)
-        self.method = QComboBox(toolTip="learned is the most accurate. The others are the papers'.")
+        self.method = QComboBox(toolTip="The first is the default, and the most accurate of ours.")
         self.method.textActivated.connect(self.session.use_method)
         if self.SEGMENTS:
             header.addRow("Model", self._model_name)
@@ -87,13 +93,14 @@ class Dock(QWidget):
     def showEvent(self, event: Any) -> None:  # noqa: N802
         """Let the session see the window close, and guard the fields. Again changes nothing."""
         holder = self.parentWidget()
-        ((holder and holder.parentWidget()) or self).window().installEventFilter(self.session)
+        main = holder.parentWidget() if holder else None  # also when the dock is floating
+        (main or self).window().installEventFilter(self.session)
         for field in (*self.findChildren(QComboBox), *self.findChildren(QAbstractSpinBox)):
             field.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
             field.installEventFilter(self._wheel_guard)
 
-    def buttons(self, *actions: tuple[str, str, Callable[[], object]]) -> QHBoxLayout:
-        """Make a row of buttons from (label, tooltip, action). They rest while a job runs."""
+    def buttons(self, *actions: Action) -> QHBoxLayout:
+        """Make a row of buttons. They rest while a job runs."""
         row = QHBoxLayout()
         for label, tooltip, action in actions:
             button = QPushButton(label, toolTip=tooltip)
@@ -106,6 +113,10 @@ class Dock(QWidget):
             row.addWidget(button)
         return row
 
+    def add_buttons(self, *actions: Action) -> None:
+        """Add a row of buttons to the body."""
+        self.body.addLayout(self.buttons(*actions))
+
     def attempt(self, action: Callable[[], object]) -> None:
         """Do something for the user, and show any reason why it cannot be done."""
         try:
@@ -117,7 +128,7 @@ class Dock(QWidget):
         """Show the verdict on the scan of `board`, by default the selected one, if there is one."""
         if result:
             message = self.session.about(board or self.session.board(), f"Result: {result}")
-            self.job.say(message, error=result.status != "ok")
+            self.job.say(message, error=result.status is not Status.OK)
 
     def turn_to_scan(self) -> None:
         """Stop showing what was true of another scan, or of this one before it changed."""
@@ -146,7 +157,7 @@ class Dock(QWidget):
         self._scan_name.setMinimumHeight(self._scan_name.heightForWidth(10_000))  # unwrapped
         self._model_name.setText(self.session.model_name)
         self.method.clear()
-        self.method.addItems(self.session.methods)
+        self.method.addItems(self.session.choice.methods_for(self.session.kind))
         self.method.setCurrentText(self.session.method or "")
         for widget in (self.calibration.stack, self._header.labelForField(self.calibration.stack)):
             widget.setVisible(image is not None and image.ndim == 3)

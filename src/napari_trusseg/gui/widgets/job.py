@@ -75,7 +75,10 @@ class JobBar(QWidget):
         if self.busy:
             raise TrussegError("Wait for the work in this dock to end, or cancel it.")
         self._may_cancel = may_cancel
-        self._items, self._stop, self._done, self._show = deque(), Event(), done, show
+        self._done = done
+        self._show = show
+        self._items = deque()  # new ones, since a cancelled job may still hold the old
+        self._stop = Event()
         self.destroyed.connect(self._stop.set)  # a lambda could be collected before it is called
         self._set_busy(True)
         self.say("Starting. The first run after installing compiles for some seconds.")
@@ -100,7 +103,10 @@ class JobBar(QWidget):
         self.status.setStyleSheet(WARNING if error else "")
 
     def _set_busy(self, busy: bool) -> None:
-        self._timer.start() if busy else self._timer.stop()
+        if busy:
+            self._timer.start()
+        else:
+            self._timer.stop()
         self.bar.setValue(0)
         self.cancel_button.setEnabled(busy and self._may_cancel)
         self.cancel_button.setToolTip("Stop this work." if busy else _IDLE)

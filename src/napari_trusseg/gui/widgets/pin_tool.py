@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from napari.layers import Layer
 
+from napari_trusseg.gui.images.scans import scan_of
 from napari_trusseg.gui.layers.drawings import UNCERTAINTY, line_width
 from napari_trusseg.gui.session.corrections import Corrections
 from napari_trusseg.gui.widgets.dock import Dock
@@ -25,7 +26,9 @@ def start_pinning(dock: Dock) -> None:
     others = [call for call in layer.mouse_drag_callbacks if not isinstance(call, PinTool)]
     layer.mouse_drag_callbacks[:] = [*others, PinTool(corrections, dock.attempt)]
     dock.session.layers.selection.active = layer
-    layer.mode, layer.visible, layer.cursor = "pan_zoom", True, "crosshair"
+    layer.mode = "pan_zoom"
+    layer.visible = True
+    layer.cursor = "crosshair"
     dock.job.say("Click the true boundary, or drag the outline. Right-click a pin to remove it.")
 
 
@@ -38,31 +41,43 @@ class PinTool:
 
     def __call__(self, layer: Layer, event: Any) -> Iterator[None]:
         """Follow one press of a button to its release."""
-        corrections, pressed = self.corrections, np.array(event.pos)
-        if layer.mode != "pan_zoom" or len(event.dims_displayed) != 2 or not corrections.has_result:
+        is_in_hand = layer.mode == "pan_zoom" and len(event.dims_displayed) == 2
+        document = self.corrections.document
+        if not (is_in_hand and document.has_result):
             return
-        point, button = self._point(event), event.button
-        pins = corrections.edits.pins.reshape(-1, len(point))
+        pressed_at = np.array(event.pos)
+        point = self._point(event)
+        is_left = event.button == _LEFT
+        pins = document.edits.pins.reshape(-1, len(point))
         held = self._gripped(pins, point)
         others = pins if held is None else np.delete(pins, held, axis=0)
-        lines = corrections.board.layer(UNCERTAINTY)
-        on_outline = lines is not None and self._gripped(_points_on(lines.data), point) is not None
-        dragging, moved = button == _LEFT and (held is not None or on_outline), False
+        is_dragging = is_left and (held is not None or self._is_on_outline(point))
 
-        layer.mouse_pan = not dragging
+        def with_pointer() -> Array:
+            return np.vstack([others, self._point(event)])
+
+        def has_slipped() -> bool:
+            return bool(np.abs(event.pos - pressed_at).max() > _STILL)
+
+        layer.mouse_pan = not is_dragging
+        has_moved = False
         yield
         while event.type == "mouse_move":
-            moved = moved or np.abs(event.pos - pressed).max() > _STILL
-            if dragging and moved:
-                self.attempt(lambda: corrections.preview(np.vstack([others, self._point(event)])))
+            has_moved = has_moved or has_slipped()
+            if is_dragging and has_moved:
+                self.attempt(lambda: self.corrections.preview(with_pointer()))
             yield
         layer.mouse_pan = True
-        moved = moved or np.abs(event.pos - pressed).max() > _STILL  # napari drops quick moves
+        has_moved = has_moved or has_slipped()  # napari drops quick moves
 
-        if button != _LEFT and held is not None and not moved:
+        if is_left and (is_dragging or not has_moved):
+            self._use(with_pointer())
+        elif not is_left and held is not None and not has_moved:
             self._use(others)
-        elif button == _LEFT and (dragging or not moved):
-            self._use(np.vstack([others, self._point(event)]))
+
+    def _is_on_outline(self, point: Array) -> bool:
+        lines = self.corrections.board.layer(UNCERTAINTY)
+        return lines is not None and self._gripped(_points_on(lines.data), point) is not None
 
     def _use(self, pins: Array) -> None:
         self.attempt(lambda: self.corrections.change(lambda edits: replace(edits, pins=pins)))
@@ -76,7 +91,8 @@ class PinTool:
 
     def _gripped(self, points: Array, pointer: Array) -> int | None:
         """Return the nearest of `points` in the pointer's slice, if it is within reach."""
-        scan, offsets = self.corrections.result.scan, points - pointer
+        scan = scan_of(self.corrections.board.image)
+        offsets = points - pointer
         scale = np.abs(self.corrections.board.image.scale)
         distances = np.linalg.norm(offsets * scale / scale.min(), axis=1)
         if len(pointer) == 3:

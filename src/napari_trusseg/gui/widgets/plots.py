@@ -5,7 +5,7 @@ from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
 from matplotlib.figure import Figure
 
 from napari_trusseg import colours
-from napari_trusseg.methods.mrf.mixture import Mixture
+from napari_trusseg.methods.figures import Histogram
 from napari_trusseg.numerics.arrays import Array
 from napari_trusseg.shapes.surface import DIRECTIONS
 
@@ -32,21 +32,19 @@ class Plot(FigureCanvasQTAgg):
         self.axes.set_axis_off()
         self.draw_idle()
 
-    def show_mixture(self, mixture: Mixture, quantity: str) -> None:
-        """Plot a histogram of `quantity`, its two classes and their threshold."""
+    def show_histogram(self, histogram: Histogram) -> None:
+        """Plot a histogram, its two classes and their threshold."""
         self.clear()
-        axes, levels = self.axes, mixture.levels
-        density = mixture.counts / mixture.counts.sum() / (levels[1] - levels[0])
-        axes.fill_between(levels, density, step="mid", color=_INK, alpha=0.5, linewidth=0)
-        gland, other = np.exp(mixture.log_densities(levels))
+        axes = self.axes
+        levels, gland, other = histogram.levels, histogram.gland, histogram.other
+        axes.fill_between(levels, histogram.density, step="mid", color=_INK, alpha=0.5, linewidth=0)
         axes.plot(levels, gland, color=colours.GLAND, label="gland")
         axes.plot(levels, other, color=colours.INITIAL, label="other")
-        axes.axvline(
-            mixture.threshold, color=colours.GUIDES, label=f"threshold {mixture.threshold:.2f}"
-        )
+        threshold = histogram.threshold
+        axes.axvline(threshold, color=colours.GUIDES, label=f"threshold {threshold:.2f}")
         axes.set_axis_on()
         axes.set(yticks=[], facecolor="none", ylim=(0, 1.6 * max(gland.max(), other.max())))
-        axes.set_xlabel(quantity, color=_INK, fontsize=8)
+        axes.set_xlabel(histogram.quantity, color=_INK, fontsize=8)
         axes.tick_params(colors=_INK, labelsize=8)
         axes.spines[:].set_visible(False)
         style = {"frameon": False, "labelcolor": _INK, "fontsize": 8, "columnspacing": 1}
@@ -73,18 +71,23 @@ class Plot(FigureCanvasQTAgg):
         """Plot a shape over the mean, across the probe and, for a surface, along it too."""
         self.clear()
         depth, width = np.ptp(mean[:, -2:], axis=0)
+        pitch = 1.3 * width  # from one section to the next
         for vertices, colour in ((mean, _INK), (shape, colours.GLAND)):
-            sections = (
-                [vertices] if mean.shape[1] == 2 else [_section(vertices, 0), _section(vertices, 2)]
-            )
+            sections = _sections(vertices)
             for number, section in enumerate(sections):
-                across = section[:, 1] + 1.3 * width * number
+                across = section[:, 1] + pitch * number
                 self.axes.fill(across, section[:, 0], fill=False, edgecolor=colour, linewidth=1.5)
-        right = (0.7 + 1.3 * (mean.shape[1] - 2)) * width
+        right = 0.7 * width + pitch * (len(sections) - 1)
         self.axes.set(xlim=(-0.7 * width, right), ylim=(-0.3 * depth, 1.2 * depth), aspect=1)
 
 
-def _section(vertices: Array, axis: int) -> Array:
-    """Return, as (depth, other), the vertices of a surface that lie round its middle on `axis`."""
-    ring, kept = np.abs(DIRECTIONS[:, axis]) < 1e-6, [1, 2 - axis]
-    return vertices[ring][np.argsort(np.arctan2(*DIRECTIONS[ring][:, kept].T))][:, kept]
+def _sections(vertices: Array) -> list[Array]:
+    """Return a contour itself, or a surface's transverse and sagittal rings, as (depth, other)."""
+    if vertices.shape[1] == 2:
+        return [vertices]
+    sections = []
+    for across, in_plane in ((0, [1, 2]), (2, [1, 0])):
+        is_on_ring = np.abs(DIRECTIONS[:, across]) < 1e-6
+        angles = np.arctan2(*DIRECTIONS[is_on_ring][:, in_plane].T)
+        sections.append(vertices[is_on_ring][np.argsort(angles)][:, in_plane])
+    return sections

@@ -1,136 +1,168 @@
-"""`learned`, for frames and volumes: a network regresses the boundary from the whole image."""
+"""`learned`, for frames and volumes: a small U-Net maps the gland, and an outline is fitted."""
 
-from collections.abc import Generator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+import math
+from collections.abc import Generator, Mapping
+from dataclasses import dataclass
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy import ndimage
-from scipy.special import softmax
 
-from napari_trusseg.deform.loop import deform
-from napari_trusseg.deform.priors import ShapePrior
-from napari_trusseg.deform.search import NormalSearch
-from napari_trusseg.deform.tissue_map import TissueMap, map_tissue
-from napari_trusseg.methods.base import Fit, PoseModel, Request
+from napari_trusseg.data.cases import by_patient
+from napari_trusseg.data.geometry import Kind
+from napari_trusseg.deform.tissue_map import TissueMap
 from napari_trusseg.methods.examples import Example
-from napari_trusseg.methods.learned.augmentation import draw_examples
-from napari_trusseg.methods.learned.pictures import pictures_of, positions_of, truth_of
-from napari_trusseg.methods.steps import (
-    BoundaryStep,
-    PoseStep,
-    SearchStep,
-    StartsStep,
-    Step,
-    TissueMapStep,
-)
+from napari_trusseg.methods.learned.augmentation import Augmenter
+from napari_trusseg.methods.learned.pictures import CHANNELS, WINDOW, Window
+from napari_trusseg.methods.poses import PoseModel
+from napari_trusseg.methods.probability import fit_to_tissue
+from napari_trusseg.methods.protocol import Fit, Request, Stored, TrainedMethod, TrainingSet
+from napari_trusseg.methods.steps import Stage, Step
 from napari_trusseg.network.fitting import fit
-from napari_trusseg.network.unet import Network
-from napari_trusseg.numerics.arrays import Array
-from napari_trusseg.pose.boundary_map import BoundaryMap
-from napari_trusseg.pose.starts import starts_in
-from napari_trusseg.probe.frame import ProbeFrame
-from napari_trusseg.probe.volume import ProbeStack
+from napari_trusseg.network.unet import Layout, Network
+from napari_trusseg.numerics.arrays import Image
+from napari_trusseg.numerics.threads import in_parallel
+from napari_trusseg.probe.frame import Workspace
 from napari_trusseg.progress import Work
-from napari_trusseg.settings import NetworkSettings, Settings
-from napari_trusseg.shapes.alignment import fit_pose
+from napari_trusseg.settings import Settings
 from napari_trusseg.shapes.regions import largest_region
 
-_RATE, _RATE_FROM_NOTHING = 0.004, 0.008
+LAYOUT = Layout(CHANNELS, widths=(16, 32, 48, 64))
+"""That of a network that is trained from nothing. Its filters work at 2, 4, 8 and 16 mm."""
+
+_RATE = 0.004
+_RATE_FROM_NOTHING = 0.008
 _FULL_RATE_STEPS = 600  # a shorter training takes smaller steps too, or it overfits its few cases
-_FEWEST_STEPS, _STEPS_A_PICTURE = 100, 25
-_REACHES_MM = (14.0, 8.0, 5.0)
+_FEWEST_STEPS = 100
+_STEPS_A_PICTURE = 25
+_LEAST_SHARE = 0.25  # of the first filters, in the average with the trained ones
+_NEAR_CUT_MM = 3.0  # how near to an extrapolated vertex a slice is too unsure to learn from
+_CLEARLY_GLAND = 0.3  # share of the widest slice's area, over which it is sure all the same
+_AT_ONCE = 4  # pictures; their feature maps fit the processor's cache
+_SMOOTHING_MM = 2.0  # of the answers, from slice to slice
 
 
 @dataclass(frozen=True, eq=False)
-class LearnedModel(PoseModel):
-    """What `learned` learns."""
+class Learned(TrainedMethod):
+    """A `network`, and the `window` of the probe frame that it sees."""
+
+    name: ClassVar[str] = "learned"
+    kinds: ClassVar[tuple[str, ...]] = (Kind.FRAME, Kind.VOLUME)
+    settings_groups: ClassVar[Mapping[Stage, str]] = {
+        Stage.TRAINING: "network",
+        Stage.POSE: "learned",
+    }
+    adapts: ClassVar[bool] = True
 
     network: Network
+    window: Window
 
     @classmethod
-    def learn(
-        cls,
-        poses: PoseModel,
-        examples: Sequence[Example],
-        settings: NetworkSettings,
-        start: Network | None,
-    ) -> Work["LearnedModel"]:
-        """Train the network on from `start`, or else from nothing."""
-        pictures, truths = map(np.concatenate, zip(*map(_training_sample, examples), strict=True))
-        steps, rate = settings.training_steps, _RATE_FROM_NOTHING
-        if start:
-            steps = min(steps, _FEWEST_STEPS + _STEPS_A_PICTURE * len(pictures))
-            rate = _RATE * min(steps / _FULL_RATE_STEPS, 1) ** 0.5
-        draw = partial(draw_examples, pictures, truths, settings.augmentation)
-        network = yield from fit(start or Network.random(), draw, steps, rate)
-        return cls.of(poses, network)
+    def why_not_trained(cls, settings: Settings) -> str:
+        """Say so if the settings ask for no training steps."""
+        if settings.network.training_steps:
+            return ""
+        return "With training_steps at 0, as published, `learned` is not trained."
 
     @classmethod
-    def of(cls, poses: PoseModel, network: Network) -> "LearnedModel":
-        """Join a network to the shapes and poses of another model."""
-        return cls(poses.scale, poses.shapes, poses.pose_prior, network)
+    def learn(cls, training: TrainingSet[Self]) -> Work[Self]:
+        """Train the network on from the base's or the built-in one, or else from nothing."""
+        settings = training.settings.network
+        start = training.base
+        if start is None and settings.first_filters == "built-in":
+            start = training.built_in
+        window = start.window if start else WINDOW
+        samples = [training_sample(example, window) for example in training.examples]
+        pictures, truths = map(np.concatenate, zip(*samples, strict=True))
+        examples = Augmenter(window, pictures, truths, settings.augmentation)
 
-    def map_tissue(self, frame: ProbeFrame | ProbeStack, settings: Settings) -> TissueMap:
-        """Run the network."""
-        return map_tissue(self.network, pictures_of(frame), settings.learned.mirror)
+        if start is None:
+            untrained = Network.random(LAYOUT)
+            network = yield from fit(
+                untrained, examples, settings.training_steps, _RATE_FROM_NOTHING
+            )
+            return cls(training.poses, network, window)
+
+        steps = min(settings.training_steps, _FEWEST_STEPS + _STEPS_A_PICTURE * len(pictures))
+        rate = _RATE * min(steps / _FULL_RATE_STEPS, 1) ** 0.5
+        network = yield from fit(start.network, examples, steps, rate)
+        # The first filters count as one more patient at least, or a single odd one would rule.
+        patients = len(by_patient(example.case for example in training.examples))
+        share = max(1 / (1 + patients), _LEAST_SHARE)
+        return cls(training.poses, network.towards(start.network, share), window)
 
     def steps(self, request: Request) -> Generator[Step, None, Fit]:
         """Segment a frame or a volume."""
-        yield (probed := self.find_frame(request))
-        frame = probed.frame
-        tissue = self.map_tissue(frame, request.settings)
-        yield TissueMapStep(frame, tissue)
+        tissue = self.map_tissue(request.frame, request.settings)
+        return (yield from fit_to_tissue(request, tissue))
 
-        edges, count = tissue.edges, len(self.shapes.mean)
-        yield BoundaryStep(
-            frame, BoundaryMap(edges.pixels[None], np.zeros(count, int), edges.corner, edges.step)
-        )
-
-        if request.start is None:
-            yield (tried := self._try_starts(frame, tissue, request.settings.learned.starts))
-            pose = fit_pose(self.shapes.mean, np.tensordot(tried.chances, tried.outlines, 1))
-            yield (posed := PoseStep(frame, pose, pose.apply(self.shapes.mean)))
-        else:
-            yield (posed := self.given_pose(frame, request.start))
-
-        history, around = [posed.vertices], ShapePrior.around(posed.vertices, self.shapes)
-        for reach in _REACHES_MM:
-            prior, search = (
-                replace(around, start=history[-1]),
-                NormalSearch(tissue, frame, reach),
+    def map_tissue(self, frame: Workspace, settings: Settings) -> TissueMap:
+        """Run the network on each picture, and by default on its mirror image too."""
+        pictures = self.window.pictures(frame)
+        if settings.learned.mirror:
+            direct, mirrored = np.split(
+                self._predict(np.vstack([pictures, pictures[..., ::-1]])), 2
             )
-            for proposal, moved in deform(prior.start, search.propose, prior.refit, 2):
-                yield SearchStep(frame, search.strips(history[-1]), proposal, moved)
-                history.append(moved)
-        return Fit(frame, probed.view, tissue, tuple(history))
+            log_odds = (direct + mirrored[..., ::-1]) / 2
+        else:
+            log_odds = self._predict(pictures)
+        step = self.window.answer_mm
+        if len(log_odds) > 1:
+            log_odds = ndimage.gaussian_filter1d(log_odds, _SMOOTHING_MM / step, 0, mode="nearest")
+        return TissueMap(frame.raster_of(log_odds, self.window.answers[0, 0], step))
 
-    def is_valid(self, ndim: int) -> bool:
-        """Tell whether the arrays are those of a model for `ndim` dimensions."""
-        return self._has_outline(ndim) and self.network.is_valid()
+    def to_stored(self) -> Stored:
+        """Give the weights, with the layout and the window that they need."""
+        layout, window = self.network.layout, self.window
+        description = {
+            "layout": {"inputs": layout.inputs, "widths": list(layout.widths)},
+            "window": {
+                "corner_mm": list(window.corner_mm),
+                "side": window.side,
+                "pixel_mm": window.pixel_mm,
+            },
+        }
+        return Stored({"network/weights": self.network.weights}, description)
 
-    def _try_starts(
-        self, frame: ProbeFrame | ProbeStack, tissue: TissueMap, count: int
-    ) -> StartsStep:
-        """Search once from each start, and weigh it by its boundary and the prior on its pose."""
-        usual = self.posed(self.shapes.mean, self.pose_prior.mean)
-        search = NormalSearch(tissue, frame, _REACHES_MM[0])
-        starts = starts_in(tissue.probability, usual, count)
-        prior = ShapePrior.around(starts[0], self.shapes)
-        outlines = [replace(prior, start=s).refit(search.propose(s)) for s in starts]
-        chances = softmax([self.plausibility(outline, search) for outline in outlines])
-        return StartsStep(
-            frame, np.array(outlines), chances, search.strips(starts[chances.argmax()])
+    @classmethod
+    def from_stored(cls, poses: PoseModel, stored: Stored) -> Self:
+        """Undo `to_stored`."""
+        of_layout = stored.description["layout"]
+        layout = Layout(int(of_layout["inputs"]), tuple(map(int, of_layout["widths"])))
+        of_window = stored.description["window"]
+        depth, lateral = map(float, of_window["corner_mm"])
+        window = Window((depth, lateral), int(of_window["side"]), float(of_window["pixel_mm"]))
+        return cls(poses, Network(layout, stored.arrays["network/weights"]), window)
+
+    def is_valid(self, settings: Settings) -> bool:
+        """Tell whether the weights fit the layout, and the layout the window."""
+        layout = self.network.layout
+        return (
+            self.network.is_valid()
+            and self.window.is_valid()
+            and layout.inputs == CHANNELS
+            and self.window.side % (2 * layout.side_unit) == 0
         )
 
+    def _predict(self, pictures: Image) -> Image:
+        batches = np.array_split(pictures, math.ceil(len(pictures) / _AT_ONCE))
+        answers = in_parallel(
+            lambda each: self.network.predict(self.window.channels(each)), batches
+        )
+        return np.vstack(answers)
 
-def _training_sample(example: Example) -> tuple[Array, Array]:
+
+def training_sample(example: Example, window: Window) -> tuple[Image, Image]:
     """Return a case's pictures and their truths, but none from beyond a flat end of its mask."""
-    frame, mask = example.frame, largest_region(example.case.whole_mask)
-    if isinstance(frame, ProbeFrame):
-        return pictures_of(frame)[None], truth_of(frame, ndimage.binary_fill_holes(mask))[None]
-    truths, along = truth_of(frame, mask), positions_of(frame)
+    mask = largest_region(example.case.whole_mask)
+    if mask.ndim == 2:
+        mask = ndimage.binary_fill_holes(mask)
+    truths = window.truths(example.frame, mask)
+
+    # Past a flat end the mask is empty but the gland may go on, so those slices are no negatives.
+    slice_mm = example.frame.positions(window.answer_mm)
+    extrapolated_mm = example.vertices[~example.observed, 0]
+    gap_mm = np.abs(slice_mm[:, None] - extrapolated_mm).min(axis=1, initial=np.inf)
     areas = truths.sum(axis=(1, 2), dtype=float)
-    guessed = np.abs(along[:, None] - example.vertices[~example.observed, 0]).min(1, initial=9) < 3
-    known = ~guessed | (areas > 0.3 * areas.max())
-    return pictures_of(frame)[known], truths[known]
+    usable = (gap_mm >= _NEAR_CUT_MM) | (areas > _CLEARLY_GLAND * areas.max())
+    return window.pictures(example.frame)[usable], truths[usable]

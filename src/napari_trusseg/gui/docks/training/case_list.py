@@ -1,7 +1,5 @@
 """The training cases: removing some, and opening and saving them as a dataset."""
 
-from dataclasses import replace
-
 from qtpy.QtWidgets import (
     QFormLayout,
     QLineEdit,
@@ -18,7 +16,7 @@ from napari_trusseg.gui.widgets.dialogs import ask_for_folder
 from napari_trusseg.gui.widgets.dock import Dock
 from napari_trusseg.gui.widgets.fold import Fold
 from napari_trusseg.gui.widgets.job import plain_label
-from napari_trusseg.io.dataset import free_name, holds_dataset, reading_cases, writing_cases
+from napari_trusseg.io.dataset import holds_dataset, reading_cases, writing_cases
 from napari_trusseg.io.masks import parse_label
 
 
@@ -27,7 +25,8 @@ class CaseList(QWidget):
 
     def __init__(self, dock: Dock) -> None:
         super().__init__()
-        self._dock, self._session = dock, dock.session
+        self._dock = dock
+        self._training = dock.session.training
         self.summary = plain_label()
         self.items = QListWidget(selectionMode=QListWidget.SelectionMode.ExtendedSelection)
         self.items.setToolTip("The cases that Train and Adapt learn from.")
@@ -53,13 +52,11 @@ class CaseList(QWidget):
             )
         )
         layout.addWidget(Fold("When opening a dataset", options))
-        self._session.cases_changed.connect(self._refresh)
+        dock.session.cases_changed.connect(self._refresh)
         self._refresh()
 
     def _remove(self) -> None:
-        for row in sorted((index.row() for index in self.items.selectedIndexes()), reverse=True):
-            del self._session.cases[row]
-            self._session.cases_saved = False
+        self._training.remove(index.row() for index in self.items.selectedIndexes())
         self._refresh()
 
     def _open(self) -> None:
@@ -69,16 +66,14 @@ class CaseList(QWidget):
             self._dock.job.start(reading_cases(folder, given, label), self._extend)
 
     def _extend(self, opened: list[Case]) -> None:
-        session, was_empty = self._session, not self._session.cases
-        new = [case for case in opened if session.place_of(case) is None]
-        for case in new:
-            name = free_name(case.name, (each.name for each in session.cases))
-            session.cases.append(replace(case, name=name))
-        self._refresh(saved=was_empty or (session.cases_saved and not new))
-        known = f" {len(opened) - len(new)} were already listed." * (len(new) < len(opened))
-        filled = sum(case.filled_slices for case in new)
-        between = f" In {filled}, the slices between drawn ones are filled in." if filled else ""
-        self._dock.job.say(f"Added {len(new)} cases.{known}{between}")
+        new = self._training.add_dataset(opened)
+        self._refresh()
+        sentences = [f"Added {len(new)} cases."]
+        if known := len(opened) - len(new):
+            sentences.append(f"{known} were already listed.")
+        if filled := sum(case.filled_slices for case in new):
+            sentences.append(f"In {filled}, the slices between drawn ones are filled in.")
+        self._dock.job.say(" ".join(sentences))
 
     def _save(self) -> None:
         if not (folder := ask_for_folder(self, "Save the dataset in")):
@@ -91,18 +86,18 @@ class CaseList(QWidget):
         ):
             return
 
+        cases = list(self._training.cases)
+
         def finish(_: None) -> None:
-            self._refresh(saved=True)
+            self._training.is_saved = cases == self._training.cases
+            self._refresh()
             self._dock.job.say(f"Saved the dataset in {folder}")
 
-        self._dock.job.start(writing_cases(folder, list(self._session.cases), True), finish)
+        self._dock.job.start(writing_cases(folder, cases, overwrite=True), finish)
 
-    def _refresh(self, saved: bool | None = None) -> None:
-        session = self._session
-        session.cases_saved = session.cases_saved if saved is None else saved
+    def _refresh(self) -> None:
+        cases = self._training.cases
         self.items.clear()
-        self.items.addItems([f"{case.name}  (patient {case.patient})" for case in session.cases])
-        unsaved = ", not saved" if session.cases and not session.cases_saved else ""
-        self.summary.setText(
-            f"Cases: {len(session.cases)}, patients: {len(by_patient(session.cases))}{unsaved}"
-        )
+        self.items.addItems([f"{case.name}  (patient {case.patient})" for case in cases])
+        unsaved = ", not saved" if self._training.has_unsaved_work else ""
+        self.summary.setText(f"Cases: {len(cases)}, patients: {len(by_patient(cases))}{unsaved}")

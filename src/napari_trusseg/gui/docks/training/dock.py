@@ -7,18 +7,21 @@ from napari.layers import Image, Labels, Points, Shapes
 from qtpy.QtWidgets import QTabWidget, QVBoxLayout, QWidget
 
 from napari_trusseg.data.cases import Case
+from napari_trusseg.data.geometry import Kind
 from napari_trusseg.errors import TrussegError, naming
 from napari_trusseg.gui.docks.training.case_list import CaseList
 from napari_trusseg.gui.docks.training.model_view import ModelView
-from napari_trusseg.gui.docks.training.score_view import Recipe, ScoreView
+from napari_trusseg.gui.docks.training.score_view import LastTraining, ScoreView
 from napari_trusseg.gui.images.scans import scan_of
 from napari_trusseg.gui.layers.board import role_of
-from napari_trusseg.gui.layers.drawings import CONTOUR, INITIAL, MASK
+from napari_trusseg.gui.layers.drawings import CONTOUR, MASK
 from napari_trusseg.gui.layers.outlines import outline_in
 from napari_trusseg.gui.session.sketching import OUTLINE_ROLES, PAINT, POINTS, POLYGON, start_sketch
 from napari_trusseg.gui.widgets.dialogs import ask_for_file, ask_where_to_save
 from napari_trusseg.gui.widgets.dock import Dock
-from napari_trusseg.gui.widgets.settings_panel import SettingsPanel
+from napari_trusseg.gui.widgets.settings_panel import SettingsPanel, settings_groups
+from napari_trusseg.methods.figures import INITIAL
+from napari_trusseg.methods.steps import Stage
 from napari_trusseg.models.archive import SUFFIX
 from napari_trusseg.models.model import Model, built_in_model
 from napari_trusseg.models.training import training
@@ -37,63 +40,62 @@ class TrainingDock(Dock):
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
         self._way = POLYGON
-        self.cases, self.model_view = CaseList(self), ModelView(self.session)
+        self.cases = CaseList(self)
+        self.model_view = ModelView(self.session)
         self.scores = ScoreView(self)
-        self.settings = SettingsPanel(self.session, "patterns", "Pattern settings")
-        self.texture_settings = SettingsPanel(self.session, "texture", "SVM settings, for volumes")
-
-        cases = QVBoxLayout(cases_page := QWidget())
-        ways = ((label, tip, partial(self._sketch, way)) for way, (label, tip) in _WAYS.items())
-        add = ("Add outline", "List the selected layer's outline as a case.", self._add_outline)
-        cases.addLayout(self.buttons(*ways))
-        cases.addLayout(self.buttons(add))
-        cases.addWidget(self.cases)
-        cases.addLayout(
-            self.buttons(
-                ("Train", "Train every method on the listed cases.", partial(self._train, False)),
-                (
-                    "Adapt",
-                    "Adapt the built-in or loaded model. One case is enough.",
-                    partial(self._train, True),
-                ),
-            )
-        )
-        cases.addWidget(SettingsPanel(self.session, "network", "Network settings"))
-        cases.addWidget(self.settings)
-        cases.addWidget(self.texture_settings)
-        cases.addStretch()
-
-        model = QVBoxLayout(model_page := QWidget())
-        model.addLayout(
-            self.buttons(
-                ("Save model...", "Save the model with the docks' settings.", self._save_model),
-                ("Load model...", "Use a saved model in every dock.", self._load_model),
-                ("Built-in", "Go back to the built-in model.", self._use_built_in),
-            )
-        )
-        model.addWidget(self.model_view)
-        model.addStretch()
-
         self.pages = QTabWidget()
-        self.pages.addTab(cases_page, "Cases")
-        self.pages.addTab(model_page, "Model")
+        self.pages.addTab(self._cases_page(), "Cases")
+        self._model_tab = self.pages.addTab(self._model_page(), "Model")
         self.pages.addTab(self.scores, "Score")
         self.body.addWidget(self.pages)
 
     def turn_to_scan(self) -> None:
         """Leave the message, which is about the cases or the model."""
 
+    def _cases_page(self) -> QWidget:
+        ways = [(label, tip, partial(self._sketch, way)) for way, (label, tip) in _WAYS.items()]
+        add = ("Add outline", "List the selected layer's outline as a case.", self._add_outline)
+        train = ("Train", "Train every method on the listed cases.", self._train)
+        adapt = ("Adapt", "Adapt the built-in or loaded model. One case is enough.", self._adapt)
+
+        page = QWidget()
+        layout = QVBoxLayout(page)
+        layout.addLayout(self.buttons(*ways))
+        layout.addLayout(self.buttons(add))
+        layout.addWidget(self.cases)
+        layout.addLayout(self.buttons(train, adapt))
+        for group, method in settings_groups(Stage.TRAINING).items():
+            layout.addWidget(SettingsPanel(self.session, group, f"Training of {method}"))
+        layout.addStretch()
+        return page
+
+    def _model_page(self) -> QWidget:
+        page = QWidget()
+        layout = QVBoxLayout(page)
+        layout.addLayout(
+            self.buttons(
+                ("Save model...", "Save the model with the docks' settings.", self._save_model),
+                ("Load model...", "Use a saved model in every dock.", self._load_model),
+                ("Built-in", "Go back to the built-in model.", self._use_built_in),
+            )
+        )
+        layout.addWidget(self.model_view)
+        layout.addStretch()
+        return page
+
     def _sketch(self, way: str) -> None:
         def begin() -> None:
             start_sketch(self.session, way)
             self._way = way
-            repeat = " Do so on several slices, from end to end." * self.session.shows_volume
+            is_volume = self.session.kind is Kind.VOLUME
+            repeat = " Do so on several slices, from end to end." if is_volume else ""
             self.job.say(f"{_WAYS[way][1]}{repeat} Then press Add outline.")
 
         self.job.when_ready(lambda: self.attempt(begin))
 
     def _add_outline(self) -> None:
-        board, layer = self.session.board(), self.session.layers.selection.active
+        board = self.session.board()
+        layer = self.session.layers.selection.active
         if layer is None or isinstance(layer, Image):
             layer = board.layer(self._way)
         if not isinstance(layer, Shapes | Points | Labels) or role_of(layer) not in _OUTLINE_ROLES:
@@ -102,39 +104,42 @@ class TrainingDock(Dock):
         with naming(scan.name):
             self.job.say(self.session.add_case(Case(scan, outline_in(layer, board.image))))
 
-    def _train(self, adapt: bool) -> None:
+    def _train(self) -> None:
+        self._learn(None, "Trained.")
+
+    def _adapt(self) -> None:
+        base = self.session.choice.base_for(self.session.training.cases)
+        name = "the built-in model" if base is built_in_model() else "the model that you loaded"
+        self._learn(base, f"Adapted {name}.")
+
+    def _learn(self, base: Model | None, done: str) -> None:
         session = self.session
-        cases, base = list(session.cases), session.base if adapt else None
-        if base and not all(base.learned_for(case.scan.kind) for case in cases):
-            base = built_in_model()
+        cases = list(session.training.cases)
 
         def finish(model: Model) -> None:
             session.use_model(model)
-            if adapt:
-                session.use_method("learned")
-            self.scores.recipe = Recipe(cases, base, model)
-            self.pages.setCurrentIndex(1)
-            start = (
-                "the built-in model" if base is built_in_model() else "the model that you loaded"
-            )
-            done = f"Adapted {start}." if base else "Trained."
+            if base:
+                session.use_method(None)  # the default is the method that has just adapted
+            self.scores.last_training = LastTraining(cases, base, model)
+            self.pages.setCurrentIndex(self._model_tab)
             self.job.say(f"{done} Every dock uses this model, now and the next time.")
 
-        self.job.start(training(cases, session.settings_to_train(base), base), finish)
+        self.job.start(training(cases, session.choice.settings_to_train(base), base), finish)
 
     def _save_model(self) -> None:
         if path := ask_where_to_save(self, "Save the model", f"model{SUFFIX}", (SUFFIX,)):
-            model = self.session.model
+            model = self.session.choice.model
             model.save(path)
             self.session.use_model(model, path)
             self.job.say(f"Saved {path}")
 
     def _use_built_in(self) -> None:
-        self.session.base = built_in_model()
+        self.session.choice.base = built_in_model()
         self.session.use_model(built_in_model())
 
     def _load_model(self) -> None:
         if chosen := ask_for_file(self, "Load a model", f"Models (*{SUFFIX})"):
-            model = self.session.base = Model.load(chosen)
+            model = Model.load(chosen)
+            self.session.choice.base = model
             self.session.use_model(model, chosen)
             self.job.say(f"Loaded a model of {model.card}.")

@@ -4,10 +4,9 @@ import numpy as np
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFormLayout, QSlider, QVBoxLayout, QWidget
 
-from napari_trusseg.data.geometry import Kind
 from napari_trusseg.gui.session.session import Session
 from napari_trusseg.gui.widgets.plots import Plot
-from napari_trusseg.methods.base import PatternModel, PoseModel
+from napari_trusseg.shapes.distribution import ShapeModel
 
 _TICKS_PER_DEVIATION = 10
 
@@ -28,24 +27,24 @@ class ModelView(QWidget):
         layout.addWidget(self.patterns)
         layout.addWidget(self.shape)
         layout.addLayout(self._form)
-        self._shown: PoseModel | None = None
+        self._shown: ShapeModel | None = None
         session.changed.connect(self._show_model)
         self._show_model()
 
     def _show_model(self) -> None:
-        trained, volume = self._session.trained, self._session.shows_volume
-        kinds = (Kind.VOLUME, Kind.FRAME) if volume else (Kind.FRAME, Kind.VOLUME)
-        methods = list((trained.methods_for(kinds[0]) or trained.methods_for(kinds[1])).values())
-        model = methods[0]
-        if model is self._shown:
+        trained = self._session.choice.trained
+        methods = list((trained.methods_for(self._session.kind) or trained.parts).values())
+        shapes = methods[0].poses.shapes
+        if shapes is self._shown:
             return
-        self._shown = model
+        self._shown = shapes
         self.patterns.clear()
-        if isinstance(methods[-1], PatternModel):
-            self.patterns.show_patterns(methods[-1].patterns.templates)
+        for method in methods:
+            if method.templates is not None:
+                self.patterns.show_patterns(method.templates)
         while self._form.rowCount():
             self._form.removeRow(0)
-        variances = (model.shapes.modes**2).sum(axis=(1, 2))
+        variances = (shapes.modes**2).sum(axis=(1, 2))
         self.sliders = []
         for number, share in enumerate(variances / (variances.sum() or 1), 1):
             slider = QSlider(Qt.Orientation.Horizontal, toolTip="From -3 to +3 deviations.")
@@ -57,6 +56,6 @@ class ModelView(QWidget):
 
     def _show_shape(self) -> None:
         assert self._shown
-        shapes = self._shown.shapes
+        shapes = self._shown
         deviations = np.array([slider.value() for slider in self.sliders]) / _TICKS_PER_DEVIATION
         self.shape.show_shape(shapes.mean, shapes.instance(deviations))

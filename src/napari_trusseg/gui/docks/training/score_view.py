@@ -11,7 +11,6 @@ from napari_trusseg.gui.layers.drawings import LISTED, regions
 from napari_trusseg.gui.widgets.dock import Dock
 from napari_trusseg.gui.widgets.job import plain_label
 from napari_trusseg.models.model import Model
-from napari_trusseg.models.training import PAPERS
 from napari_trusseg.validation.cross_validation import (
     FOLDS,
     SEEN_PATIENTS,
@@ -22,7 +21,7 @@ from napari_trusseg.validation.cross_validation import (
 
 
 @dataclass(frozen=True, eq=False)
-class Recipe:
+class LastTraining:
     """The cases, and any base, that a model was trained from."""
 
     cases: list[Case]
@@ -31,17 +30,17 @@ class Recipe:
 
     def gave(self, model: Model, cases: list[Case]) -> bool:
         """Tell whether `model` has the arrays that were learned, and from just these cases."""
-        rescored = replace(model, card=self.model.card)
-        return cases == self.cases and rescored.fingerprint == self.model.fingerprint
+        return cases == self.cases and model.learning == self.model.learning
 
 
 class ScoreView(QWidget):
-    """Works inside `dock`. The `recipe` of its last training says whether the folds adapt."""
+    """Works inside `dock`. Its `last_training` says whether the folds adapt."""
 
     def __init__(self, dock: Dock) -> None:
         super().__init__()
-        self._dock, self._session = dock, dock.session
-        self.recipe: Recipe | None = None
+        self._dock = dock
+        self._session = dock.session
+        self.last_training: LastTraining | None = None
         self._scores: list[Score] = []
         self.summary = plain_label()
         self.worst = QListWidget(toolTip="Double-click a case to see your outline and the result.")
@@ -54,12 +53,12 @@ class ScoreView(QWidget):
         layout.addWidget(self.worst, stretch=1)
 
     def _cross_validate(self) -> None:
-        session, recipe = self._session, self.recipe
-        cases, method = list(session.cases), None
-        if session.papers and cases:
-            method = PAPERS[cases[0].scan.kind][0]
-        base = recipe.base if recipe and not method else None
-        settings = session.settings_to_train(base)
+        session = self._session
+        cases = list(session.training.cases)
+        method = self._other_method(cases)
+        last = None if method else self.last_training
+        base = last.base if last else None
+        settings = session.choice.settings_to_train(base)
         folds = min(FOLDS, max(len(by_patient(cases)), 2))
 
         def finish(scores: list[Score]) -> None:
@@ -67,16 +66,25 @@ class ScoreView(QWidget):
             if may_have_seen_patients(base):
                 self._dock.job.say(f"{SEEN_PATIENTS} It is not recorded in the model.", error=True)
                 return
-            model = session.model
-            if recipe and not method and recipe.gave(model, cases) and model.settings == settings:
+            model = session.choice.model
+            if last and last.gave(model, cases) and model.settings == settings:
                 session.use_model(model.with_score(dice))
             self._dock.job.say("A poor case often has a wrong outline. Double-click it to look.")
 
         self._dock.job.start(cross_validation(cases, folds, method, settings, base), finish)
 
+    def _other_method(self, cases: list[Case]) -> str | None:
+        """Return the method that the user chose for such cases, unless that is the default."""
+        if not cases:
+            return None
+        kind = cases[0].scan.kind
+        method = self._session.choice.method_for(kind)
+        return None if [method] == self._session.choice.methods_for(kind)[:1] else method
+
     def _show(self, scores: list[Score], folds: int) -> float:
         self._scores = sorted(scores, key=lambda score: score.agreement.dice)
-        dice, blind = fmean(s.agreement.dice for s in scores), fmean(s.blind_dice for s in scores)
+        dice = fmean(score.agreement.dice for score in scores)
+        blind = fmean(score.blind_dice for score in scores)
         self.summary.setText(
             f"Mean Dice {dice:.3f} in {folds} folds. Guessing without looking gives {blind:.3f}. "
             "Worst cases first:"
@@ -88,7 +96,8 @@ class ScoreView(QWidget):
         return dice
 
     def _open(self, item: QListWidgetItem) -> None:
-        score, session = self._scores[self.worst.row(item)], self._session
+        score = self._scores[self.worst.row(item)]
+        session = self._session
 
         def show() -> None:
             session.open(score.case.scan)

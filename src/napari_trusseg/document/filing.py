@@ -1,0 +1,210 @@
+"""Keeping one scan's work in an output folder, so that it never replaces any other work."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import count
+
+import numpy as np
+
+from napari_trusseg.cohort.folder import ChangedMeanwhileError, Folder
+from napari_trusseg.cohort.record import Recipe, Record, Review
+from napari_trusseg.cohort.table import add_rows, with_remark
+from napari_trusseg.data.geometry import Given
+from napari_trusseg.data.scan import Scan
+from napari_trusseg.errors import TrussegError
+from napari_trusseg.io.dataset import free_name
+from napari_trusseg.io.scans import read_source
+from napari_trusseg.io.sources import Source
+from napari_trusseg.models.model import Model
+from napari_trusseg.results.findings import Details, Findings
+
+_BEHIND = "The outline was corrected after this row and its files were written."
+
+
+@dataclass(eq=False)
+class Filing:
+    """The case that a `folder` has of one document. Each method returns what to tell the user.
+
+    Attributes
+    ----------
+    folder : Folder
+    record : Record or None
+        The case as this document last read or wrote it.
+    saved : Findings or None
+        The work that is safe on the disk under that record.
+    is_behind : bool
+        Whether the case's files and its row may lack some of that work.
+    """
+
+    folder: Folder
+    record: Record | None = None
+    saved: Findings | None = None
+    is_behind: bool = False
+
+    def export(self, findings: Findings, model: Model | None, formats: Sequence[str]) -> list[str]:
+        """Write the files and the row as `segment_folder` would, so that Review reopens them.
+
+        They replace this document's own case, or one of the same scan that holds none of the
+        user's work. Otherwise they get a new stem.
+        """
+        new = self._new_record(findings, model, formats)
+        of_scan = [old for old in self.folder.sound_records() if old.content == new.content]
+        for old in self._replaceable(of_scan, new):
+            with suppress(ChangedMeanwhileError):
+                return self._write(self._in_place_of(old, new, findings), findings, after=old)
+
+        remarks = self._write(replace(new, stem=self._free_stem(findings.result.scan)), findings)
+        if of_scan and new.sources:
+            remarks.append(
+                f"The folder has other work on this scan as {of_scan[0].stem}, which was kept. "
+                "To go on with that, open it in the Review dock."
+            )
+        return remarks
+
+    def note(self, findings: Findings, model: Model | None) -> list[str]:
+        """Save any new work on the case at once, and leave its files for later."""
+        assert self.record
+        assert self.saved
+        if _is_same_work(findings, self.saved):
+            return []
+        before, now = self.saved.result, findings.result
+        is_segmented_anew = now.scan is not before.scan or now.provenance != before.provenance
+        formats = self.record.recipe.formats
+        if is_segmented_anew and not np.array_equal(now.scan.pixels, before.scan.pixels):
+            return self._branch_off(findings, model, Review.CORRECTED, "The scan has other pixels")
+
+        recipe = self._recipe(findings, model, formats) if is_segmented_anew else None
+        try:
+            self.record = self.folder.note(self.record, findings, recipe)
+        except ChangedMeanwhileError:
+            return self._branch_off(findings, model, Review.CORRECTED)
+        self.saved = findings
+        self._mark_row_behind(self.record)
+        return []
+
+    def conclude(self, model: Model | None, accept: bool) -> list[str]:
+        """Write the files and the row of the saved work, and perhaps `accept` it as right."""
+        assert self.record
+        assert self.saved
+        review = Review.ACCEPTED if accept else Review.CORRECTED
+        present = self.folder.record(self.record.stem) or self.record  # a run may have added files
+        try:
+            reviewed = replace(present, review=review)
+            return self._write(reviewed, self.saved, after=self.record, keep=False)
+        except ChangedMeanwhileError:
+            return self._branch_off(self.saved, model, review)
+
+    def _write(
+        self, record: Record, findings: Findings, after: Record | None = None, keep: bool = True
+    ) -> list[str]:
+        self.record = self.folder.save(record, findings, keep=keep, after=after)
+        self.saved = findings
+        self.is_behind = False
+        add_rows(self.folder, [self.record.row])
+        return list(self.record.left_out)
+
+    def _mark_row_behind(self, record: Record) -> None:
+        """Say in the table that a row is out of date, in case its files are never written."""
+        if not self.is_behind:
+            self.is_behind = True
+            row = with_remark(record.row, _BEHIND)
+            add_rows(self.folder, [{**row, "review": Review.CORRECTED.value}])
+
+    def _branch_off(
+        self,
+        findings: Findings,
+        model: Model | None,
+        review: Review,
+        cause: str = "The case was changed from elsewhere meanwhile",
+    ) -> list[str]:
+        """Leave the case as the folder has it, and go on under a new stem."""
+        assert self.record
+        kept = self.record.stem
+        new = self._new_record(findings, model, self.record.recipe.formats)
+        stem = self._free_stem(findings.result.scan)
+        remarks = self._write(replace(new, stem=stem, review=review), findings)
+        return [f"{cause}, so {kept} was kept, and your work is saved as {stem}.", *remarks]
+
+    def _recipe(self, findings: Findings, model: Model | None, formats: Sequence[str]) -> Recipe:
+        """Describe how `findings` were made, and keep their model in the folder."""
+        result = findings.result
+        if model:
+            self.folder.keep_model(model)
+        default = next(iter(self.folder.model(result.model).methods_for(result.scan.kind)), None)
+        return Recipe(
+            model=result.model,
+            method=None if result.method == default else result.method,
+            given=Given.of(result.scan.geometry),
+            formats=tuple(sorted(formats)),
+            details=findings.details,
+        )
+
+    def _new_record(
+        self, findings: Findings, model: Model | None, formats: Sequence[str]
+    ) -> Record:
+        """Describe the findings as a case that has no stem yet."""
+        result = findings.result
+        recipe = self._recipe(findings, model, formats)
+        record = self.folder.new_record(_source_of(result.scan, recipe.given), "", recipe)
+        is_users_work = result.edits.are_made or result.provenance.is_guided or findings.others
+        return replace(record, review=Review.CORRECTED) if is_users_work else record
+
+    def _replaceable(self, of_scan: Sequence[Record], new: Record) -> list[Record]:
+        """List the cases of a scan whose place `new` may take, with this document's own first."""
+        mine = self.record and (self.record.stem, self.record.revision)
+        own = [old for old in of_scan if (old.stem, old.revision) == mine]
+        plain = [old for old in of_scan if new.sources and not _has_own_work(old, new.recipe)]
+        return [old for old in (*own, *plain) if self._has_files_as_written(old)]
+
+    def _in_place_of(self, old: Record, new: Record, findings: Findings) -> Record:
+        review = new.review
+        if old.review:
+            is_same = self.folder.has_outline(old.stem, findings.result.mask)
+            review = old.review if is_same else Review.CORRECTED
+        formats = tuple(sorted({*new.recipe.formats, *self.folder.formats_of(old.stem)}))
+        return replace(
+            new, stem=old.stem, review=review, recipe=replace(new.recipe, formats=formats)
+        )
+
+    def _has_files_as_written(self, record: Record) -> bool:
+        present = {name for name in record.files if (self.folder.path / name).exists()}
+        return self.folder.untouched(record) == present
+
+    def _free_stem(self, scan: Scan) -> str:
+        first = free_name(scan.name, [])
+        stems = (f"{first}-{number}" if number > 1 else first for number in count(1))
+        return next(s for s in stems if not (self.folder.record(s) or self.folder.formats_of(s)))
+
+
+def _source_of(scan: Scan, given: Given) -> Source:
+    """Return a scan's files, if they still hold its pixels. Otherwise it has none."""
+    header = scan.header
+    is_one_file = len(header.files) == 1 and not header.members
+    name = header.files[0].name if is_one_file else scan.name
+    source = Source(header.files, name, members=header.members)
+    with suppress(TrussegError, OSError):
+        if source.files and np.array_equal(read_source(source, given).pixels, scan.pixels):
+            return source
+    return Source((), scan.name)
+
+
+def _has_own_work(old: Record, new: Recipe) -> bool:
+    """Tell whether a record holds anything from the user that `new` would lose."""
+    has_lengths = old.recipe.given != Given() and new.given == Given()
+    has_details = old.recipe.details not in (Details(), new.details)
+    return bool(old.review) or has_lengths or has_details
+
+
+def _is_same_work(first: Findings, second: Findings) -> bool:
+    edits, other_edits = first.result.edits, second.result.edits
+    return (
+        first.details == second.details
+        and first.result.scan is second.result.scan
+        and edits.ends == other_edits.ends
+        and len(edits.slices) == len(other_edits.slices)
+        and np.array_equal(edits.pins, other_edits.pins)
+        and np.array_equal(first.result.mask, second.result.mask)
+        and first.others.keys() == second.others.keys()
+        and all(np.array_equal(mask, second.others[name]) for name, mask in first.others.items())
+    )

@@ -1,0 +1,57 @@
+"""The order in which the cases of an output folder are reviewed."""
+
+from pathlib import Path
+
+from napari_trusseg.cohort.folder import Folder
+from napari_trusseg.cohort.record import Record, Review
+from napari_trusseg.data.cases import Case
+from napari_trusseg.data.geometry import Kind
+from napari_trusseg.errors import TrussegError
+from napari_trusseg.progress import Progress, Work
+
+
+class ReviewQueue:
+    """A folder's `records` from the least confident, and the `place` of the one in hand."""
+
+    def __init__(self, path: Path) -> None:
+        self.folder = Folder(path.absolute())
+        self.records = self.folder.records()
+        self.place = -1
+        if not self.records:
+            raise TrussegError(f"{path}: This has no results. Run `trusseg segment --out` into it.")
+
+    @property
+    def accepted(self) -> list[Record]:
+        """The cases that the user has accepted."""
+        return [record for record in self.records if record.review is Review.ACCEPTED]
+
+    def next_undecided(self) -> int | None:
+        """Return the place of the next other case that is not accepted, going round at the end."""
+        for place in (*range(self.place + 1, len(self.records)), *range(self.place)):
+            if self.records[place].review is not Review.ACCEPTED:
+                return place
+        return None
+
+    def update(self, record: Record) -> bool:
+        """List a case as it is now, or a new one at the end. Tell whether the list changed."""
+        stems = [each.stem for each in self.records]
+        if record.stem not in stems:
+            self.records.append(record)
+            return True
+        place = stems.index(record.stem)
+        is_changed = self.records[place] != record
+        self.records[place] = record
+        return is_changed
+
+    def reading_accepted(self) -> Work[list[Case]]:
+        """Read the accepted frames and volumes that show a gland, as training cases."""
+        accepted = self.accepted
+        cases = []
+        for number, listed in enumerate(accepted):
+            yield Progress(f"Reading {listed.name}", number / len(accepted))
+            record, findings = self.folder.reopen(self.folder.record(listed.stem) or listed)
+            result = findings.result
+            is_still_accepted = record.review is Review.ACCEPTED
+            if is_still_accepted and result.mask.any() and result.scan.kind is not Kind.CINE:
+                cases.append(Case(result.scan, result.mask, record.stem))
+        return cases

@@ -1,0 +1,197 @@
+"""From a map of where the gland probably is to an outline, for any network."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import ndimage
+from scipy.special import logit, softmax
+
+from napari_trusseg import colours
+from napari_trusseg.data.geometry import Kind, shape_text
+from napari_trusseg.data.scan import Scan
+from napari_trusseg.deform.loop import Proposal, deform
+from napari_trusseg.deform.priors import ShapePrior
+from napari_trusseg.deform.search import NormalSearch
+from napari_trusseg.deform.tissue_map import BLUR_MM, TissueMap
+from napari_trusseg.errors import TrussegError
+from napari_trusseg.methods import figures
+from napari_trusseg.methods.figures import Figure
+from napari_trusseg.methods.protocol import Fit, Request
+from napari_trusseg.methods.steps import BoundaryStep, MethodStep, Stage, Step, search_figures
+from napari_trusseg.numerics.arrays import Array, Image, MmPoints
+from napari_trusseg.pose.boundary_map import BoundaryMap
+from napari_trusseg.pose.starts import starts_in
+from napari_trusseg.probe.frame import GRID_MM, PIXEL_MM, Workspace
+from napari_trusseg.probe.overview import BlankImageError
+from napari_trusseg.shapes.alignment import fit_pose
+
+_REACHES_MM = (14.0, 8.0, 5.0)  # how far each round of searches looks along the normals
+_SEARCHES_A_REACH = 2
+_STRIDE = 2  # an outside map is read at every second pixel of the working grid
+_SUREST = 1e-4  # how near a probability may come to 0 or 1, so that its log-odds stay finite
+
+
+@dataclass(frozen=True, eq=False)
+class TissueMapStep(MethodStep):
+    """Where the gland probably is."""
+
+    name = "tissue map"
+    share = 0.35
+    stage = Stage.POSE
+    tissue: TissueMap
+
+    def figures(self, so_far: Sequence[Step], choice: int) -> Iterator[Figure]:
+        """Show the probability."""
+        yield figures.Heat("tissue probability", self.tissue.probability)
+
+
+@dataclass(frozen=True, eq=False)
+class StartsStep(MethodStep):
+    """The `outlines` that several starts led to, their `chances`, and the best one's `strips`."""
+
+    name = "starts"
+    share = 0.45
+    stage = Stage.POSE
+    outlines: MmPoints
+    chances: Array
+    strips: MmPoints
+
+    def figures(self, so_far: Sequence[Step], choice: int) -> Iterator[Figure]:
+        """Show the outlines, and every second strip."""
+        yield figures.Guides("starts", self.outlines, colours.GLAND, self.name, figures.THIN)
+        yield figures.Guides("strips", self.strips[::2], colours.GUIDES, self.name, figures.THIN)
+
+
+@dataclass(frozen=True, eq=False)
+class SearchStep(MethodStep):
+    """One search of the tissue map along `strips` (n, 2, ndim), and the outline that it gave."""
+
+    name = "search"
+    share = 0.8
+    is_repeated = True
+    strips: MmPoints
+    proposal: Proposal
+    vertices: MmPoints
+
+    def figures(self, so_far: Sequence[Step], choice: int) -> Iterator[Figure]:
+        """Show the strips, and the outlines so far."""
+        outlines = [step.vertices for step in so_far if isinstance(step, SearchStep)]
+        return search_figures(self.strips, outlines)
+
+
+class ProbabilityMethod(ABC):
+    """A method that only has to say how probably each pixel is prostate.
+
+    A subclass sets `name` and writes `predict`. The package then finds the probe, fits its shape
+    model to the map, and gives the result its pins, its uncertainty and its verdict.
+
+    Attributes
+    ----------
+    name : str
+        What ``method=`` and ``--method`` call it.
+    kinds : tuple of str
+        Which of ``"frame"`` and ``"volume"`` it takes. By default both.
+
+    See Also
+    --------
+    register_method : Has an example.
+    """
+
+    name: ClassVar[str]
+    kinds: ClassVar[tuple[str, ...]] = (Kind.FRAME, Kind.VOLUME)
+    family: ClassVar[str] = ""
+    settings_groups: ClassVar[Mapping[Stage, str]] = {}
+
+    @abstractmethod
+    def predict(self, scan: Scan) -> ArrayLike:
+        """Say where the prostate is.
+
+        Parameters
+        ----------
+        scan : Scan
+            A frame or a volume.
+
+        Returns
+        -------
+        array
+            A probability from 0 to 1 for each of ``scan.pixels``, or a mask.
+        """
+
+    def steps(self, request: Request) -> Generator[Step, None, Fit]:
+        """Run `predict`, and fit an outline to its answer.
+
+        Parameters
+        ----------
+        request : Request
+
+        Yields
+        ------
+        Step
+
+        Returns
+        -------
+        Fit
+        """
+        probability = np.asarray(self.predict(request.scan), np.float32)
+        shape = request.scan.pixels.shape
+        if probability.shape != shape or not 0 <= probability.min() <= probability.max() <= 1:
+            raise TrussegError(
+                f"The method {self.name} must give {shape_text(shape)} values from 0 to 1."
+            )
+        if probability.max() < 0.5:
+            raise BlankImageError(f"The method {self.name} gives no pixel an even chance.")
+        return (yield from fit_to_tissue(request, _tissue_map_of(probability, request.frame)))
+
+
+def fit_to_tissue(request: Request, tissue: TissueMap) -> Generator[Step, None, Fit]:
+    """Place the mean shape on a tissue map, and deform it to where the probability falls."""
+    frame, poses = request.frame, request.poses
+    yield TissueMapStep(frame, tissue)
+
+    edges = tissue.edges
+    one_sector = np.zeros(len(poses.shapes.mean), int)
+    yield BoundaryStep(frame, BoundaryMap(edges.pixels[None], one_sector, edges.corner, edges.step))
+
+    if request.start is None:
+        starts = _try_starts(request, tissue)
+        yield starts
+        expected = np.tensordot(starts.chances, starts.outlines, 1)
+        posed = poses.placed(frame, fit_pose(poses.shapes.mean, expected))
+    else:
+        posed = poses.given(frame, request.start)
+    yield posed
+
+    history = [posed.vertices]
+    around_pose = ShapePrior.around(posed.vertices, poses.shapes)
+    for reach in _REACHES_MM:
+        prior = replace(around_pose, start=history[-1])
+        search = NormalSearch(tissue, frame, reach)
+        for proposal, moved in deform(prior.start, search.propose, prior.refit, _SEARCHES_A_REACH):
+            yield SearchStep(frame, search.strips(history[-1]), proposal, moved)
+            history.append(moved)
+    return Fit(tissue, tuple(history))
+
+
+def _try_starts(request: Request, tissue: TissueMap) -> StartsStep:
+    """Search once from each start, and weigh it by its boundary and the prior on its pose."""
+    poses = request.poses
+    search = NormalSearch(tissue, request.frame, _REACHES_MM[0])
+    starts = starts_in(tissue.probability, poses.usual_outline, request.settings.learned.starts)
+    prior = ShapePrior.around(starts[0], poses.shapes)
+    outlines = [replace(prior, start=start).refit(search.propose(start)) for start in starts]
+    chances = softmax([poses.plausibility(outline, search) for outline in outlines])
+    best_strips = search.strips(starts[chances.argmax()])
+    return StartsStep(request.frame, np.array(outlines), chances, best_strips)
+
+
+def _tissue_map_of(probability: Image, frame: Workspace) -> TissueMap:
+    """Bring a map on the scan's grid into the probe frame, as soft as the network's would be."""
+    plane = GRID_MM[::_STRIDE, ::_STRIDE]
+    step = _STRIDE * PIXEL_MM
+    raster = frame.raster_of(frame.pictures_of(probability, plane, step), plane[0, 0], step)
+    blurred = ndimage.gaussian_filter(raster.pixels, BLUR_MM / step, mode="nearest")
+    return TissueMap(replace(raster, pixels=logit(blurred.clip(_SUREST, 1 - _SUREST))))

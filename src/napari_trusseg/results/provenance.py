@@ -1,0 +1,46 @@
+"""How a result was made."""
+
+from dataclasses import dataclass
+
+from napari_trusseg import __version__
+
+NOTICE = "Research tool, not a medical device"
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What made a result. Tables, reports and DICOM exports all state it.
+
+    Attributes
+    ----------
+    method : str
+        The name of the method.
+    model : str
+        The fingerprint of the model.
+    spacing_source : str
+        Where the scan's spacing came from.
+    judge : str
+        The fingerprint of another model, if its network gave the uncertainty and the verdict.
+    is_guided : bool
+        Whether the user gave the probe or the initial outline.
+    version : str
+        That of napari-trusseg.
+    """
+
+    method: str
+    model: str
+    spacing_source: str
+    judge: str = ""
+    is_guided: bool = False
+    version: str = __version__
+
+    def __str__(self) -> str:
+        made = (
+            f"Made by napari-trusseg {self.version} with method {self.method} and model "
+            f"{self.model}"
+        )
+        if self.judge:
+            made += f", judged by model {self.judge}"
+        if self.is_guided:
+            made += ", from the user's probe or start"
+        return made

@@ -1,0 +1,176 @@
+"""A document's work reaches an output folder, and never replaces any other work."""
+
+import csv
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import napari_trusseg as ts
+from napari_trusseg.cohort.folder import Folder
+from napari_trusseg.document.review_queue import ReviewQueue
+from napari_trusseg.document.scan_document import ScanDocument
+
+STEM = "phantom0100"
+
+
+@pytest.fixture
+def path(dataset):
+    return dataset / "images" / f"{STEM}.nrrd"
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+def segmented(path, **options):
+    document = ScanDocument(ts.read_scan(path))
+    model = options.pop("model", ts.built_in_model())
+    document.take(ts.segment(document.scan, model, **options), model)
+    return document
+
+
+def reopened(out, stem=STEM):
+    return ScanDocument.of_case(Folder(out), Folder(out).record(stem))
+
+
+def pin(document, vertex=16):
+    point = document.result.outline.vertices[vertex] + [0, 9]
+    document.change(lambda edits: replace(edits, pins=[point]))
+
+
+def export(document, out):
+    return " ".join(document.filing_in(out).export(document.findings, document.model, ["mask"]))
+
+
+def note(document, out):
+    return " ".join(document.filing_in(out).note(document.findings, document.model))
+
+
+def accept(document, out):
+    return " ".join(document.filing_in(out).conclude(document.model, accept=True))
+
+
+def rows_of(out):
+    with open(out / "results.csv", encoding="utf-8") as file:
+        return {row["stem"]: row for row in csv.DictReader(file)}
+
+
+def reviews(out):
+    return {stem: row["review"] for stem, row in rows_of(out).items()}
+
+
+def assert_has_mask(out, stem, document):
+    np.testing.assert_array_equal(ts.read_mask(out / f"{stem}_mask.nrrd"), document.mask)
+
+
+def test_a_document_replaces_its_own_case_and_no_others_corrections(path, out):
+    first = segmented(path)
+    export(first, out)
+    pin(first)
+    export(first, out)
+    assert reviews(out) == {STEM: "corrected"}
+
+    assert f"as {STEM}, which was kept" in export(segmented(path), out)
+    assert reviews(out) == {STEM: "corrected", f"{STEM}-2": ""}
+    assert_has_mask(out, STEM, first)
+
+
+def test_a_run_finds_an_export_already_done(path, out, recwarn):
+    export(segmented(path), out)
+    ts.segment_folder(path, out)
+    assert [str(each.message) for each in recwarn] == ["1 of 1 were already done."]
+
+
+def test_an_export_records_its_model_and_method_and_reopens_unedited(path, out, model):
+    export(segmented(path, model=model, method="mrf"), out)
+    recipe = Folder(out).record(STEM).recipe
+    assert (recipe.model, recipe.method) == (model.fingerprint, "mrf")
+    assert Folder(out).has_model(model.fingerprint)
+    result = reopened(out).result
+    assert (result.model, result.method, result.edits.are_made) == (model.fingerprint, "mrf", False)
+
+
+def test_a_result_from_the_users_own_probe_outlasts_a_run(path, out, recwarn):
+    probe = segmented(path).result.view.probe
+    guided = segmented(path, probe=replace(probe, centre=tuple(np.add(probe.centre, 6))))
+    export(guided, out)
+    ts.segment_folder(path, out)
+    assert_has_mask(out, STEM, guided)
+    assert reopened(out).result.provenance.is_guided
+
+
+def test_a_note_is_safe_at_once_and_the_row_says_that_it_is_behind(path, out):
+    ts.segment_folder(path, out)
+    document = reopened(out)
+    accept(document, out)
+    pin(document)
+    note(document, out)
+    np.testing.assert_array_equal(reopened(out).mask, document.mask)
+    row = rows_of(out)[STEM]
+    assert (row["review"], "corrected after" in row["message"]) == ("corrected", True)
+
+    accept(document, out)
+    row = rows_of(out)[STEM]
+    assert (row["review"], row["message"], row["area_px"]) == (
+        "accepted",
+        "",
+        str(document.mask.sum()),
+    )
+
+
+@pytest.mark.parametrize("save", [export, note])
+def test_two_windows_on_one_case_both_keep_their_work(path, out, save):
+    ts.segment_folder(path, out)
+    first, second = reopened(out), reopened(out)
+    pin(first, 16)
+    pin(second, 48)
+    note(first, out)
+    accept(first, out)
+    assert "was kept" in save(second, out)
+    assert reviews(out) == {STEM: "accepted", f"{STEM}-2": "corrected"}
+    assert_has_mask(out, STEM, first)
+    assert_has_mask(out, f"{STEM}-2", second)
+
+
+def test_accepting_after_a_run_with_another_spacing_mixes_no_measures(path, out, recwarn):
+    ts.segment_folder(path, out)
+    document = reopened(out)
+    ts.segment_folder(path, out, spacing=0.4)
+    assert "changed from elsewhere" in accept(document, out)
+    rows = rows_of(out)
+    assert float(rows[STEM]["area_mm2"]) == pytest.approx(int(rows[STEM]["area_px"]) * 0.16, 1e-3)
+    accepted = reopened(out, f"{STEM}-2").findings.measures
+    assert accepted == document.findings.measures
+
+
+def test_a_run_that_only_adds_a_format_does_not_disturb_an_open_case(path, out, recwarn):
+    ts.segment_folder(path, out)
+    document = reopened(out)
+    pin(document)
+    note(document, out)
+    ts.segment_folder(path, out, formats=["png"])
+    pin(document, 48)
+    assert note(document, out) == accept(document, out) == ""
+    assert set(Folder(out).record(STEM).files) == {f"{STEM}_mask.nrrd", f"{STEM}_overlay.png"}
+
+
+def test_an_outline_is_not_tied_to_a_file_that_holds_other_pixels_by_now(path, out):
+    document = segmented(path)
+    pin(document)
+    path.write_bytes(path.with_stem("phantom0101").read_bytes())
+    export(document, out)
+    assert Folder(out).record(STEM).sources == ()
+
+
+def test_the_queue_goes_round_the_undecided_cases_from_the_least_confident(dataset, out):
+    rows = ts.segment_folder(dataset / "images", out)
+    queue = ReviewQueue(out)
+    assert [each.confidence for each in queue.records] == sorted(r["confidence"] for r in rows)
+
+    document = ScanDocument.of_case(queue.folder, queue.records[0])
+    accept(document, out)
+    queue.update(document.filing_in(out).record)
+    queue.place = len(rows) - 1
+    assert queue.next_undecided() == 1
