@@ -17,7 +17,7 @@ from napari_trusseg.numerics.arrays import Array
 SETS = ("sidefire-2d", "endfire-2d", "sagittal-2d", "micro-2d", "micro-unlabelled")
 NAMES = ("PHANTOM^ONE  ID 4711  01.01.1950", "Phäntom, Test-Zwei", "Test J", "TEST 0012345")
 FONTS = ("DejaVu Sans", "DejaVu Sans Mono:bold", "DejaVu Serif")
-INKS = {"white": 255, "yellow": 226, "grey": 180, "black": 0}
+INKS = {"white": 255, "yellow": 226, "grey": 180, "green": 150, "red": 76, "black": 0}
 TRIALS, SCREEN_WIDTH, MOST_FRAMES = 160, 640, 60
 VISIBLE = 50  # grey levels between ink and tissue, under which a pixel of text does not count
 

@@ -17,7 +17,9 @@ from .measure.agreement import compare as compare
 from .measure.agreement import compare_thirds as compare_thirds
 from .measure.size import Measures as Measures
 from .methods.probability import ProbabilityMethod as ProbabilityMethod
+from .methods.protocol import Fit as Fit
 from .methods.protocol import Method as Method
+from .methods.protocol import Request as Request
 from .methods.registry import register_method as register_method
 from .methods.steps import Step as Step
 from .models.model import Model as Model

@@ -44,12 +44,12 @@ def export(document, out):
     return " ".join(document.filing_in(out).export(document.findings, document.model, ["mask"]))
 
 
-def note(document, out):
-    return " ".join(document.filing_in(out).note(document.findings, document.model))
+def autosave(document, out):
+    return " ".join(document.filing_in(out).autosave(document.findings, document.model))
 
 
 def accept(document, out):
-    return " ".join(document.filing_in(out).conclude(document.model, accept=True))
+    return " ".join(document.filing_in(out).write_files(document.model, accept=True))
 
 
 def rows_of(out):
@@ -101,12 +101,21 @@ def test_a_result_from_the_users_own_probe_outlasts_a_run(path, out, recwarn):
     assert reopened(out).result.provenance.is_guided
 
 
-def test_a_note_is_safe_at_once_and_the_row_says_that_it_is_behind(path, out):
+def test_a_pin_on_a_reopened_case_refits_from_the_users_own_start(path, out):
+    start = segmented(path).result.outline.vertices + [0, 25]
+    guided = segmented(path, method="mrf", start=start)
+    export(guided, out)
+    pinned = reopened(out).result.refit(guided.result.outline.vertices[:1])
+    assert ts.compare(pinned.mask, guided.mask).dice > 0.98
+    assert ts.compare(segmented(path, method="mrf").mask, guided.mask).dice < 0.9
+
+
+def test_an_autosave_is_safe_at_once_and_the_row_says_that_it_is_behind(path, out):
     ts.segment_folder(path, out)
     document = reopened(out)
     accept(document, out)
     pin(document)
-    note(document, out)
+    autosave(document, out)
     np.testing.assert_array_equal(reopened(out).mask, document.mask)
     row = rows_of(out)[STEM]
     assert (row["review"], "corrected after" in row["message"]) == ("corrected", True)
@@ -120,13 +129,13 @@ def test_a_note_is_safe_at_once_and_the_row_says_that_it_is_behind(path, out):
     )
 
 
-@pytest.mark.parametrize("save", [export, note])
+@pytest.mark.parametrize("save", [export, autosave])
 def test_two_windows_on_one_case_both_keep_their_work(path, out, save):
     ts.segment_folder(path, out)
     first, second = reopened(out), reopened(out)
     pin(first, 16)
     pin(second, 48)
-    note(first, out)
+    autosave(first, out)
     accept(first, out)
     assert "was kept" in save(second, out)
     assert reviews(out) == {STEM: "accepted", f"{STEM}-2": "corrected"}
@@ -149,10 +158,10 @@ def test_a_run_that_only_adds_a_format_does_not_disturb_an_open_case(path, out, 
     ts.segment_folder(path, out)
     document = reopened(out)
     pin(document)
-    note(document, out)
+    autosave(document, out)
     ts.segment_folder(path, out, formats=["png"])
     pin(document, 48)
-    assert note(document, out) == accept(document, out) == ""
+    assert autosave(document, out) == accept(document, out) == ""
     assert set(Folder(out).record(STEM).files) == {f"{STEM}_mask.nrrd", f"{STEM}_overlay.png"}
 
 

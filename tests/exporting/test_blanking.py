@@ -27,7 +27,7 @@ def burned(pixels, place, size=16, ink=255):
 
 
 @pytest.mark.parametrize("turn", [np.asarray, np.transpose, np.flipud])
-@pytest.mark.parametrize(("size", "ink"), [(12, 255), (16, 220), (30, 255), (18, 0)])
+@pytest.mark.parametrize(("size", "ink"), [(12, 255), (16, 220), (30, 255), (18, 0), (20, 150)])
 def test_text_over_tissue_is_found_and_little_else(zoomed, size, ink, turn):
     pixels, strokes = burned(zoomed.pixels, (200, 120), size, ink)
     found = turn(find_lettering(turn(pixels)))

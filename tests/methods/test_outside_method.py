@@ -3,6 +3,7 @@
 import csv
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -48,11 +49,43 @@ def test_an_empty_map_finds_nothing(phantom):
     assert (result.status, result.mask.any()) == ("review", False)
 
 
-@pytest.mark.parametrize("change", [np.transpose, lambda mask: 255 * mask, lambda m: m * np.nan])
-def test_a_map_of_the_wrong_shape_or_range_is_refused(phantom, change):
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (np.transpose, r"shape \(320, 240\)"),
+        (lambda mask: 255 * mask, "from 0 to 255"),
+        (lambda mask: mask * np.nan, "from nan"),
+    ],
+)
+def test_a_map_of_the_wrong_shape_or_range_is_refused(phantom, change, cause):
     register(change(phantom.mask))
-    with pytest.raises(ts.TrussegError, match="outside must give 240 x 320 values from 0 to 1"):
+    with pytest.raises(ts.TrussegError, match=f"The method outside: .*{cause}"):
         ts.segment(phantom.scan, method="outside")
+
+
+def test_a_method_is_made_once_and_its_failure_is_its_own(dataset, tmp_path):
+    made = []
+
+    @ts.register_method
+    class Failing(ts.ProbabilityMethod):
+        name = "failing"
+
+        def __init__(self):
+            time.sleep(0.2)
+            made.append(self)
+
+        def predict(self, scan):
+            raise FileNotFoundError(2, "No such file")
+
+    with pytest.warns(ts.TrussegWarning, match="failing failed with FileNotFoundError"):
+        ts.segment_folder(dataset / "images", tmp_path / "out", method="failing", jobs=2)
+    assert len(made) == 1
+
+
+@pytest.mark.parametrize("attributes", [{}, {"name": "mine", "kinds": "volume"}])
+def test_a_class_with_no_name_or_wrong_kinds_is_refused(attributes):
+    with pytest.raises(ts.TrussegError):
+        ts.register_method(type("Mine", (ts.ProbabilityMethod,), attributes))
 
 
 def test_our_own_names_cannot_be_taken():

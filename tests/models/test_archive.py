@@ -88,7 +88,7 @@ def test_a_released_model_keeps_its_fingerprint_when_it_is_saved_again(tmp_path)
     model.with_score(0.5).save(tmp_path / "again.trusseg")
     again = ts.Model.load(tmp_path / "again.trusseg")
     assert again.fingerprint == model.fingerprint == "2b91eaca3be8"
-    assert again.learning == model.learning
+    assert again.weights_hash == model.weights_hash
 
 
 def test_a_setting_that_a_later_release_adds_changes_no_fingerprint(saved, model):

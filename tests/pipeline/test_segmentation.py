@@ -106,7 +106,7 @@ def test_a_result_says_what_made_it(phantom):
 def test_a_model_with_no_network_names_the_one_that_judged_for_it(phantoms, phantom):
     model = ts.train(phantoms[:2], ts.Settings().changed({"training_steps": 0}))
     provenance = ts.segment(phantom.scan, model).provenance
-    assert (provenance.model, provenance.judge) == (
+    assert (provenance.model, provenance.judge_model) == (
         model.fingerprint,
         ts.built_in_model().fingerprint,
     )

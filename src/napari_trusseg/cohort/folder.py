@@ -13,7 +13,12 @@ import numpy as np
 from filelock import FileLock
 
 from napari_trusseg.cohort.record import Recipe, Record, Review
-from napari_trusseg.cohort.saved_outline import read_progress, restored, saved_mask, write_progress
+from napari_trusseg.cohort.saved_outline import (
+    read_saved_outline,
+    restored,
+    saved_mask,
+    write_saved_outline,
+)
 from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError, naming
@@ -33,7 +38,7 @@ from napari_trusseg.io.scans import read_source
 from napari_trusseg.io.sources import Source
 from napari_trusseg.models.archive import SUFFIX
 from napari_trusseg.models.model import Model, built_in_model
-from napari_trusseg.numerics.arrays import Mask
+from napari_trusseg.numerics.arrays import IndexPoints, Mask
 from napari_trusseg.pipeline.segmentation import segment
 from napari_trusseg.probe.geometry import Probe
 from napari_trusseg.results.findings import Findings
@@ -156,7 +161,7 @@ class Folder:
         findings: Findings,
         overwrite: bool = False,
         keep: bool = True,
-        after: Record | None = None,
+        last_seen: Record | None = None,
     ) -> Record:
         """Write a scan's files, which always belong to one result.
 
@@ -171,7 +176,7 @@ class Folder:
             and those of another scan. Without it, these are errors.
         keep : bool
             Whether the files of an earlier result move to a subfolder, or are deleted.
-        after : Record, optional
+        last_seen : Record, optional
             The case as the caller last saw it. It must not have changed since.
 
         Returns
@@ -182,11 +187,11 @@ class Folder:
         with naming(record.stem), scratch_in(self.path) as scratch:
             drafts = scratch / "files"
             record = _draft(record, findings, drafts)
-            write_progress(scratch / "progress.npz", findings)
+            write_saved_outline(scratch / "progress.npz", findings)
             record = _revised(record, scratch / "progress.npz")
             (scratch / "record.json").write_bytes(record.to_bytes())
             with self.locked():
-                old = self._unchanged(after) if after else self.record(record.stem)
+                old = self._unchanged(last_seen) if last_seen else self.record(record.stem)
                 aside = self.path / REPLACED if keep and not overwrite else scratch / REPLACED
                 earlier = self._earlier_files(old, record, overwrite)
                 if old and (earlier or old.review):
@@ -200,18 +205,20 @@ class Folder:
                     put_in_place(drafts / name, self.path)
         return record
 
-    def note(self, after: Record, findings: Findings, recipe: Recipe | None = None) -> Record:
+    def autosave(
+        self, last_seen: Record, findings: Findings, recipe: Recipe | None = None
+    ) -> Record:
         """Save the user's work on a case, which is quick, and leave its files for later.
 
-        The case must not have changed since it was `after`. A `recipe` says that the scan was
-        segmented anew, and earlier work is then kept in a subfolder.
+        The case must not have changed since it was `last_seen`. A `recipe` says that the scan
+        was segmented anew, and earlier work is then kept in a subfolder.
         """
         with self.locked():
-            record = self._unchanged(after)
+            record = self._unchanged(last_seen)
             if recipe and record.review:
                 self._copy_progress(record, self.path / REPLACED)
             recipe = replace(recipe or record.recipe, details=findings.details)
-            return self._note(replace(record, recipe=recipe), findings)
+            return self._autosave(replace(record, recipe=recipe), findings)
 
     def reopen(self, record: Record) -> tuple[Record, Findings]:
         """Bring back a scan's result, and all that the user did to it.
@@ -228,7 +235,7 @@ class Folder:
             with self.locked():
                 self._unchanged(record)
                 record = replace(record, files=record.files | {file.name: digest([file])})
-                record = self._note(record, findings)
+                record = self._autosave(record, findings)
         return record, findings
 
     def _unchanged(self, seen: Record) -> Record:
@@ -259,13 +266,13 @@ class Folder:
     def _saved_result(self, record: Record, scan: Scan) -> tuple[Result, dict[str, Mask]]:
         recipe = record.recipe
 
-        def segment_again(probe: Probe | None) -> Result:
-            return segment(scan, self.model(recipe.model), recipe.method, probe)
+        def segment_again(probe: Probe | None, start: IndexPoints | None) -> Result:
+            return segment(scan, self.model(recipe.model), recipe.method, probe, start=start)
 
         progress = self.hidden(f"{record.stem}.npz")
         if progress.exists():
-            return read_progress(progress, scan, recipe.model, segment_again)
-        result = segment_again(None)  # format 1 has such a file only after a review
+            return read_saved_outline(progress, scan, recipe.model, segment_again)
+        result = segment_again(None, None)  # format 1 has such a file only after a review
         file = self._mask_file(record, scan)
         if file.name in self.untouched(record):
             result = restored(result, read_mask(file, scan=scan), recipe.model)
@@ -278,7 +285,8 @@ class Folder:
         earlier = [path for path in existing if digest([path]) != new.files.get(path.name)]
         if overwrite:
             return earlier
-        if old and old.review and not (new.review and old.content == new.content):
+        continues_review = old and new.review and old.content == new.content
+        if old and old.review and not continues_review:
             raise TrussegError(
                 "The case under this name was reviewed, and was kept. Write somewhere else, or "
                 "pass --overwrite."
@@ -297,9 +305,9 @@ class Folder:
             if (path := self.hidden(record.stem + suffix)).exists():
                 shutil.copyfile(path, unused(aside / path.name))
 
-    def _note(self, record: Record, findings: Findings) -> Record:
+    def _autosave(self, record: Record, findings: Findings) -> Record:
         progress = self.hidden(f"{record.stem}.npz")
-        write_progress(progress, findings)
+        write_saved_outline(progress, findings)
         record = _revised(replace(record, review=Review.CORRECTED), progress)
         with naming(self.path), writing(self.hidden(f"{record.stem}.json")) as draft:
             draft.write_bytes(record.to_bytes())

@@ -20,7 +20,7 @@ from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError, naming
 from napari_trusseg.io.files import writing
 from napari_trusseg.io.limits import MOST_PIXELS
-from napari_trusseg.numerics.arrays import Array, Mask
+from napari_trusseg.numerics.arrays import Array, IndexPoints, Mask
 from napari_trusseg.probe.geometry import Probe
 from napari_trusseg.probe.view import View
 from napari_trusseg.results.findings import Findings
@@ -28,14 +28,14 @@ from napari_trusseg.results.provenance import Provenance
 from napari_trusseg.results.result import Result
 from napari_trusseg.results.verdict import Verdict
 
-Segment = Callable[[Probe | None], Result]
-"""Segments the scan again, with a probe that the user had placed."""
+Segment = Callable[[Probe | None, IndexPoints | None], Result]
+"""Segments the scan again, from any probe and initial outline that the user had given."""
 
 _NO_END = -1
 _PROVENANCE = TypeAdapter(Provenance)
 
 
-def write_progress(path: Path, findings: Findings) -> None:
+def write_saved_outline(path: Path, findings: Findings) -> None:
     """Save the result, its edits and the other structures."""
     result = findings.result
     arrays = {
@@ -49,7 +49,7 @@ def write_progress(path: Path, findings: Findings) -> None:
         np.savez_compressed(draft, **arrays)
 
 
-def read_progress(
+def read_saved_outline(
     path: Path, scan: Scan, model: str, segment: Segment
 ) -> tuple[Result, dict[str, Mask]]:
     """Return the result that `model` gave, as it was saved, and the other structures."""
@@ -60,7 +60,7 @@ def read_progress(
         names = stored["others"].tolist()
         others = {name: stored[f"other{number}"] for number, name in enumerate(names)}
         if "provenance" not in stored:  # format 1, which has the mask and the edits alone
-            return restored(segment(None).edited(edits), stored["mask"], model), others
+            return restored(segment(None, None).edited(edits), stored["mask"], model), others
         return _result_in(stored, scan, edits.checked(scan), segment), others
     except (ValueError, KeyError, TypeError) as error:
         raise _damaged(path) from error
@@ -182,12 +182,14 @@ def _arrays_of_result(result: Result) -> dict[str, Any]:
 def _result_in(stored: Mapping[str, Array], scan: Scan, edits: Edits, segment: Segment) -> Result:
     view = _view_in(stored)
     provenance = _PROVENANCE.validate_json(stored["provenance"].item())
-    users_probe = view.probe if view and provenance.is_guided else None
-    again = cache(lambda: segment(users_probe))
+    history = tuple(stored["history"])
+    given_probe = view.probe if view and provenance.has_given_probe else None
+    given_start = history[0] if history and provenance.has_given_start else None
+    again = cache(lambda: segment(given_probe, given_start))
     saved = Result(
         scan=scan,
         mask=stored["mask"],
-        history=tuple(stored["history"]),
+        history=history,
         view=view,
         verdict=Verdict(
             confidence=stored["confidence"].item(),

@@ -43,7 +43,7 @@ def segment_folder(
     """Outline the prostate in many scans, and write their files and ``results.csv``.
 
     A scan that fails does not stop the others. A second call does only what is left to do, keeps
-    every reviewed case, and remembers each scan's earlier options.
+    every reviewed case, and remembers each scan's earlier options but the model and the method.
 
     Parameters
     ----------
@@ -83,7 +83,8 @@ def segment_folder(
     Returns
     -------
     list of dict
-        Each scan's row of ``results.csv``. That of a failure has the status ``failed``.
+        Each scan's row of ``results.csv``. That of a failure has the status ``failed``, unless
+        an earlier run gave the same scan a row. Then that row stays, and its message says so.
 
     Raises
     ------

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from os.path import commonpath
 from pathlib import Path
@@ -48,23 +48,35 @@ def _wanted_stems(sources: Iterable[Source]) -> dict[str, Source]:
     for source in sources:
         identity = source.files[0].resolve(), source.members
         groups[source.stem.casefold()].setdefault(identity, source)
-    stems = {s.stem: s for group in groups.values() if len(group) == 1 for s in group.values()}
-    for group in (group for group in groups.values() if len(group) > 1):
-        folders = {group[key]: group[key].path.absolute().parent for key in sorted(group, key=str)}
-        shared = Path(commonpath(list(folders.values())))
-        for source, folder in folders.items():
-            is_alone = list(folders.values()).count(folder) == 1
-            own = source.stem if is_alone else source.name.replace(".", "_")
-            stem = "_".join([*folder.relative_to(shared).parts, own])
-            stems[free_name(stem[-_LONGEST_STEM:], stems)] = source
+    stems = {}
+    for group in groups.values():
+        if len(group) == 1:
+            (source,) = group.values()
+            stems[source.stem] = source
+    for group in groups.values():
+        if len(group) > 1:
+            namesakes = [group[identity] for identity in sorted(group, key=str)]
+            for source, stem in zip(namesakes, _longer_stems(namesakes), strict=True):
+                stems[free_name(stem[-_LONGEST_STEM:], stems)] = source
     return stems
+
+
+def _longer_stems(namesakes: list[Source]) -> Iterator[str]:
+    """Tell scans of one stem apart by their folders, or within one folder by their extensions."""
+    folders = [source.path.absolute().parent for source in namesakes]
+    shared = Path(commonpath(folders))
+    for source, folder in zip(namesakes, folders, strict=True):
+        is_alone = folders.count(folder) == 1
+        own = source.stem if is_alone else source.name.replace(".", "_")
+        yield "_".join([*folder.relative_to(shared).parts, own])
 
 
 def _earlier_stems(
     wanted: dict[str, Source], folder: Folder, owners: dict[str, str], records: dict[str, Record]
 ) -> dict[str, str]:
     """Map each wanted stem to the one that its scan has in the folder, if it has one."""
-    by_files, by_location = defaultdict(list), defaultdict(list)
+    by_files = defaultdict(list)
+    by_location = defaultdict(list)
     for stem, record in records.items():
         by_files[record.sources, record.members].append(stem)
     for stem, location in owners.items():

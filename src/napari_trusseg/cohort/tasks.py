@@ -20,7 +20,9 @@ from napari_trusseg.results.verdict import Status
 
 @dataclass(frozen=True)
 class Order:
-    """What a run asks for a scan. What it leaves unsaid stays as an earlier run was told.
+    """What a run asks for a scan.
+
+    What it leaves unsaid stays as an earlier run was told, but for the model and the method.
 
     Attributes
     ----------
@@ -150,7 +152,7 @@ class Task:
             return old
         try:
             record, findings = self.folder.reopen(wanted)
-            return self.folder.save(record, findings, keep=False, after=record)
+            return self.folder.save(record, findings, keep=False, last_seen=record)
         except ChangedMeanwhileError:  # the user is at work on it, and their window will export it
             return self.folder.record(self.stem) or old
 

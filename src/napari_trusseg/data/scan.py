@@ -176,6 +176,11 @@ class Scan:
         return self.geometry.spacing
 
     @property
+    def is_metric(self) -> bool:
+        """Whether every axis is a known length, so that its pixels have places in mm."""
+        return self.spacing is not None and self.kind is not Kind.CINE
+
+    @property
     def spacing_source(self) -> str:
         """Where the spacing came from, in words."""
         return self.geometry.source

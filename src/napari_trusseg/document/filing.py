@@ -24,7 +24,7 @@ _BEHIND = "The outline was corrected after this row and its files were written."
 
 @dataclass(eq=False)
 class Filing:
-    """The case that a `folder` has of one document. Each method returns what to tell the user.
+    """Links a document to its case in a `folder`. Each method returns what to tell the user.
 
     Attributes
     ----------
@@ -52,7 +52,7 @@ class Filing:
         of_scan = [old for old in self.folder.sound_records() if old.content == new.content]
         for old in self._replaceable(of_scan, new):
             with suppress(ChangedMeanwhileError):
-                return self._write(self._in_place_of(old, new, findings), findings, after=old)
+                return self._write(self._in_place_of(old, new, findings), findings, last_seen=old)
 
         remarks = self._write(replace(new, stem=self._free_stem(findings.result.scan)), findings)
         if of_scan and new.sources:
@@ -62,7 +62,7 @@ class Filing:
             )
         return remarks
 
-    def note(self, findings: Findings, model: Model | None) -> list[str]:
+    def autosave(self, findings: Findings, model: Model | None) -> list[str]:
         """Save any new work on the case at once, and leave its files for later."""
         assert self.record
         assert self.saved
@@ -76,14 +76,14 @@ class Filing:
 
         recipe = self._recipe(findings, model, formats) if is_segmented_anew else None
         try:
-            self.record = self.folder.note(self.record, findings, recipe)
+            self.record = self.folder.autosave(self.record, findings, recipe)
         except ChangedMeanwhileError:
             return self._branch_off(findings, model, Review.CORRECTED)
         self.saved = findings
         self._mark_row_behind(self.record)
         return []
 
-    def conclude(self, model: Model | None, accept: bool) -> list[str]:
+    def write_files(self, model: Model | None, accept: bool) -> list[str]:
         """Write the files and the row of the saved work, and perhaps `accept` it as right."""
         assert self.record
         assert self.saved
@@ -91,14 +91,14 @@ class Filing:
         present = self.folder.record(self.record.stem) or self.record  # a run may have added files
         try:
             reviewed = replace(present, review=review)
-            return self._write(reviewed, self.saved, after=self.record, keep=False)
+            return self._write(reviewed, self.saved, last_seen=self.record, keep=False)
         except ChangedMeanwhileError:
             return self._branch_off(self.saved, model, review)
 
     def _write(
-        self, record: Record, findings: Findings, after: Record | None = None, keep: bool = True
+        self, record: Record, findings: Findings, last_seen: Record | None = None, keep: bool = True
     ) -> list[str]:
-        self.record = self.folder.save(record, findings, keep=keep, after=after)
+        self.record = self.folder.save(record, findings, keep=keep, last_seen=last_seen)
         self.saved = findings
         self.is_behind = False
         add_rows(self.folder, [self.record.row])

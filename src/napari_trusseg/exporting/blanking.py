@@ -19,7 +19,7 @@ def as_slices(array: Array, result: Result) -> Array:
     """View an array of the scan's shape as the run of images that the scanner showed."""
     if array.ndim == 2:
         return array[None]
-    return np.moveaxis(array, result.view.probe.slice_axis if result.view else 0, 0)
+    return np.moveaxis(array, result.slice_axis, 0)
 
 
 def safe_region(result: Result) -> Mask:
@@ -43,7 +43,8 @@ def blanked_slice(pixels: Array, region: Mask) -> Array:
 
 def blanked_scan(result: Result) -> Array:
     """Return the scan in 8 bits, black outside its field of view and wherever it has lettering."""
-    pixels, region = result.scan.pixels, safe_region(result)
+    pixels = result.scan.pixels
+    region = safe_region(result)
     black, white = (0.0, 255.0) if pixels.dtype == np.uint8 else (pixels.min(), pixels.max())
     gain = np.float32(255 / (float(white) - float(black) or 1))
     blanked = np.zeros(pixels.shape, np.uint8)

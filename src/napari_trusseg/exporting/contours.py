@@ -6,16 +6,17 @@ import numpy as np
 
 from napari_trusseg.data.geometry import Kind
 from napari_trusseg.io.table import Row, write_table
-from napari_trusseg.numerics.arrays import Array
+from napari_trusseg.numerics.arrays import IndexPoints, Mask
 from napari_trusseg.results.findings import Findings
 from napari_trusseg.results.result import Result
 from napari_trusseg.shapes.tracing import trace_slices
 
 _AXES = {
-    "frame": ("row", "column"),
-    "cine": ("frame", "row", "column"),
-    "volume": ("slice", "row", "column"),
+    Kind.FRAME: ("row", "column"),
+    Kind.CINE: ("frame", "row", "column"),
+    Kind.VOLUME: ("slice", "row", "column"),
 }
+_LPS = ("x_lps_mm", "y_lps_mm", "z_lps_mm")
 
 
 def write_vertices(path: Path, result: Result) -> None:
@@ -30,21 +31,21 @@ def write_vertices(path: Path, result: Result) -> None:
 def write_contours(path: Path, findings: Findings) -> None:
     """Write each structure's closed contours on the transverse slices, in indices and in mm."""
     scan = findings.result.scan
-    affine = scan.affine if scan.spacing and scan.kind is not Kind.CINE else None
-    columns = _AXES[scan.kind] + ("x_lps_mm", "y_lps_mm", "z_lps_mm") * (affine is not None)
+    columns = _AXES[scan.kind] + (_LPS if scan.is_metric else ())
     rows: list[Row] = []
     for name, mask in findings.structures.items():
         for number, ring in enumerate(_rings(mask, findings.result), 1):
-            if affine is not None:
-                ring = np.hstack([ring, ring @ affine[:, :-1].T + affine[:, -1]])
+            if scan.is_metric:
+                ring = np.hstack([ring, ring @ scan.affine[:, :-1].T + scan.affine[:, -1]])
             points = (dict(zip(columns, point, strict=True)) for point in ring.tolist())
             rows += [{"structure": name, "contour": number, **point} for point in points]
     write_table(path, rows)
 
 
-def _rings(mask: Array, result: Result) -> list[Array]:
+def _rings(mask: Mask, result: Result) -> list[IndexPoints]:
+    """Trace a mask on each transverse slice."""
     if mask.ndim == 2:
         return [ring for _, ring in trace_slices(mask[None])]
-    axis = result.view.probe.slice_axis if result.view else 0
+    axis = result.slice_axis
     traced = trace_slices(np.moveaxis(mask, axis, 0))
     return [np.insert(ring, axis, index, axis=1) for index, ring in traced]

@@ -16,7 +16,9 @@ from scipy.spatial import KDTree
 from napari_trusseg.numerics.arrays import Array, Mask
 
 _LEVELS = np.linspace(0.3, 0.95, 8)  # shares of the brightness at which to look for blobs
-_SHORTEST, _TALLEST = 6, 48  # a letter's height in pixels
+_RISES = (0.1, 0.2)  # the same above the local ground, for ink that is no brighter than tissue
+_SHORTEST = 6  # a letter's height in pixels
+_TALLEST = 48
 _WIDEST = 4.0  # heights; letters may touch, and so make one blob
 _STROKE = 5  # pixels round a stroke's own, in which the background shows
 _SHARP = 0.2  # of the brightness: how far that background lies below a letter
@@ -59,8 +61,10 @@ def find_lettering(image: Array) -> Mask:
     grey = (grey - grey.min()) / span
     for ink in (grey, 1 - grey):
         contrast = ink - ndimage.grey_erosion(ink, _STROKE)
-        for level in _LEVELS:
-            blobs = _sharp_blobs(ink, level, contrast)
+        rise = ink - ndimage.grey_opening(ink, _STROKE)
+        cuts = [ink > level for level in _LEVELS] + [rise > least for least in _RISES]
+        for is_inked in cuts:
+            blobs = _sharp_blobs(is_inked, ink, contrast)
             for box in _lines(blobs):
                 marked[box] = True
             for box in _lines(blobs.transposed()):
@@ -68,9 +72,8 @@ def find_lettering(image: Array) -> Mask:
     return marked
 
 
-def _sharp_blobs(ink: Array, level: float, contrast: Array) -> _Blobs:
-    """Find the blobs that are brighter than `level`, and stand out from what lies round them."""
-    is_inked = ink > level
+def _sharp_blobs(is_inked: Mask, ink: Array, contrast: Array) -> _Blobs:
+    """Find the inked blobs that stand out from what lies round them."""
     labels, count = ndimage.label(is_inked, _TOUCHING)
     numbers = labels[is_inked]
     areas = np.bincount(numbers, minlength=count + 1)
@@ -88,7 +91,8 @@ def _sharp_blobs(ink: Array, level: float, contrast: Array) -> _Blobs:
 
 def _lines(blobs: _Blobs) -> Iterator[tuple[slice, slice]]:
     """Yield a generous box round each run of letters that lie side by side on one line."""
-    heights, widths = blobs.heights, blobs.transposed().heights
+    heights = blobs.heights
+    widths = blobs.transposed().heights
     blobs = blobs.where(
         (heights >= _SHORTEST) & (heights <= _TALLEST) & (widths <= _WIDEST * heights)
     )
@@ -100,7 +104,8 @@ def _lines(blobs: _Blobs) -> Iterator[tuple[slice, slice]]:
         if not _has_few_heights(letters):
             continue
         top, bottom = letters.rows.min(), letters.rows.max()
-        above, beside = round(_LEADING * (bottom - top)), round(_REACH * (bottom - top))
+        above = round(_LEADING * (bottom - top))
+        beside = round(_REACH * (bottom - top))
         left, right = letters.columns.min() - beside, letters.columns.max() + beside
         yield slice(max(top - above, 0), bottom + above), slice(max(left, 0), right)
 

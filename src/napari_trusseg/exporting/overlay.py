@@ -14,8 +14,10 @@ from napari_trusseg.results.result import Result
 from napari_trusseg.results.verdict import FAINTEST_PROBE
 from napari_trusseg.shapes.regions import box_of
 
-_FRAME_SIDE, _PANEL_SIDE = 512, 320
+_FRAME_SIDE = 512  # pixels, at least
+_PANEL_SIDE = 320
 _ACROSS = 3  # panels in a row
+_DOWN = 2
 _SAMPLED_SLICES = 8  # from which the brightness is set
 _WHITE_PERCENTILE = 99.9
 
@@ -30,20 +32,30 @@ def draw_overlay(
     probe was found, the field of view is unknown, and so all is blanked.
     """
     shape = result.mask.shape
-    masks = ({} if margin is None else {colours.MARGIN: margin}) | {colours.CONTOUR: result.mask}
+    masks: dict[str, Mask] = {}  # by colour, with the topmost last
     if truth is not None:
-        masks = {colours.TRUTH: truth, colours.INITIAL: result.initial.to_mask(shape)} | masks
+        masks[colours.TRUTH] = truth
+        masks[colours.INITIAL] = result.initial.to_mask(shape)
+    if margin is not None:
+        masks[colours.MARGIN] = margin
+    masks[colours.CONTOUR] = result.mask
+
+    if result.scan.kind is not Kind.FRAME:
+        return _montage(result, masks)
+    grey = _Screen(result).transverse(0)
+    return _panel(grey, masks, result.scan.aspect, max(_FRAME_SIDE, *shape))
+
+
+def _montage(result: Result, masks: dict[str, Mask]) -> Image.Image:
+    scan = result.scan
     screen = _Screen(result)
-    if result.scan.kind is Kind.FRAME:
-        picture = _panel(screen.transverse(0), masks, result.scan.aspect, max(_FRAME_SIDE, *shape))
-    else:
-        picture = Image.new("RGB", (_ACROSS * _PANEL_SIDE, 2 * _PANEL_SIDE))
-        volume = result.scan.kind is Kind.VOLUME
-        spacing = (volume and result.scan.spacing) or (1, *result.scan.aspect)
-        for number, (axis, index) in enumerate(_cuts(result)):
-            cut = {colour: np.moveaxis(mask, axis, 0)[index] for colour, mask in masks.items()}
-            panel = _panel(screen.cut(axis, index), cut, np.delete(spacing, axis), _PANEL_SIDE)
-            picture.paste(panel, (number % _ACROSS * _PANEL_SIDE, number // _ACROSS * _PANEL_SIDE))
+    spacing = scan.spacing if scan.spacing and scan.is_metric else (1, *scan.aspect)
+    picture = Image.new("RGB", (_ACROSS * _PANEL_SIDE, _DOWN * _PANEL_SIDE))
+    for number, (axis, index) in enumerate(_cuts(result)):
+        cut = {colour: np.moveaxis(mask, axis, 0)[index] for colour, mask in masks.items()}
+        panel = _panel(screen.cut(axis, index), cut, np.delete(spacing, axis), _PANEL_SIDE)
+        row, column = divmod(number, _ACROSS)
+        picture.paste(panel, (column * _PANEL_SIDE, row * _PANEL_SIDE))
     return picture
 
 
@@ -53,7 +65,7 @@ class _Screen:
     def __init__(self, result: Result) -> None:
         self._pixels = result.scan.pixels
         self._slices = as_slices(self._pixels, result)
-        self._axis = result.view.probe.slice_axis if result.view else 0
+        self._axis = result.slice_axis
         self._region = safe_region(result)
         if result.view and result.view.probe_score < FAINTEST_PROBE:
             self._region[:] = False
@@ -82,9 +94,11 @@ def _cuts(result: Result) -> Iterator[tuple[int, int]]:
     """Choose six slices through the outline, as (axis, index)."""
     mask = result.mask
     box = box_of(mask) if mask.any() else tuple(slice(0, size) for size in mask.shape)
-    along = result.view.probe.slice_axis if result.view else 0
+    along = result.slice_axis
     others = [axis for axis in range(3) if axis != along and result.scan.kind is Kind.VOLUME]
-    for index in np.linspace(box[along].start, box[along].stop - 1, 8 - len(others))[1:-1]:
+    count = _ACROSS * _DOWN - len(others)
+    with_ends = np.linspace(box[along].start, box[along].stop - 1, count + 2)
+    for index in with_ends[1:-1]:
         yield along, round(index)
     for axis in others:
         yield axis, (box[axis].start + box[axis].stop) // 2

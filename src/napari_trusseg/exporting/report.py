@@ -39,13 +39,15 @@ def write_report(path: Path, findings: Findings) -> None:
         "Confidence": f"{result.confidence:.2f}",
         "Spacing": result.scan.calibration,
     }
-    draw_overlay(result, margin=findings.expanded).save(picture := io.BytesIO(), "PNG")
+    rows = (f"<tr><th>{escape(title)}<td>{escape(text)}" for title, text in facts.items() if text)
+    picture = io.BytesIO()
+    draw_overlay(result, margin=findings.expanded).save(picture, "PNG")
     page = _PAGE.substitute(
         name=escape(result.scan.name or "Prostate outline"),
         status=result.status,
         message=escape(findings.message),
         picture=base64.b64encode(picture.getvalue()).decode(),
-        rows="\n".join(f"<tr><th>{escape(t)}<td>{escape(v)}" for t, v in facts.items() if v),
+        rows="\n".join(rows),
         provenance=escape(findings.provenance),
     )
     path.write_text(page, "utf-8", errors="replace")

@@ -11,16 +11,16 @@ from scipy import ndimage
 from scipy.special import logit, softmax
 
 from napari_trusseg import colours
-from napari_trusseg.data.geometry import Kind, shape_text
+from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.deform.loop import Proposal, deform
 from napari_trusseg.deform.priors import ShapePrior
 from napari_trusseg.deform.search import NormalSearch
 from napari_trusseg.deform.tissue_map import BLUR_MM, TissueMap
-from napari_trusseg.errors import TrussegError
+from napari_trusseg.errors import TrussegError, naming
 from napari_trusseg.methods import figures
 from napari_trusseg.methods.figures import Figure
-from napari_trusseg.methods.protocol import Fit, Request
+from napari_trusseg.methods.protocol import Fit, Request, blaming
 from napari_trusseg.methods.steps import BoundaryStep, MethodStep, Stage, Step, search_figures
 from napari_trusseg.numerics.arrays import Array, Image, MmPoints
 from napari_trusseg.pose.boundary_map import BoundaryMap
@@ -118,7 +118,7 @@ class ProbabilityMethod(ABC):
         Returns
         -------
         array
-            A probability from 0 to 1 for each of ``scan.pixels``, or a mask.
+            A probability from 0 to 1 for each of ``scan.pixels``, or a boolean mask.
         """
 
     def steps(self, request: Request) -> Generator[Step, None, Fit]:
@@ -136,14 +136,10 @@ class ProbabilityMethod(ABC):
         -------
         Fit
         """
-        probability = np.asarray(self.predict(request.scan), np.float32)
-        shape = request.scan.pixels.shape
-        if probability.shape != shape or not 0 <= probability.min() <= probability.max() <= 1:
-            raise TrussegError(
-                f"The method {self.name} must give {shape_text(shape)} values from 0 to 1."
-            )
-        if probability.max() < 0.5:
-            raise BlankImageError(f"The method {self.name} gives no pixel an even chance.")
+        with blaming(self.name):
+            probability = np.asarray(self.predict(request.scan), np.float32)
+        with naming(f"The method {self.name}"):
+            _check_probability(probability, request.scan)
         return (yield from fit_to_tissue(request, _tissue_map_of(probability, request.frame)))
 
 
@@ -174,6 +170,16 @@ def fit_to_tissue(request: Request, tissue: TissueMap) -> Generator[Step, None, 
             yield SearchStep(frame, search.strips(history[-1]), proposal, moved)
             history.append(moved)
     return Fit(tissue, tuple(history))
+
+
+def _check_probability(probability: Image, scan: Scan) -> None:
+    if probability.shape != scan.pixels.shape:
+        raise TrussegError(f"It gave the shape {probability.shape} for {scan.pixels.shape}.")
+    lowest, highest = probability.min(), probability.max()
+    if not -_SUREST <= lowest <= highest <= 1 + _SUREST:
+        raise TrussegError(f"It gave values from {lowest:g} to {highest:g}, and not from 0 to 1.")
+    if highest < 0.5:
+        raise BlankImageError("It gave no pixel a probability of 0.5 or more.")
 
 
 def _try_starts(request: Request, tissue: TissueMap) -> StartsStep:

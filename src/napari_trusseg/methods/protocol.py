@@ -1,13 +1,15 @@
 """What a method is asked, what it answers, and how a trained one is learned and kept."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
 from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.deform.search import Evidence
+from napari_trusseg.errors import TrussegError
 from napari_trusseg.methods.examples import Example
 from napari_trusseg.methods.poses import PoseModel
 from napari_trusseg.methods.steps import Stage, Step
@@ -187,3 +189,17 @@ class TrainedMethod(ABC):
 def unit_of(kind: Kind) -> Kind:
     """Return what a method is given of a scan of this kind: a volume, or one frame."""
     return Kind.FRAME if kind is Kind.CINE else kind
+
+
+@contextmanager
+def blaming(method: str) -> Iterator[None]:
+    """Say that an error came from another package's method, and not from the scan or from us."""
+    try:
+        yield
+    except TrussegError:
+        raise
+    except Exception as error:  # named by its type alone, as its words may quote a DICOM header
+        raise TrussegError(
+            f"The method {method} failed with {type(error).__name__}. To see why, call "
+            "napari_trusseg.segment with it in Python."
+        ) from error

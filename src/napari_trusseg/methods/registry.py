@@ -2,12 +2,14 @@
 
 from functools import cache
 from importlib.metadata import entry_points
+from threading import Lock
 from typing import TypeVar
 
+from napari_trusseg.data.geometry import Kind
 from napari_trusseg.errors import TrussegError, warn
 from napari_trusseg.methods.learned.method import Learned
 from napari_trusseg.methods.mrf.method import Mrf
-from napari_trusseg.methods.protocol import Method
+from napari_trusseg.methods.protocol import Method, blaming
 from napari_trusseg.methods.texture.method import Texture
 
 ENTRY_POINT_GROUP = "napari_trusseg.methods"
@@ -18,6 +20,8 @@ OWN_METHODS: tuple[type[Method], ...] = (Learned, Mrf, Texture)
 """With the most accurate first."""
 
 _METHODS = {method.name: method for method in OWN_METHODS}
+_INSTANCES: dict[type[Method], Method] = {}
+_MAKING = Lock()
 
 
 def register_method(method: M) -> M:
@@ -39,7 +43,7 @@ def register_method(method: M) -> M:
     Raises
     ------
     TrussegError
-        If the name is that of one of the package's own methods.
+        If it is no such class, or has the name of one of the package's own methods.
 
     Examples
     --------
@@ -53,6 +57,11 @@ def register_method(method: M) -> M:
     >>> ts.segment(phantom.scan, method="oracle").method
     'oracle'
     """
+    if not (isinstance(method, type) and isinstance(getattr(method, "name", None), str)):
+        raise TrussegError("Register a class, not an instance, and give it a name.")
+    kinds = getattr(method, "kinds", ())
+    if not kinds or not set(kinds) <= {Kind.FRAME, Kind.VOLUME}:
+        raise TrussegError(f'The kinds of {method.name} must be a tuple of "frame" and "volume".')
     if _METHODS.get(method.name) in OWN_METHODS:
         raise TrussegError(f"{method.name} is one of the package's own methods. Use another name.")
     _METHODS[method.name] = method
@@ -70,6 +79,14 @@ def method_named(name: str) -> type[Method]:
     if name not in _METHODS and name not in all_methods():
         raise TrussegError(f"There is no method {name!r}. Use {', '.join(_METHODS)}.")
     return _METHODS[name]
+
+
+def instance_of(method: type[Method]) -> Method:
+    """Return the one instance of a method that needs no training, whichever thread asks first."""
+    with _MAKING, blaming(method.name):
+        if method not in _INSTANCES:
+            _INSTANCES[method] = method()
+        return _INSTANCES[method]
 
 
 @cache

@@ -14,7 +14,7 @@ from napari_trusseg.errors import TrussegError, naming
 from napari_trusseg.methods.learned.method import Learned
 from napari_trusseg.methods.poses import PoseModel
 from napari_trusseg.methods.protocol import Method, Stored, TrainedMethod, unit_of
-from napari_trusseg.methods.registry import OWN_METHODS, all_methods, method_named
+from napari_trusseg.methods.registry import OWN_METHODS, all_methods, instance_of, method_named
 from napari_trusseg.models import archive
 from napari_trusseg.models.schema import Manifest, PartEntry
 from napari_trusseg.numerics.arrays import Array, read_only
@@ -92,7 +92,11 @@ class Model:
         entries, arrays = _stored(parts)
         fixed = {name: read_only(array) for name, array in arrays.items()}
         parts = _parts_from(entries, fixed, card.settings)
-        contents = [*map(archive.array_bytes, arrays.values()), _changes(Settings(), card.settings)]
+        contents = [
+            *map(archive.array_bytes, arrays.values()),
+            json.dumps([entry.description for entry in entries], sort_keys=True).encode(),
+            _changes(Settings(), card.settings),
+        ]
         return cls(card, parts, archive.short_hash(contents))
 
     @classmethod
@@ -150,7 +154,7 @@ class Model:
         return self.card.settings
 
     @cached_property
-    def learning(self) -> str:
+    def weights_hash(self) -> str:
         """A hash of what it learned, whatever its settings and its card."""
         _, arrays = _stored(self.parts)
         return archive.short_hash(map(archive.array_bytes, arrays.values()))
@@ -231,7 +235,7 @@ class Model:
         """
         check_method(name, scan)
         if name and not issubclass(method_named(name), TrainedMethod):
-            return _instance_of(method_named(name))
+            return instance_of(method_named(name))
         trained = self.methods_for(scan.kind)
         if not trained:
             needed = unit_of(scan.kind)
@@ -308,11 +312,6 @@ def check_method(name: str | None, scan: Scan | None = None) -> None:
         )
 
 
-@cache
-def _instance_of(method: type[Method]) -> Method:
-    return method()
-
-
 def _stored(parts: Parts) -> tuple[tuple[PartEntry, ...], dict[str, Array]]:
     """Return the entries and the arrays of a model's file, with the most accurate method first."""
     ranks = {method.name: rank for rank, method in enumerate(OWN_METHODS)}
@@ -333,7 +332,8 @@ def _parts_from(
 ) -> Parts:
     parts = {}
     for entry in entries:
-        method = method_named(entry.method)
+        with naming("The model needs a package that is not installed"):
+            method = method_named(entry.method)
         if not issubclass(method, TrainedMethod) or entry.kind not in method.kinds:
             raise ValueError(f"{entry.method} is not trained on {entry.kind}s")
         prefix = f"{entry.folder}/"

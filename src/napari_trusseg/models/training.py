@@ -80,7 +80,7 @@ def fewest_cases(base: Model | None) -> int:
 
 
 def settings_to_adapt(settings: Settings, base: Model) -> Settings:
-    """Return `settings`, but for those that the methods which do not adapt have fixed in `base`."""
+    """Take the pattern and SVM settings from `base`, since adapting cannot change them."""
     return replace(settings.as_trained_with(base.settings), network=settings.network)
 
 

@@ -13,13 +13,13 @@ Ends = dict[int, int]
 """The gland's last slice in each direction along the probe, -1 or +1, in which it has one."""
 
 _DRAWN_POINTS = 320  # taken from all the fixed slices together
-_FEWEST_SHARES = 10  # into which those are parted, so that one slice gives no more than its share
+_MOST_POINTS_A_SLICE = 32
 _TIP_MM = 0.5  # past an end's slice, so that the surface still encloses some of it
 
 
 def anchors_of(edits: Edits, ends: Ends, frame: Workspace, axis: int) -> Anchors:
     """Return what the outline must pass through. The probe lies along the array's `axis`."""
-    per_slice = _DRAWN_POINTS // max(len(edits.slices), _FEWEST_SHARES)
+    per_slice = min(_DRAWN_POINTS // max(len(edits.slices), 1), _MOST_POINTS_A_SLICE)
     boundaries = (_boundary_of(fixed, per_slice) for fixed in edits.slices)
     drawn = frame.from_scan(np.vstack([edits.pins[:0], *boundaries]))
     drawn = drawn[frame.spans(drawn * (1 + 1e-6))]  # where blank slices begin is no boundary
@@ -49,6 +49,7 @@ def ends_of(edits: Edits, automatic: IndexPoints, axis: int, count: int) -> Ends
 
     ends = {}
     for way in (-1, 1):
+        # Times `way`, outward is positive. The end is the slice before the first empty one.
         cutting = _between(way * empty, (way * in_gland).max(), (way * along).max())
         if len(cutting):
             ends[way] = way * (int(cutting.min()) - 1)

@@ -132,9 +132,12 @@ def _steps(
         method = model.method_for(scan, method_name)
         edits = Edits(as_pins([] if pins is None else pins, scan)).checked(scan)
         initial = _checked_start(start, scan)
-        is_guided = probe is not None or start is not None
         provenance = Provenance(
-            method.name, model.fingerprint, scan.spacing_source, is_guided=is_guided
+            method=method.name,
+            model=model.fingerprint,
+            spacing_source=scan.spacing_source,
+            has_given_probe=probe is not None,
+            has_given_start=start is not None,
         )
 
         refitter: Refit
@@ -157,10 +160,10 @@ def _run_method(
     provenance: Provenance,
 ) -> Generator[Step, None, Refit]:
     poses = model.poses_for(method, scan.kind)
-    frame = location.workspace(poses.scale)
-    yield ProbeStep(frame, location.view)
+    workspace = location.workspace(poses.scale)
+    yield ProbeStep(workspace, location.view)
 
-    fit = yield from method.steps(Request(location.scan, frame, poses, model.settings, start))
+    fit = yield from method.steps(Request(location.scan, workspace, poses, model.settings, start))
 
     if isinstance(fit.evidence, TissueMap):
         tissue = fit.evidence
@@ -168,13 +171,13 @@ def _run_method(
         judging = model if model.network_for(scan.kind) else built_in_model()
         network = judging.network_for(scan.kind)
         assert network
-        tissue = network.map_tissue(frame, model.settings)
+        tissue = network.map_tissue(workspace, model.settings)
         if judging is not model:
-            provenance = replace(provenance, judge=judging.fingerprint)
+            provenance = replace(provenance, judge_model=judging.fingerprint)
     return Refitter(
         scan=scan,
         view=location.view,
-        frame=frame,
+        frame=workspace,
         poses=poses,
         fit=fit,
         tissue=tissue,
@@ -194,8 +197,9 @@ def _follow_loop(
         return segment(frame, model, method.name, location.view.probe, start=start)
 
     frames = yield from follow(location.scan, start, segment_frame)
-    judge = max(frame.provenance.judge for frame in frames)
-    return Loop(scan, location.view, frames, replace(provenance, judge=judge))
+    judges = (frame.provenance.judge_model for frame in frames)
+    judge_model = next(filter(None, judges), "")  # a blank frame has none
+    return Loop(scan, location.view, frames, replace(provenance, judge_model=judge_model))
 
 
 def _checked_start(start: ArrayLike | None, scan: Scan) -> IndexPoints | None:

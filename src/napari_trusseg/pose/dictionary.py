@@ -41,7 +41,7 @@ def learn_dictionary(templates: Array, atoms: int, sparsity: int) -> tuple[Array
 
 
 def sparse_codes(templates: Array, dictionary: Array, sparsity: int) -> Array:
-    """Return the codes (n, atom) that solve Eq. 3.2 with at most `sparsity` atoms per template.
+    """Return the codes (n, atom) of Eq. 3.1, with at most `sparsity` atoms per template.
 
     This is orthogonal matching pursuit. It handles all the templates at once, whereas
     scikit-learn's version loops over them in Python.

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from napari_trusseg.data.geometry import Kind
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.measure.size import Measures, measure
 from napari_trusseg.numerics.arrays import Mask
@@ -81,7 +80,7 @@ class Findings:
         scan = self.result.scan
         if not (self.details.margins and self.result.mask.any()):
             return None
-        if scan.spacing is None or scan.kind is Kind.CINE:
+        if not (scan.spacing and scan.is_metric):
             raise TrussegError("A margin in mm needs the spacing, and a stack's step.")
         return expand(self.result.mask, scan.spacing, self.details.margins, self.anatomy)
 

@@ -19,10 +19,10 @@ class Provenance:
         The fingerprint of the model.
     spacing_source : str
         Where the scan's spacing came from.
-    judge : str
+    judge_model : str
         The fingerprint of another model, if its network gave the uncertainty and the verdict.
-    is_guided : bool
-        Whether the user gave the probe or the initial outline.
+    has_given_probe, has_given_start : bool
+        Whether the user gave the probe, and the initial outline.
     version : str
         That of napari-trusseg.
     """
@@ -30,17 +30,23 @@ class Provenance:
     method: str
     model: str
     spacing_source: str
-    judge: str = ""
-    is_guided: bool = False
+    judge_model: str = ""
+    has_given_probe: bool = False
+    has_given_start: bool = False
     version: str = __version__
+
+    @property
+    def is_guided(self) -> bool:
+        """Whether the user gave either."""
+        return self.has_given_probe or self.has_given_start
 
     def __str__(self) -> str:
         made = (
             f"Made by napari-trusseg {self.version} with method {self.method} and model "
             f"{self.model}"
         )
-        if self.judge:
-            made += f", judged by model {self.judge}"
+        if self.judge_model:
+            made += f", judged by model {self.judge_model}"
         if self.is_guided:
             made += ", from the user's probe or start"
         return made

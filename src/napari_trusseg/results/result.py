@@ -121,6 +121,11 @@ class Result:
             sentences.append(_SPLIT_SCREEN)
         return " ".join(sentences)
 
+    @property
+    def slice_axis(self) -> int:
+        """The array axis along the probe, or of a loop's frames. It is 0 for a frame."""
+        return self.view.probe.slice_axis if self.view else 0
+
     @cached_property
     def calipers(self) -> dict[str, IndexPoints]:
         """The two ends (2, ndim) of the mask's width, its height and a volume's length."""

@@ -144,7 +144,7 @@ def cross_validation(
 
 def may_have_seen_patients(base: Model | None) -> bool:
     """Tell whether folds that adapt `base` may leak. A model does not record whom it has seen."""
-    return base is not None and base.learning != built_in_model().learning
+    return base is not None and base.weights_hash != built_in_model().weights_hash
 
 
 def describe_reviews(scores: Sequence[Score]) -> str:

@@ -77,12 +77,16 @@ def _is_lossy(header: Dataset) -> bool:
 
 def new_instance(study: Dataset, sop_class: UID, modality: str) -> Dataset:
     """Start a file, in a series of its own."""
-    dataset, now = Dataset(), datetime.now()
+    now = datetime.now()
+    dataset = Dataset()
     dataset.update(study)
     dataset.SpecificCharacterSet = "ISO_IR 192"
-    dataset.SOPClassUID, dataset.Modality = sop_class, modality
-    dataset.SOPInstanceUID, dataset.SeriesInstanceUID = generate_uid(None), generate_uid(None)
-    dataset.InstanceCreationDate, dataset.InstanceCreationTime = f"{now:%Y%m%d}", f"{now:%H%M%S}"
+    dataset.SOPClassUID = sop_class
+    dataset.Modality = modality
+    dataset.SOPInstanceUID = generate_uid(prefix=None)
+    dataset.SeriesInstanceUID = generate_uid(prefix=None)
+    dataset.InstanceCreationDate = f"{now:%Y%m%d}"
+    dataset.InstanceCreationTime = f"{now:%H%M%S}"
     dataset.InstanceNumber = 1
     dataset.Manufacturer = dataset.ManufacturerModelName = MAKER
     dataset.SoftwareVersions = __version__
@@ -105,4 +109,4 @@ def item(**values: object) -> Dataset:
 
 def decimals(values: ArrayLike) -> list[str]:
     """Write numbers as decimal strings, which hold 16 characters at most."""
-    return [f"{value + 0:.8g}" for value in np.ravel(values).tolist()]
+    return [f"{value:z.8g}" for value in np.ravel(values).astype(float).tolist()]

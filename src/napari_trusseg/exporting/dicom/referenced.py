@@ -60,7 +60,8 @@ class Referenced:
 def referenced_images(findings: Findings, placed: bool) -> Referenced:
     """Return the source's images if they will do. Those for contours in mm must be `placed`."""
     scan = findings.result.scan
-    if _can_be_named(scan) and (_lies_in_patient(scan) or (scan.kind is Kind.FRAME and not placed)):
+    needs_no_place = scan.kind is Kind.FRAME and not placed
+    if _can_be_named(scan) and (needs_no_place or _lies_in_patient(scan)):
         step = scan.geometry.step.mm if scan.kind is Kind.VOLUME else None
         return Referenced(scan.header.planes, _as_stack, step)
     if scan.kind is Kind.CINE:
@@ -96,7 +97,7 @@ def _can_be_named(scan: Scan) -> bool:
 def _lies_in_patient(scan: Scan) -> bool:
     """Tell whether the source places its images, and at the spacing that the result used."""
     first = scan.header.planes[0]
-    if not (scan.grid and scan.spacing and scan.kind is not Kind.CINE and first.in_patient):
+    if not (scan.grid and scan.spacing and scan.is_metric and first.in_patient):
         return False
     own = scan.grid.spacing[: len(scan.spacing)][::-1]
     frames = {plane.header.get("FrameOfReferenceUID") for plane in scan.header.planes}

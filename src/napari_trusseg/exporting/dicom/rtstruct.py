@@ -22,7 +22,7 @@ _STUDY_CLASS = UID("1.2.840.10008.3.1.2.3.1")  # retired, but what planning syst
 
 def write_rtstruct(path: Path, findings: Findings, images: Referenced) -> None:
     """Write every structure as closed contours on `images`, along the edges of its pixels."""
-    first, result = images.planes[0].header, findings.result
+    first = images.planes[0].header
     frame = first.FrameOfReferenceUID
     series = item(
         SeriesInstanceUID=first.SeriesInstanceUID,
@@ -33,7 +33,7 @@ def write_rtstruct(path: Path, findings: Findings, images: Referenced) -> None:
         ReferencedSOPInstanceUID=first.StudyInstanceUID,
         RTReferencedSeriesSequence=[series],
     )
-    dataset = new_instance(study_of(result.scan), RTStructureSetStorage, "RTSTRUCT")
+    dataset = new_instance(study_of(findings.result.scan), RTStructureSetStorage, "RTSTRUCT")
     dataset.update(
         item(
             SeriesNumber=9001,
@@ -54,6 +54,14 @@ def write_rtstruct(path: Path, findings: Findings, images: Referenced) -> None:
             RTROIObservationsSequence=[],
         )
     )
+    _add_structures(dataset, findings, images)
+    # With explicit VR, a contour's text could be no longer than 64 kB.
+    dataset.file_meta.TransferSyntaxUID = ImplicitVRLittleEndian
+    dataset.save_as(path, enforce_file_format=True)
+
+
+def _add_structures(dataset: Dataset, findings: Findings, images: Referenced) -> None:
+    """Give each structure its item in the three sequences that describe it."""
     own = {GLAND: colours.CONTOUR, EXPANDED: colours.MARGIN}
     palette = cycle(colours.STRUCTURES)
     for number, (name, mask) in enumerate(findings.structures.items(), 1):
@@ -61,7 +69,7 @@ def write_rtstruct(path: Path, findings: Findings, images: Referenced) -> None:
             item(
                 ROINumber=number,
                 ROIName=name,
-                ReferencedFrameOfReferenceUID=frame,
+                ReferencedFrameOfReferenceUID=dataset.FrameOfReferenceUID,
                 ROIGenerationAlgorithm=findings.made_by(name),
             )
         )
@@ -80,9 +88,6 @@ def write_rtstruct(path: Path, findings: Findings, images: Referenced) -> None:
                 ROIInterpreter="",
             )
         )
-    # With explicit VR, a contour's text could be no longer than 64 kB.
-    dataset.file_meta.TransferSyntaxUID = ImplicitVRLittleEndian
-    dataset.save_as(path, enforce_file_format=True)
 
 
 def _contours(mask: Mask, images: Referenced) -> Iterator[Dataset]:

@@ -86,8 +86,10 @@ def _sources(findings: Findings, images: Referenced) -> list[Dataset]:
 
     That is a date or a sex that breaks the standard, and axes that differ by a rounding.
     """
-    scan, headers = findings.result.scan, {id(p.header): p.header for p in images.planes}
-    study, copies = study_of(scan), deepcopy(list(headers.values()))
+    scan = findings.result.scan
+    headers = {id(plane.header): plane.header for plane in images.planes}  # one for each file
+    copies = deepcopy(list(headers.values()))
+    study = study_of(scan)
     study.update(item(PatientBirthDate="", PatientSex="", StudyDate="", StudyTime=""))
     for header in copies:
         header.update(study)
@@ -108,8 +110,6 @@ def _state_step(header: Dataset, step: float) -> None:
         *header.get("SharedFunctionalGroupsSequence", []),
         *header.get("PerFrameFunctionalGroupsSequence", []),
     )
-    for holder in (
-        header,
-        *(m for group in groups for m in group.get("PixelMeasuresSequence", [])),
-    ):
+    measures = [each for group in groups for each in group.get("PixelMeasuresSequence", [])]
+    for holder in (header, *measures):
         holder.SliceThickness = holder.SpacingBetweenSlices = decimals(step)[0]

@@ -113,7 +113,7 @@ class ReviewDock(Dock):
 
         def saving() -> Work[list[str]]:
             yield Progress("Saving", 0.2)
-            return case.filing.conclude(case.document.model, accept)
+            return case.filing.write_files(case.document.model, accept)
 
         def finish(remarks: list[str]) -> None:
             self._remarks = remarks
@@ -174,7 +174,7 @@ class ReviewDock(Dock):
         if case is None or self.job.busy:
             return
         findings = self.session.corrections(case.board).findings
-        if remarks := case.filing.note(findings, case.document.model):
+        if remarks := case.filing.autosave(findings, case.document.model):
             self.job.say(" ".join(remarks), error=True)
         self._follow(case.filing)
 

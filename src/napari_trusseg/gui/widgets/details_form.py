@@ -1,5 +1,6 @@
 """The fields for what no scan shows: the PSA, the patient's sides and the margins."""
 
+from collections.abc import Mapping
 from dataclasses import fields, replace
 from functools import partial
 from typing import Any
@@ -20,37 +21,26 @@ class DetailsForm:
     """Shows and sets the selected image's details. `sides` and `margins` are forms to lay out."""
 
     def __init__(self, dock: Dock) -> None:
-        self._dock, self._session = dock, dock.session
+        self._dock = dock
+        self._session = dock.session
         self.psa = QLineEdit(placeholderText="ng/mL", toolTip="The serum PSA, for its density.")
         self.psa.editingFinished.connect(partial(dock.attempt, self._store_psa))
-        self.sides, self.margins = QWidget(), QWidget()
 
+        lefts = {side: f"image's {side}" for side in AXES}
+        bases = {end: f"{end} slice" for end in ("first", "last")}
+        self.choices = {
+            "left": self._side_box("left", lefts, "L marks it in the viewer."),
+            "base": self._side_box("base", bases, "It is marked in the viewer."),
+        }
+        self.sides = QWidget()
         form = QFormLayout(self.sides)
-        self.choices: dict[str, QComboBox] = {}
-        for name, label, values, text, tip in (
-            ("left", "Patient's left", AXES, "image's {}", "L marks it in the viewer."),
-            (
-                "base",
-                "Base",
-                ("first", "last"),
-                "{} slice",
-                "It is marked in the viewer.",
-            ),
-        ):
-            box = self.choices[name] = QComboBox(toolTip=f"{tip} A guess has a question mark.")
-            box.setMinimumWidth(120)
-            box.addItem(_UNSAID, None)
-            for value in values:
-                box.addItem(text.format(value), value)
-            box.currentIndexChanged.connect(partial(self._store, "sides", name, box.currentData))
-            form.addRow(label, box)
+        form.addRow("Patient's left", self.choices["left"])
+        form.addRow("Base", self.choices["base"])
 
+        self.widths = {field.name: self._margin_box(field.name) for field in fields(Margins)}
+        self.margins = QWidget()
         form = QFormLayout(self.margins)
-        self.widths: dict[str, QDoubleSpinBox] = {}
-        for name in (field.name for field in fields(Margins)):
-            width = self.widths[name] = QDoubleSpinBox(decimals=1, maximum=WIDEST_MM, suffix=" mm")
-            width.setToolTip(f"The margin on the patient's {name} side.")
-            width.valueChanged.connect(partial(self._store, "margins", name, width.value))
+        for name, width in self.widths.items():
             form.addRow(name.capitalize(), width)
 
     def load(self) -> None:
@@ -67,15 +57,32 @@ class DetailsForm:
                 if width.value() != (mm := getattr(details.margins, name)):
                     width.setValue(mm)
 
+    def _side_box(self, name: str, labels: Mapping[Any, str], tooltip: str) -> QComboBox:
+        box = QComboBox(toolTip=f"{tooltip} A guess has a question mark.")
+        box.setMinimumWidth(120)
+        box.addItem(_UNSAID, None)
+        for value, label in labels.items():
+            box.addItem(label, value)
+        box.currentIndexChanged.connect(partial(self._store, "sides", name, box.currentData))
+        return box
+
+    def _margin_box(self, name: str) -> QDoubleSpinBox:
+        box = QDoubleSpinBox(decimals=1, maximum=WIDEST_MM, suffix=" mm")
+        box.setToolTip(f"The margin on the patient's {name} side.")
+        box.valueChanged.connect(partial(self._store, "margins", name, box.value))
+        return box
+
     def _store_psa(self) -> None:
-        board, text = self._session.board(), self.psa.text().strip()
+        board = self._session.board()
+        text = self.psa.text().strip()
         self.psa.setModified(False)
         details = replace(self._session.details(board), psa=parse_psa(text) if text else None)
         self._session.use_details(board, details)
 
     def _store(self, part: str, name: str, value: Any, _: object) -> None:
         def store() -> None:
-            details = self._session.details(board := self._session.board())
+            board = self._session.board()
+            details = self._session.details(board)
             changed = replace(getattr(details, part), **{name: value()})
             self._session.use_details(board, replace(details, **{part: changed}))
 

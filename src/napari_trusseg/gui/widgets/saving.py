@@ -1,13 +1,12 @@
 """The buttons that save the selected image's mask, and export its findings to a folder."""
 
-from napari_trusseg.data.geometry import Kind
 from napari_trusseg.exporting.formats import FORMATS
 from napari_trusseg.gui.images.scans import scan_of
 from napari_trusseg.gui.session import preferences
 from napari_trusseg.gui.widgets.dialogs import ask_for_folder, ask_where_to_save
 from napari_trusseg.gui.widgets.dock import Dock
 from napari_trusseg.io.dataset import free_name
-from napari_trusseg.io.masks import MASK_SUFFIXES, write_mask
+from napari_trusseg.io.masks import MASK_SUFFIXES, mask_suffix, write_mask
 from napari_trusseg.progress import Progress, Work
 
 
@@ -15,8 +14,7 @@ def save_mask(dock: Dock) -> None:
     """Save the result's mask, or a selected one of the user's own."""
     scan = scan_of(dock.session.board().image)
     name, mask = dock.session.selected_mask()
-    is_picture = scan.kind is Kind.FRAME and scan.spacing is None
-    offered = f"{free_name(scan.name, [])}_mask{'.png' if is_picture else '.nii.gz'}"
+    offered = f"{free_name(scan.name, [])}_mask{mask_suffix(scan)}"
     if path := ask_where_to_save(dock, f"Save {name}", offered, MASK_SUFFIXES):
         write_mask(path, mask, scan)
         dock.job.say(f"Saved {name} as {path}")

@@ -30,7 +30,7 @@ class LastTraining:
 
     def gave(self, model: Model, cases: list[Case]) -> bool:
         """Tell whether `model` has the arrays that were learned, and from just these cases."""
-        return cases == self.cases and model.learning == self.model.learning
+        return cases == self.cases and model.weights_hash == self.model.weights_hash
 
 
 class ScoreView(QWidget):
