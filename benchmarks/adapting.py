@@ -23,14 +23,14 @@ PLOT = Path(__file__).parents[1] / "docs" / "pictures" / "adapting.svg"
 def fold_scores(job: tuple[str, str, int | None, int]) -> list[float]:
     """Train on one outline of each of a fold's first patients, or on all, and score the rest."""
     name, way, count, fold = job
-    taught, held_out = split(read(name), FOLDS)[fold]
+    training_cases, held_out = split(read(name), FOLDS)[fold]
     if count:
-        taught = [own[len(own) // 2] for own in by_patient(taught).values()][:count]
+        training_cases = [own[len(own) // 2] for own in by_patient(training_cases).values()][:count]
     if way == "adapted":
-        model = ts.train(taught, base=ts.built_in_model())
+        model = ts.train(training_cases, base=ts.built_in_model())
     else:  # a single case is listed twice, as training with no base takes two
         settings = ts.Settings().changed({"first_filters": "random"})
-        model = finish(training(taught * (1 + (count == 1)), settings, only="learned"))
+        model = finish(training(training_cases * (1 + (count == 1)), settings, only="learned"))
     return [score(case, model) for case in held_out]
 
 

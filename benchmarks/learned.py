@@ -76,11 +76,13 @@ def network_alone(case: ts.Case, model: ts.Model) -> float:
 
 def fold_scores(job: tuple[str, int]) -> Scores:
     """Train on the other folds, and score this one in every way."""
-    taught, held_out = split(read(job[0]), FOLDS)[job[1]]
-    model, scores = ts.train(taught), defaultdict(list)
+    training_cases, held_out = split(read(job[0]), FOLDS)[job[1]]
+    model, scores = ts.train(training_cases), defaultdict(list)
     others = {t: model.with_settings(model.settings.changed(s)) for t, s in SEGMENTING.items()}
     for title, settings in TRAINING.items():
-        others[title] = finish(training(taught, ts.Settings().changed(settings), only="learned"))
+        others[title] = finish(
+            training(training_cases, ts.Settings().changed(settings), only="learned")
+        )
     for case in held_out:
         for (source, each), method in product(
             {"trained": model, "built-in": ts.built_in_model()}.items(),

@@ -164,7 +164,7 @@ def _icm(labels: Array, log_odds: Array, temperature: float) -> Array:
     return labels
 
 
-@in_place_of(shell._claim_voxels)
+@in_place_of(shell._find_nearest_vertices)
 def _claim(centres: Array, normals: Array, reach: float, radius: float, nearest: Array) -> None:
     voxels = sampling.grid_points(nearest.shape)
     distances, vertex = KDTree(centres).query(voxels)

@@ -37,8 +37,8 @@ def main() -> None:
     papers = ts.Settings().changed({"training_steps": 0})
 
     scores = defaultdict(list)
-    for taught, held_out in split(cases, 3):
-        model = ts.train(taught, papers)
+    for training_cases, held_out in split(cases, 3):
+        model = ts.train(training_cases, papers)
         for title, change in CHANGES.items():
             scores[title] += [score(changed(case, *change), model) for case in held_out]
         for title, settings in PARTS_LEFT_OUT.items():

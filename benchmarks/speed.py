@@ -196,8 +196,8 @@ def unet() -> None:
         return
     import peer
 
-    taught, held_out = split(read("sidefire-3d"), FOLDS)[0]
-    start, network = perf_counter(), peer.fit(taught)
+    training_cases, held_out = split(read("sidefire-3d"), FOLDS)[0]
+    start, network = perf_counter(), peer.fit(training_cases)
     theirs = np.array([1e3 * (perf_counter() - start)])
     row("", ["`learned`", "U-Net", "Times faster"])
     for name in SETS:

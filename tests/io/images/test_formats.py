@@ -314,3 +314,10 @@ def test_a_cmyk_tiff_is_darker_where_it_has_more_ink(tmp_path, inks):
 )
 def test_a_nrrd_header_may_have_spaces_and_repeated_keys(tmp_path, fields):
     assert ts.read_scan(write_nrrd(tmp_path / "a.nrrd", STACK, fields)).spacing == (2, 0.4, 0.5)
+
+
+def test_a_nrrd_axis_that_is_labelled_time_is_no_length(tmp_path):
+    fields = {"spacings": [0.5, 0.5, 0.04], "labels": ["x", "y", "Time"]}
+    nrrd.write(str(tmp_path / "loop.nrrd"), np.zeros((20, 20, 9), np.uint8), fields)
+    scan = ts.read_scan(tmp_path / "loop.nrrd")
+    assert (scan.kind, scan.spacing) == ("cine", (0.5, 0.5))

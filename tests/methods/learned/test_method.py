@@ -54,8 +54,8 @@ def test_slices_past_a_flat_end_of_a_mask_are_not_taught_as_empty(volume):
 
 
 def test_one_outline_teaches_the_built_in_model_the_users_own_convention(phantoms, widened):
-    base, (taught, *others) = ts.built_in_model(), map(widened, phantoms)
-    adapted = ts.train([taught], base=base)
+    base, (first, *others) = ts.built_in_model(), map(widened, phantoms)
+    adapted = ts.train([first], base=base)
     before, after = (
         np.mean([dice(ts.segment(case.scan, model).mask, case.mask) for case in others])
         for model in (base, adapted)

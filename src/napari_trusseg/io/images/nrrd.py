@@ -28,6 +28,7 @@ _SPACE_KINDS = ("domain", "space")
 _COLOUR_KINDS = ("3-color", "4-color", "rgb-color", "rgba-color")
 _NO_KINDS = ("", "none", "???")
 _TIME_UNITS = ("s", "sec", "second", "seconds", "ms", "msec", "millisecond", "milliseconds")
+_TIME_LABELS = ("t", "time", "frame", "frames")
 _ENCODINGS = ("raw", "ascii", "text", "txt", "gzip", "gz", "bzip2", "bz2")
 _VECTOR_FIELDS = ("space directions", "space origin", "measurement frame")
 
@@ -118,11 +119,13 @@ def _axes(fields: Fields, steps: Array) -> list[Axis]:
     count = fields["dimension"]
     kinds = [kind.lower() for kind in fields.get("kinds", [""] * count)]
     units = [unit.lower() for unit in fields.get("units", [""] * count)]
+    labels = [label.lower() for label in fields.get("labels", [""] * count)]
     has_frames = any(field.startswith("Seq_Frame0001") for field in fields)  # as PLUS writes them
     axes: list[Axis] = []
     for number, (kind, unit, step) in enumerate(zip(kinds, units, steps, strict=True)):
         lacks_direction = "space directions" in fields and not step[:3].any()
-        is_time = unit in _TIME_UNITS or step[3] != 0 or (has_frames and number == count - 1)
+        is_named_time = unit in _TIME_UNITS or labels[number] in _TIME_LABELS
+        is_time = is_named_time or step[3] != 0 or (has_frames and number == count - 1)
         may_be_rgb = number == 0 and count > 2 and fields["sizes"][0] in (3, 4)
         if kind in _SEQUENCE_KINDS or is_time:
             axes.append(Axis.SEQUENCE)

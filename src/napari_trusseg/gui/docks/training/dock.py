@@ -65,7 +65,7 @@ class TrainingDock(Dock):
         layout.addWidget(self.cases)
         layout.addLayout(self.buttons(train, adapt))
         for group, method in settings_groups(Stage.TRAINING).items():
-            layout.addWidget(SettingsPanel(self.session, group, f"Training of {method}"))
+            layout.addWidget(SettingsPanel(self.session, group, f"Settings for training {method}"))
         layout.addStretch()
         return page
 
