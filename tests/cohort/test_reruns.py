@@ -148,7 +148,7 @@ def test_a_case_opens_as_it_was_saved_when_its_model_is_gone(trusseg, png, model
     _, findings = folder.reopen(folder.record("frame"))
     saved = findings.result
     np.testing.assert_array_equal(saved.mask, ts.read_mask("out/frame_mask.png"))
-    assert findings.row() | {"review": "", "stem": "frame"} == folder.record("frame").row
+    assert findings.row().items() <= folder.record("frame").row.items()
     assert f"method mrf and model {model.fingerprint}, and not edited" in findings.provenance
 
     pinned = saved.refit(saved.outline.vertices[:1] + 3)

@@ -8,8 +8,12 @@ import pytest
 
 import napari_trusseg as ts
 from napari_trusseg.cohort.folder import Folder
+from napari_trusseg.cohort.readers import handing_out, reader_folder
+from napari_trusseg.cohort.record import Review, ReviewLog
 from napari_trusseg.document.review_queue import ReviewQueue
 from napari_trusseg.document.scan_document import ScanDocument
+from napari_trusseg.document.sitting import LONGEST_PAUSE_S, Sitting
+from napari_trusseg.progress import finish
 
 STEM = "phantom0100"
 
@@ -49,7 +53,7 @@ def autosave(document, out):
 
 
 def accept(document, out):
-    return " ".join(document.filing_in(out).write_files(document.model, accept=True))
+    return " ".join(document.filing_in(out).write_files(document.model, Review.ACCEPTED))
 
 
 def rows_of(out):
@@ -183,3 +187,60 @@ def test_the_queue_goes_round_the_undecided_cases_from_the_least_confident(datas
     queue.update(document.filing_in(out).record)
     queue.place = len(rows) - 1
     assert queue.next_undecided() == 1
+
+
+@pytest.mark.parametrize("is_from_a_run", [True, False])
+def test_the_automatic_mask_is_kept_while_the_review_lasts(path, out, is_from_a_run, recwarn):
+    if is_from_a_run:
+        ts.segment_folder(path, out)
+    document = reopened(out) if is_from_a_run else segmented(path)
+    automatic = document.mask
+    pin(document)
+    export(document, out)
+    document = reopened(out)
+    pin(document, 48)
+    autosave(document, out)
+    accept(document, out)
+    kept = out / "automatic" / f"{STEM}_mask.nrrd"
+    np.testing.assert_array_equal(ts.read_mask(kept), automatic)
+    assert_has_mask(out, STEM, document)
+
+    ts.segment_folder(path, out, overwrite=True)
+    assert not kept.exists()
+
+
+def test_a_sitting_adds_its_time_and_edits_but_no_long_pause(path):
+    document = segmented(path)
+    pin(document)
+    sitting = Sitting(document, ReviewLog(seconds=5, edits=1), iter([100, 103, 9000]).__next__)
+    pin(document, 48)
+    assert sitting.log() == ReviewLog(seconds=8, edits=2)
+    assert sitting.log() == ReviewLog(seconds=8 + LONGEST_PAUSE_S, edits=2)
+
+
+def test_a_comment_outlasts_a_run_with_another_method(path, out, recwarn):
+    ts.segment_folder(path, out)
+    reopened(out).filing_in(out).save_log(ReviewLog(comment="=calcified"))
+    assert rows_of(out)[STEM]["review_comment"] == "'=calcified"
+    (row,) = ts.segment_folder(path, out, method="mrf")
+    assert (row["method"], row["review"], row["review_comment"]) == ("mrf", "", "=calcified")
+
+
+def test_each_reader_starts_from_the_automatic_outline_and_keeps_their_own(path, out):
+    shared = segmented(path)
+    automatic = shared.mask
+    pin(shared)
+    export(shared, out)
+    folders = [reader_folder(Folder(out), name).path for name in ("First", "Second")]
+    for name, folder, vertex in ("First", folders[0], 30), ("Second", folders[1], 48):
+        assert finish(handing_out(Folder(out), name)) == []
+        document = reopened(folder)
+        np.testing.assert_array_equal(document.mask, automatic)
+        pin(document, vertex)
+        autosave(document, folder)
+        accept(document, folder)
+        finish(handing_out(Folder(out), name.upper()))
+        assert_has_mask(folder, STEM, document)
+        assert rows_of(folder)[STEM]["reader"] == name
+    assert_has_mask(out, STEM, shared)
+    assert 0.9 < ts.evaluate(*folders).summary["dice_mean"] < 1

@@ -4,7 +4,16 @@ import weakref
 
 import numpy as np
 import pytest
-from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QLineEdit, QSlider
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import (
+    QAbstractButton,
+    QAbstractSpinBox,
+    QComboBox,
+    QFileDialog,
+    QInputDialog,
+    QLineEdit,
+    QSlider,
+)
 
 import napari_trusseg as ts
 from napari_trusseg.cli import main
@@ -109,3 +118,42 @@ def test_going_on_with_the_brush_in_hand_opens_the_next_case(window, out):
     window.qtbot.wait(50)
     assert window.press("Review", "Next").startswith("Result")
     assert mask.mode == "pan_zoom"
+
+
+def type_into(window, field, text):
+    window.qtbot.keyClicks(field, text)
+    window.qtbot.keyClick(field, Qt.Key.Key_Return)
+    window.qtbot.waitUntil(lambda: not window.docks["Review"].job.busy, timeout=60_000)
+
+
+def test_a_reader_comments_excludes_and_goes_back(window, out, monkeypatch):
+    dock = window.show("Review")
+    type_into(window, dock.reader, "R2")
+    first = window.session.image.name
+    window.layer("mask").paint((20, 20), 1)
+    type_into(window, dock.comment, "shadow")
+    monkeypatch.setattr(QInputDialog, "getText", lambda *_: ("after TURP", True))
+    window.press("Review", "Exclude...")
+    assert (window.session.image.name != first, dock.comment.text()) == (True, "")
+    assert "1 excluded" in dock.summary.text()
+
+    row = rows_of(out / "readers" / "r2")[0]
+    columns = ("stem", "review", "reader", "review_edits", "review_comment", "excluded_because")
+    assert [row[each] for each in columns] == [first, "excluded", "R2", "1", "shadow", "after TURP"]
+    assert float(row["review_seconds"]) > 0
+    assert {row["review"] for row in rows_of(out)} == {""}
+    window.press("Review", "Previous")
+    assert (window.session.image.name, dock.comment.text()) == (first, "shadow")
+
+
+def test_a_folder_is_segmented_and_redone_with_a_new_model(window, dataset, model, monkeypatch):
+    out = dataset.parent / "out"
+    answers = iter([dataset / "images", out])
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(next(answers)))
+    assert "6 ok, 0 to review, 0 failed" in window.press("Review", "Segment folder...")
+    accepted = window.session.image.name
+    window.press("Review", "Accept")
+    window.session.use_model(model)
+    assert "5 of 6 were redone" in window.press("Review", "Segment again")
+    kept = [row["stem"] for row in rows_of(out) if row["model"] != model.fingerprint]
+    assert kept == [accepted]

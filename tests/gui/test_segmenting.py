@@ -150,7 +150,7 @@ def test_what_cannot_be_segmented_gets_a_message(window, model):
     window.viewer.add_image(np.zeros((40, 40)), name="black")
     assert "No prostate" in window.press("Pose", "Run")
     window.viewer.add_image(np.ones((5, 40, 40)), name="stack")
-    assert "stack: This is a volume" in window.press("Segment", "Segment")
+    assert "the built-in one was used" in window.press("Segment", "Segment")
 
 
 def saved_mask(window, path):

@@ -2,7 +2,7 @@ from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
-from qtpy.QtWidgets import QMessageBox
+from qtpy.QtWidgets import QInputDialog, QMessageBox
 from scipy import ndimage
 
 import napari_trusseg as ts
@@ -156,3 +156,22 @@ def test_closing_the_window_on_unsaved_cases_asks_first(window, phantom, monkeyp
     main.close()  # as File > Close Window does
     assert ["not saved" in question for question in asked] == [True]
     assert main.isVisible()
+
+
+def test_the_users_models_are_listed_named_and_adapted_from(
+    window, model, volume_model, monkeypatch
+):
+    dock = window.docks["Training"]
+    window.session.use_model(model)
+    monkeypatch.setattr(QInputDialog, "getText", lambda *_, **__: ("clinic", True))
+    window.press("Training", "Rename...")
+    assert window.session.model_name == "clinic"
+    assert "in use" in window.press("Training", "Delete...")
+
+    window.session.use_model(volume_model)
+    assert dock.base_name.text() == "Adapt starts from the built-in model."
+    dock.models.items.setCurrentRow(1)
+    assert dock.models.items.currentItem().text() == "clinic: 6 cases of 6 patients"
+    window.press("Training", "Use")
+    assert window.session.choice.trained.fingerprint == model.fingerprint
+    assert dock.base_name.text() == "Adapt starts from clinic."

@@ -78,6 +78,8 @@ base = ts.built_in_model()
 model = ts.train([case], base.settings.changed({"training_steps": 3}), base)
 vertices = ts.segment(case.scan, model).outline.vertices
 print(zlib.crc32(model.network_for("volume").network.weights), vertices.sum().round(6))
+frames = [ts.simulate(seed, (192, 256)) for seed in range(100, 106)]
+print(ts.train(frames, model.settings).fingerprint)
 """
     names = "NUMBA_NUM_THREADS", "OMP_NUM_THREADS"
     one, three = (

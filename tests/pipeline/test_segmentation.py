@@ -179,11 +179,9 @@ def test_bad_arguments_are_explained(phantom, options, cause):
         ts.segment(phantom.scan, **options)
 
 
-def test_a_volume_given_to_a_frame_model_or_method_is_refused_by_name(model):
+def test_a_volume_given_to_a_method_for_frames_is_refused_by_name():
     stack = ts.Scan(np.zeros((6, 32, 32)), name="stack.nii")
-    with pytest.raises(ts.TrussegError, match=r"stack.nii: .* 6 x 32 x 32, .* a frame model"):
-        ts.segment(stack, model)
-    with pytest.raises(ts.TrussegError, match="mrf is a method for frames"):
+    with pytest.raises(ts.TrussegError, match=r"stack.nii: .* 6 x 32 x 32, .* a method for frames"):
         ts.segment(stack, method="mrf")
 
 

@@ -107,9 +107,14 @@ def test_a_black_or_noisy_volume_is_never_ok(brightness):
     assert ts.segment(ts.Scan(noise, 1.2)).status == "review"
 
 
-def test_a_frame_given_to_a_volume_model_is_refused(volume_model, phantom):
-    with pytest.raises(ts.TrussegError, match="a volume model"):
-        ts.segment(phantom.scan, volume_model)
+def test_the_built_in_model_stands_in_for_a_volume_model_on_a_frame(volume_model, phantom):
+    result = ts.segment(phantom.scan, volume_model)
+    np.testing.assert_array_equal(result.mask, ts.segment(phantom.scan).mask)
+    assert (result.model, result.provenance.in_place_of) == (
+        ts.built_in_model().fingerprint,
+        volume_model.fingerprint,
+    )
+    assert "the built-in one was used" in result.message
 
 
 def test_a_slice_step_in_the_wrong_unit_is_refused(volume):

@@ -57,7 +57,7 @@ def segment(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Outline the prostate in each scan. One that fails does not stop the others."""
-    from napari_trusseg.cli.tally import Tally
+    from napari_trusseg.cli.printing_tally import PrintingTally
     from napari_trusseg.cohort.folder import Folder
     from napari_trusseg.cohort.segmenting import segment_folder
     from napari_trusseg.models.model import Model, built_in_model
@@ -68,7 +68,7 @@ def segment(
     settings = options.parse_settings(changes, base=loaded.settings)
     given = options.parse_given(spacing, force_spacing, step, cine)
     with progress_bar() as show_progress:
-        tally = Tally(show_progress)
+        tally = PrintingTally(show_progress)
         segment_folder(
             inputs,
             out,
@@ -90,5 +90,5 @@ def segment(
             listener=tally,
         )
     say(f"{tally}. See {Folder(out).table}")
-    if tally.has_problems:
+    if tally.problems:
         raise typer.Exit(1)

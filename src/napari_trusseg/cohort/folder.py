@@ -12,13 +12,14 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 
-from napari_trusseg.cohort.record import Recipe, Record, Review
+from napari_trusseg.cohort.record import Recipe, Record, Review, ReviewLog
 from napari_trusseg.cohort.saved_outline import (
     read_saved_outline,
     restored,
     saved_mask,
     write_saved_outline,
 )
+from napari_trusseg.data.edits import Edits
 from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError, naming
@@ -33,7 +34,7 @@ from napari_trusseg.io.files import (
     unused,
     writing,
 )
-from napari_trusseg.io.masks import mask_suffix, read_mask
+from napari_trusseg.io.masks import mask_suffix, read_mask, write_mask
 from napari_trusseg.io.scans import read_source
 from napari_trusseg.io.sources import Source
 from napari_trusseg.models.archive import SUFFIX
@@ -45,6 +46,9 @@ from napari_trusseg.results.findings import Findings
 from napari_trusseg.results.result import Result
 
 REPLACED = "replaced"
+AUTOMATIC = "automatic"
+READERS = "readers"
+SUBFOLDERS = (REPLACED, AUTOMATIC, READERS)
 HIDDEN = ".trusseg"
 
 _load_model = lru_cache(maxsize=2)(Model.load)  # a file's name is its fingerprint
@@ -196,6 +200,7 @@ class Folder:
                 earlier = self._earlier_files(old, record, overwrite)
                 if old and (earlier or old.review):
                     self._copy_progress(old, aside)
+                self._keep_automatic(old, record, findings.result)
                 for path in earlier:
                     aside.mkdir(exist_ok=True)
                     path.rename(unused(aside / path.name))
@@ -218,7 +223,18 @@ class Folder:
             if recipe and record.review:
                 self._copy_progress(record, self.path / REPLACED)
             recipe = replace(recipe or record.recipe, details=findings.details)
-            return self._autosave(replace(record, recipe=recipe), findings)
+            return self._autosave(record, replace(record, recipe=recipe), findings)
+
+    def save_log(self, stem: str, log: ReviewLog) -> Record | None:
+        """Change a case's log and nothing else of it, if the case is still there."""
+        with self.locked():
+            if (record := self.record(stem)) is None:
+                return None
+            record = replace(record, log=log)
+            written_review = {"review": record.row.get("review")}  # its files may be behind
+            record = replace(record, row=record.row | record.review_cells | written_review)
+            self._write_record(record)
+        return record
 
     def reopen(self, record: Record) -> tuple[Record, Findings]:
         """Bring back a scan's result, and all that the user did to it.
@@ -235,7 +251,7 @@ class Folder:
             with self.locked():
                 self._unchanged(record)
                 record = replace(record, files=record.files | {file.name: digest([file])})
-                record = self._autosave(record, findings)
+                record = self._autosave(record, record, findings)
         return record, findings
 
     def _unchanged(self, seen: Record) -> Record:
@@ -305,13 +321,31 @@ class Folder:
             if (path := self.hidden(record.stem + suffix)).exists():
                 shutil.copyfile(path, unused(aside / path.name))
 
-    def _autosave(self, record: Record, findings: Findings) -> Record:
-        progress = self.hidden(f"{record.stem}.npz")
-        write_saved_outline(progress, findings)
-        record = _revised(replace(record, review=Review.CORRECTED), progress)
+    def _autosave(self, old: Record, new: Record, findings: Findings) -> Record:
+        new = replace(new, review=Review.CORRECTED)
+        self._keep_automatic(old, new, findings.result)
+        saved_outline = self.hidden(f"{new.stem}.npz")
+        write_saved_outline(saved_outline, findings)
+        new = _revised(new, saved_outline)
+        self._write_record(new)
+        return new
+
+    def _keep_automatic(self, old: Record | None, new: Record, result: Result) -> None:
+        """Keep the mask that a review starts from, for as long as that review lasts."""
+        file = self.path / AUTOMATIC / self._mask_file(new, result.scan).name
+        if not new.review:
+            file.unlink(missing_ok=True)
+            return
+        made_by = (new.content, new.recipe.model, new.recipe.method)
+        goes_on = (
+            old and old.review and (old.content, old.recipe.model, old.recipe.method) == made_by
+        )
+        if not goes_on:
+            write_mask(file, result.edited(Edits()).mask, result.scan)
+
+    def _write_record(self, record: Record) -> None:
         with naming(self.path), writing(self.hidden(f"{record.stem}.json")) as draft:
             draft.write_bytes(record.to_bytes())
-        return record
 
     def _record_files(self) -> list[Path]:
         return sorted(self.hidden("").glob("[!.]*.json"))
@@ -334,7 +368,7 @@ def _draft(record: Record, findings: Findings, drafts: Path) -> Record:
             write_format(name, findings, drafts, record.stem)
         except UnsuitableError as error:
             left_out.append(str(error))
-    row = findings.row() | {"scan": record.name, "review": record.review.value, "stem": record.stem}
+    row = findings.row() | {"scan": record.name, **record.review_cells, "stem": record.stem}
     row["message"] = " ".join([findings.message, *left_out]).strip()
     files = {draft.name: digest([draft]) for draft in sorted(drafts.iterdir())}
     return replace(record, files=files, row=row, left_out=tuple(left_out))

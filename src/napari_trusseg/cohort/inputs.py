@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from napari_trusseg.cohort.folder import HIDDEN, REPLACED, Folder
+from napari_trusseg.cohort.folder import HIDDEN, SUBFOLDERS, Folder
 from napari_trusseg.cohort.record import Record
 from napari_trusseg.errors import TrussegError, naming
 from napari_trusseg.exporting.saving import is_output
@@ -87,7 +87,7 @@ class Search:
 
     def _is_export(self, path: Path) -> bool:
         """Tell whether a path in any output folder is one of the things that we write there."""
-        is_ours = path.name == REPLACED or path.match("results*.csv")
+        is_ours = path.name in SUBFOLDERS or path.match("results*.csv")
         if not (is_ours or is_output(path)) or not (path.parent / HIDDEN).is_dir():
             return False
         if not is_ours and not self._is_recorded(path):

@@ -26,6 +26,23 @@ class Review(StrEnum):
     NONE = ""
     CORRECTED = "corrected"
     ACCEPTED = "accepted"
+    EXCLUDED = "excluded"
+
+    @property
+    def is_decided(self) -> bool:
+        """Whether the case needs no more of the user's time."""
+        return self in (Review.ACCEPTED, Review.EXCLUDED)
+
+
+@dataclass(frozen=True)
+class ReviewLog:
+    """Who reviewed a case, for how long, with how many edits, and what they said of it."""
+
+    reader: str = ""
+    seconds: float = 0.0
+    edits: int = 0
+    comment: str = ""
+    excluded_because: str = ""
 
 
 @dataclass(frozen=True)
@@ -62,6 +79,7 @@ class Record:
     review : Review
     members : tuple of str
         The scan's files within a zip, if its one source is that.
+    log : ReviewLog
     revision : str
         A hash of the saved outline and of what the user said of the scan. Whoever has the case
         open can tell from it that someone else has changed it since.
@@ -77,6 +95,7 @@ class Record:
     left_out: tuple[str, ...] = ()
     review: Review = Review.NONE
     members: tuple[str, ...] = ()
+    log: ReviewLog = field(default_factory=ReviewLog)
     revision: str = ""
     format: int = FORMAT
 
@@ -89,6 +108,19 @@ class Record:
     def confidence(self) -> float:
         """That of the result in its files."""
         return float(self.row.get("confidence") or 0)
+
+    @property
+    def review_cells(self) -> Cells:
+        """The cells of its row that tell of its review."""
+        log = self.log
+        return {
+            "review": self.review.value,
+            "reader": log.reader,
+            "review_seconds": round(log.seconds, 1) if log.seconds else None,
+            "review_edits": log.edits if log.seconds or log.edits else None,
+            "review_comment": log.comment,
+            "excluded_because": log.excluded_because if self.review is Review.EXCLUDED else "",
+        }
 
     def to_bytes(self) -> bytes:
         """Return the content of its file."""

@@ -17,6 +17,7 @@ from napari_trusseg.io.files import require_writable
 from napari_trusseg.io.sources import Source
 from napari_trusseg.io.table import Row
 from napari_trusseg.models.model import Model
+from napari_trusseg.progress import Progress, Work
 
 _MOST_LISTED = 20
 _VANISHED = "The scan is no longer where it was, so this row is from an earlier run."
@@ -49,6 +50,35 @@ class Listener:
             warn(problem)
 
 
+class Tally(Listener):
+    """Keeps a run's `remarks` and `problems`, and counts its outcomes."""
+
+    def __init__(self) -> None:
+        self.remarks: list[str] = []
+        self.problems: list[str] = []
+        self._outcomes: list[Outcome] = []
+
+    def tell(self, remark: str) -> None:
+        """Keep a remark."""
+        self.remarks.append(remark)
+
+    def finished(self, outcome: Outcome, count: int, total: int) -> None:
+        """Count a scan, and keep its problems."""
+        self._outcomes.append(outcome)
+        self.problems += outcome.problems
+
+    def __str__(self) -> str:
+        failed = sum(outcome.has_failed for outcome in self._outcomes)
+        to_review = sum(outcome.needs_review for outcome in self._outcomes)
+        ok = len(self._outcomes) - failed - to_review
+        return f"{ok} ok, {to_review} to review, {failed} failed"
+
+
+def progress_of(outcome: Outcome, count: int, total: int) -> Progress:
+    """Say how far a run has got when a scan is done."""
+    return Progress(f"{count} of {total}: {outcome.row['scan']}", count / total)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Run:
     """One pass over a cohort, with the `order` for every scan. See `segment_folder`."""
@@ -56,34 +86,46 @@ class Run:
     folder: Folder
     model: Model
     order: Order
-    psa: float | Path | None
-    stack: bool
-    series: int | None
-    jobs: int
-    scheduler: str | None
     listener: Listener
+    psa: float | Path | None = None
+    stack: bool = False
+    series: int | None = None
+    jobs: int = 1
+    scheduler: str | None = None
 
-    def over(self, inputs: Sequence[Path]) -> list[Row]:
+    def over(self, inputs: Sequence[Path]) -> Work[list[Row]]:
         """Bring every scan of the `inputs` up to date. If this is stopped, no row is lost."""
-        folder = self.folder
-        require_writable(folder.path)
-        folder.hidden("").mkdir(exist_ok=True)
-        table.earlier_rows(folder.table)  # one that cannot be read must stop the run at its start
+        self._prepare_folder()
+        search = Search(self.folder, self.stack or self.order.given.step is not None, self.series)
+        sources = claim_stems(self._scans(search, inputs), self.folder)
+        return (yield from self._update(sources, self._stale_rows(search, inputs, sources)))
 
-        search = Search(folder, self.stack or self.order.given.step is not None, self.series)
-        sources = claim_stems(self._scans(search, inputs), folder)
+    def again(self) -> Work[list[Row]]:
+        """Do the same for every scan that the folder has already, and whose files it knows."""
+        self._prepare_folder()
+        records = [record for record in self.folder.sound_records() if record.sources]
+        sources = {record.stem: self.folder.source_of(record) for record in records}
+        return (yield from self._update(sources, stale_rows=[]))
+
+    def _prepare_folder(self) -> None:
+        require_writable(self.folder.path)
+        self.folder.hidden("").mkdir(exist_ok=True)
+        table.earlier_rows(self.folder.table)  # one that cannot be read must stop the run now
+
+    def _update(self, sources: Mapping[str, Source], stale_rows: list[Row]) -> Work[list[Row]]:
         tasks = self._tasks(sources)
-        folder.keep_model(self.model)
+        self.folder.keep_model(self.model)
 
         outcomes: dict[object, Outcome] = {}
         try:
             for outcome in run_tasks(tasks, self.jobs, self.scheduler):
                 outcomes[outcome.row["stem"]] = outcome
                 self.listener.finished(outcome, len(outcomes), len(tasks))
+                yield progress_of(outcome, len(outcomes), len(tasks))
         finally:
             done = [outcomes[stem] for stem in sources if stem in outcomes]
             rows = [self._row_of(outcome) for outcome in done]
-            self._write_rows([*rows, *self._stale_rows(search, inputs, sources)])
+            self._write_rows([*rows, *stale_rows])
 
         for news, count in Counter(each.news for each in done if each.news).items():
             self.listener.tell(f"{count} of {len(done)} were {news}.")

@@ -13,6 +13,7 @@ from napari_trusseg.exporting.formats import check_formats
 from napari_trusseg.io.table import Row
 from napari_trusseg.measure.size import parse_psa
 from napari_trusseg.models.model import Model, built_in_model, check_method
+from napari_trusseg.progress import finish
 from napari_trusseg.results.margins import Margins
 from napari_trusseg.results.sides import Sides
 
@@ -128,7 +129,7 @@ def segment_folder(
         scheduler=scheduler,
         listener=listener or Listener(),
     )
-    return run.over([Path(path) for path in inputs])
+    return finish(run.over([Path(path) for path in inputs]))
 
 
 def _checked_given(spacing: Spacing, step: float | None, force: bool, cine: bool) -> Given:

@@ -75,7 +75,9 @@ class Outcome:
     def needs_review(self) -> bool:
         """Whether it has a doubtful result, which nobody has accepted yet."""
         is_doubtful = self.row["status"] == Status.REVIEW
-        return is_doubtful and not self.has_failed and self.row["review"] != Review.ACCEPTED
+        return (
+            is_doubtful and not self.has_failed and not Review(str(self.row["review"])).is_decided
+        )
 
 
 @dataclass(frozen=True)
@@ -119,7 +121,7 @@ class Task:
         same_scan = old if old and old.content == new.content else None
         existing_formats = tuple(folder.formats_of(self.stem))
         earlier = replace((same_scan or new).recipe, formats=existing_formats)
-        new = replace(new, recipe=order.recipe_after(earlier))
+        new = replace(new, recipe=order.recipe_after(earlier), log=(same_scan or new).log)
 
         if same_scan and same_scan.review:
             return self._export_reviewed(same_scan, new), "kept as you reviewed them"
@@ -147,7 +149,7 @@ class Task:
         """Keep the user's outline, and write it with any new formats, spacing or details."""
         recipe = replace(new.recipe, model=old.recipe.model, method=old.recipe.method)
         wanted = replace(old, sources=new.sources, recipe=recipe)
-        has_final_files = old.row.get("review") == old.review == Review.ACCEPTED
+        has_final_files = old.review.is_decided and old.row.get("review") == old.review
         if has_final_files and self._is_written(old, wanted):
             return old
         try:

@@ -8,7 +8,7 @@ from itertools import count
 import numpy as np
 
 from napari_trusseg.cohort.folder import ChangedMeanwhileError, Folder
-from napari_trusseg.cohort.record import Recipe, Record, Review
+from napari_trusseg.cohort.record import Recipe, Record, Review, ReviewLog
 from napari_trusseg.cohort.table import add_rows, with_remark
 from napari_trusseg.data.geometry import Given
 from napari_trusseg.data.scan import Scan
@@ -80,17 +80,27 @@ class Filing:
         except ChangedMeanwhileError:
             return self._branch_off(findings, model, Review.CORRECTED)
         self.saved = findings
-        self._mark_row_behind(self.record)
+        if not self.is_behind:  # the table must say so, in case the files are never written
+            self.is_behind = True
+            self._write_row(self.record)
         return []
 
-    def write_files(self, model: Model | None, accept: bool) -> list[str]:
-        """Write the files and the row of the saved work, and perhaps `accept` it as right."""
+    def save_log(self, log: ReviewLog) -> None:
+        """Save who has reviewed the case and how. Only a new comment goes into the table now."""
+        assert self.record
+        has_new_comment = log.comment != self.record.log.comment
+        self.record = replace(self.record, log=log)
+        saved = self.folder.save_log(self.record.stem, log)
+        if saved and has_new_comment:
+            self._write_row(saved)
+
+    def write_files(self, model: Model | None, review: Review) -> list[str]:
+        """Write the files and the row of the saved work, with the state of its `review`."""
         assert self.record
         assert self.saved
-        review = Review.ACCEPTED if accept else Review.CORRECTED
         present = self.folder.record(self.record.stem) or self.record  # a run may have added files
         try:
-            reviewed = replace(present, review=review)
+            reviewed = replace(present, review=review, log=self.record.log)
             return self._write(reviewed, self.saved, last_seen=self.record, keep=False)
         except ChangedMeanwhileError:
             return self._branch_off(self.saved, model, review)
@@ -101,15 +111,13 @@ class Filing:
         self.record = self.folder.save(record, findings, keep=keep, last_seen=last_seen)
         self.saved = findings
         self.is_behind = False
-        add_rows(self.folder, [self.record.row])
+        self._write_row(self.record)
         return list(self.record.left_out)
 
-    def _mark_row_behind(self, record: Record) -> None:
-        """Say in the table that a row is out of date, in case its files are never written."""
-        if not self.is_behind:
-            self.is_behind = True
-            row = with_remark(record.row, _BEHIND)
-            add_rows(self.folder, [{**row, "review": Review.CORRECTED.value}])
+    def _write_row(self, record: Record) -> None:
+        """Write a case's row, which says so if it is out of date."""
+        row = with_remark(record.row, _BEHIND) if self.is_behind else record.row
+        add_rows(self.folder, [{**row, "review": record.review.value}])
 
     def _branch_off(
         self,
@@ -123,7 +131,7 @@ class Filing:
         kept = self.record.stem
         new = self._new_record(findings, model, self.record.recipe.formats)
         stem = self._free_stem(findings.result.scan)
-        remarks = self._write(replace(new, stem=stem, review=review), findings)
+        remarks = self._write(replace(new, stem=stem, review=review, log=self.record.log), findings)
         return [f"{cause}, so {kept} was kept, and your work is saved as {stem}.", *remarks]
 
     def _recipe(self, findings: Findings, model: Model | None, formats: Sequence[str]) -> Recipe:
@@ -164,7 +172,11 @@ class Filing:
             review = old.review if is_same else Review.CORRECTED
         formats = tuple(sorted({*new.recipe.formats, *self.folder.formats_of(old.stem)}))
         return replace(
-            new, stem=old.stem, review=review, recipe=replace(new.recipe, formats=formats)
+            new,
+            stem=old.stem,
+            review=review,
+            log=old.log,
+            recipe=replace(new.recipe, formats=formats),
         )
 
     def _has_files_as_written(self, record: Record) -> bool:

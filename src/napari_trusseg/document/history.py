@@ -13,6 +13,8 @@ class History:
     def __init__(self) -> None:
         self._states = [Edits()]
         self._place = 0
+        self.count = 0
+        """How many edits have been made, those that were undone too."""
 
     @property
     def present(self) -> Edits:
@@ -21,6 +23,7 @@ class History:
 
     def record(self, edits: Edits) -> None:
         """Make `edits` the present, and forget whatever could have been redone."""
+        self.count += 1
         self._place += 1
         self._states[self._place :] = [edits]
 

@@ -26,11 +26,22 @@ class ReviewQueue:
         return [record for record in self.records if record.review is Review.ACCEPTED]
 
     def next_undecided(self) -> int | None:
-        """Return the place of the next other case that is not accepted, going round at the end."""
+        """Return the place of the next other case that is undecided, going round at the end."""
         for place in (*range(self.place + 1, len(self.records)), *range(self.place)):
-            if self.records[place].review is not Review.ACCEPTED:
+            if not self.records[place].review.is_decided:
                 return place
         return None
+
+    def previous(self) -> int:
+        """Return the place of the case before the one in hand, whatever its state."""
+        if self.place < 1:
+            raise TrussegError("This is the first case.")
+        return self.place - 1
+
+    def __str__(self) -> str:
+        excluded = sum(record.review is Review.EXCLUDED for record in self.records)
+        text = f"{len(self.accepted)} of {len(self.records)} accepted"
+        return f"{text}, and {excluded} excluded" if excluded else text
 
     def update(self, record: Record) -> bool:
         """List a case as it is now, or a new one at the end. Tell whether the list changed."""

@@ -91,6 +91,11 @@ class ScanDocument:
         return self._history.present
 
     @property
+    def edit_count(self) -> int:
+        """How many edits have been made, those that were undone too."""
+        return self._history.count
+
+    @property
     def findings(self) -> Findings:
         """All there is to measure and to export."""
         return Findings(self.result, self.details, dict(self.structures))

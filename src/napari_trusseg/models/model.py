@@ -215,6 +215,20 @@ class Model:
         unit = unit_of(Kind(kind))
         return {name: part for (name, own), part in self.parts.items() if own is unit}
 
+    def serving(self, kind: str) -> "Model":
+        """Find the model that segments a kind of scan for this one.
+
+        Parameters
+        ----------
+        kind : {"frame", "cine", "volume"}
+
+        Returns
+        -------
+        Model
+            This one, or the built-in one if this was trained on no such scan.
+        """
+        return self if self.methods_for(kind) else built_in_model()
+
     def method_for(self, scan: Scan, name: str | None) -> Method:
         """Find what segments a scan.
 
@@ -236,14 +250,7 @@ class Model:
         check_method(name, scan)
         if name and not issubclass(method_named(name), TrainedMethod):
             return instance_of(method_named(name))
-        trained = self.methods_for(scan.kind)
-        if not trained:
-            needed = unit_of(scan.kind)
-            other = Kind.FRAME if needed is Kind.VOLUME else Kind.VOLUME
-            raise TrussegError(
-                f"This is a {scan.kind} of {shape_text(scan.pixels.shape)}, but the model is a "
-                f"{other} model. Use one trained on {needed}s, or the built-in one."
-            )
+        trained = self.serving(scan.kind).methods_for(scan.kind)
         if name and name not in trained:
             raise TrussegError(
                 f"The model was trained without {name}. Use {', '.join(trained)}, or train again."
@@ -265,7 +272,7 @@ class Model:
         """
         if isinstance(method, TrainedMethod):
             return method.poses
-        trained = self.methods_for(kind) or built_in_model().methods_for(kind)
+        trained = self.serving(kind).methods_for(kind)
         return next(iter(trained.values())).poses
 
     def network_for(self, kind: Kind) -> Learned | None:

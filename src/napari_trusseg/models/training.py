@@ -10,6 +10,7 @@ from napari_trusseg.methods.examples import prepare
 from napari_trusseg.methods.protocol import TrainedMethod, TrainingSet
 from napari_trusseg.methods.registry import all_methods, method_named
 from napari_trusseg.models.model import Card, Model, Parts, built_in_model
+from napari_trusseg.numerics.threads import on_one_blas_thread
 from napari_trusseg.progress import Work, as_part, finish
 from napari_trusseg.settings import Settings
 
@@ -67,7 +68,8 @@ def training(
 
     parts = dict(base.parts) if base else {}
     for number, (kind, own) in enumerate(by_kind.items()):
-        work = _learn(own, kind, methods[kind], settings, base)
+        # The order of BLAS's sums, and so the model, would depend on its number of threads.
+        work = on_one_blas_thread(_learn(own, kind, methods[kind], settings, base))
         parts |= yield from as_part(work, "", number / len(by_kind), (number + 1) / len(by_kind))
     patients = len(by_patient(cases))
     card = Card(settings, len(cases), patients, base=base.fingerprint if base else None)

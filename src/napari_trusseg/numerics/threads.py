@@ -5,7 +5,7 @@ The caller divides the work into fixed parts, so the results do not depend on th
 
 import os
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from threading import Lock
@@ -50,6 +50,17 @@ class _OneBlasThread:
 
 
 one_blas_thread = _OneBlasThread()
+
+
+def on_one_blas_thread(work: Generator[A, None, R]) -> Generator[A, None, R]:
+    """Hold `one_blas_thread` while a generator runs, and not while it waits for its caller."""
+    while True:
+        try:
+            with one_blas_thread:
+                item = next(work)
+        except StopIteration as stop:
+            return stop.value
+        yield item
 
 
 def in_parallel(function: Callable[[A], R], parts: Sequence[A] | Array) -> list[R]:

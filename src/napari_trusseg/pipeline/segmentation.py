@@ -15,7 +15,7 @@ from napari_trusseg.methods.protocol import Method, Request
 from napari_trusseg.methods.steps import ProbeStep, Step
 from napari_trusseg.models.model import Model, built_in_model
 from napari_trusseg.numerics.arrays import IndexPoints
-from napari_trusseg.numerics.threads import one_blas_thread
+from napari_trusseg.numerics.threads import on_one_blas_thread, one_blas_thread
 from napari_trusseg.pipeline.cine import Loop, follow
 from napari_trusseg.pipeline.refit import NothingFound, Refitter
 from napari_trusseg.pipeline.steps import ResultStep
@@ -43,7 +43,7 @@ def segment(
     ----------
     scan : Scan
     model : Model, optional
-        By default the built-in one.
+        By default the built-in one, which also stands in for one that saw no scan of this kind.
     method : str, optional
         ``"learned"``, ``"mrf"``, ``"texture"``, or a registered one. By default the first of those
         three that fits the scan and that the model has.
@@ -62,7 +62,7 @@ def segment(
     Raises
     ------
     TrussegError
-        If the model is for another kind of scan, or the spacing is impossible. An image
+        If the method is for another kind of scan, or the spacing is impossible. An image
         that shows no prostate is no error: its result has the status ``review``.
 
     Examples
@@ -106,13 +106,7 @@ def steps(
     >>> names[0], names[-1]
     ('probe', 'result')
     """
-    coming = _steps(scan, model or built_in_model(), method, probe, pins, start)
-    while True:
-        with one_blas_thread:
-            step = next(coming, None)
-        if step is None:
-            return
-        yield step
+    return on_one_blas_thread(_steps(scan, model or built_in_model(), method, probe, pins, start))
 
 
 def _steps(
@@ -122,13 +116,14 @@ def _steps(
     probe: Probe | None,
     pins: ArrayLike | None,
     start: ArrayLike | None,
-) -> Iterator[Step]:
+) -> Generator[Step, None, None]:
     if not isinstance(scan, Scan):
         raise TrussegError(
             f"This takes a Scan, and not a {type(scan).__name__}. Make one with read_scan(path) "
             "or Scan(pixels, spacing)."
         )
     with naming(scan.name):
+        asked_for, model = model, model.serving(scan.kind)
         method = model.method_for(scan, method_name)
         edits = Edits(as_pins([] if pins is None else pins, scan)).checked(scan)
         initial = _checked_start(start, scan)
@@ -136,6 +131,7 @@ def _steps(
             method=method.name,
             model=model.fingerprint,
             spacing_source=scan.spacing_source,
+            in_place_of="" if model is asked_for else asked_for.fingerprint,
             has_given_probe=probe is not None,
             has_given_start=start is not None,
         )

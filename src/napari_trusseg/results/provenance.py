@@ -21,6 +21,8 @@ class Provenance:
         Where the scan's spacing came from.
     judge_model : str
         The fingerprint of another model, if its network gave the uncertainty and the verdict.
+    in_place_of : str
+        That of the model that was asked for, if the built-in one had to stand in for it.
     has_given_probe, has_given_start : bool
         Whether the user gave the probe, and the initial outline.
     version : str
@@ -31,6 +33,7 @@ class Provenance:
     model: str
     spacing_source: str
     judge_model: str = ""
+    in_place_of: str = ""
     has_given_probe: bool = False
     has_given_start: bool = False
     version: str = __version__

@@ -31,6 +31,7 @@ _OUTLINES: dict[Kind, type[Outline]] = {
 }
 _UNCONFIRMED = 0.45  # the most confidence in a scan whose geometry is in doubt
 _SPLIT_SCREEN = "The screen shows several views, and the most transverse one was outlined."
+_STAND_IN = "Your model was trained on no scan of this kind, so the built-in one was used."
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -119,6 +120,8 @@ class Result:
         sentences = [*self.verdict.doubts, *self.scan.doubts, *self.verdict.notes, *self.scan.notes]
         if self.scan.header.views:
             sentences.append(_SPLIT_SCREEN)
+        if self.provenance.in_place_of:
+            sentences.append(_STAND_IN)
         return " ".join(sentences)
 
     @property

@@ -1,17 +1,24 @@
 """The Review dock: an output folder's results from the least confident, saved as it goes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
-from qtpy.QtWidgets import QListWidget, QListWidgetItem
+from qtpy.QtWidgets import QFormLayout, QInputDialog, QLineEdit, QListWidget, QListWidgetItem
 
+from napari_trusseg.cohort.folder import Folder
+from napari_trusseg.cohort.readers import handing_out, reader_folder
+from napari_trusseg.cohort.record import Review
+from napari_trusseg.cohort.run import Tally
 from napari_trusseg.data.cases import Case
+from napari_trusseg.document.batch import segmenting
 from napari_trusseg.document.filing import Filing
 from napari_trusseg.document.review_queue import ReviewQueue
 from napari_trusseg.document.scan_document import ScanDocument
+from napari_trusseg.document.sitting import Sitting
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.gui.layers.board import Board
 from napari_trusseg.gui.session.slicing import show_gland
@@ -19,10 +26,12 @@ from napari_trusseg.gui.widgets.dialogs import ask_for_folder
 from napari_trusseg.gui.widgets.dock import Dock
 from napari_trusseg.gui.widgets.job import plain_label
 from napari_trusseg.gui.widgets.pin_tool import start_pinning
+from napari_trusseg.gui.widgets.saving import ticked_formats
 from napari_trusseg.progress import Progress, Work
 from napari_trusseg.results.verdict import Status
 
 _MODEL_IS_GONE = "Its model is not in the folder, so a new pin refits it with the built-in one."
+_MOST_PROBLEMS = 3  # that a message names; results.csv has them all
 
 
 @dataclass(frozen=True)
@@ -32,17 +41,25 @@ class _Open:
     board: Board
     document: ScanDocument
     filing: Filing
+    sitting: Sitting
 
 
 class ReviewDock(Dock):
     """Shows one case at a time. Each edit is saved at once, and its files when the user goes on."""
 
-    KEYS: ClassVar = {"Accept": "Shift+A", "Fix": "Shift+F", "Next": "Shift+N"}
+    KEYS: ClassVar = {
+        "Accept": "Shift+A",
+        "Fix": "Shift+F",
+        "Next": "Shift+N",
+        "Previous": "Shift+B",
+    }
     SEGMENTS: ClassVar = False
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
         self._reset_view = napari_viewer.reset_view
+        self._shared: Path | None = None
+        """The folder that was opened. The queue is of that, or of a reader's own within it."""
         self._queue: ReviewQueue | None = None
         self._open: _Open | None = None
         self._remarks: list[str] = []
@@ -50,17 +67,38 @@ class ReviewDock(Dock):
         self.summary = plain_label()
         self.cases = QListWidget(toolTip="Confidence, name and state. Double-click to open one.")
         self.cases.itemActivated.connect(self._go_to_item)
+        self.reader = QLineEdit(placeholderText="only if several will read")
+        self.reader.setToolTip("Each reader starts from the automatic outlines, and sees no other.")
+        self.reader.editingFinished.connect(lambda: self.attempt(self._change_reader))
+        self.comment = QLineEdit(toolTip="It goes into this case's row of results.csv.")
+        self.comment.editingFinished.connect(lambda: self.attempt(self._save_edits))
 
         self.add_buttons(
-            ("Open folder...", "Review what `trusseg segment` or Export wrote.", self._ask)
+            ("Open folder...", "Review what `trusseg segment` or Export wrote.", self._ask),
+            (
+                "Segment folder...",
+                "Segment a folder of scans, and review them.",
+                self._ask_for_scans,
+            ),
         )
+        self._add_field("Reader", self.reader)
         self.add_buttons(
-            ("Accept", "Save this outline as right, and go on.", partial(self._next, accept=True)),
+            ("Accept", "Save this outline as right, and go on.", self._accept),
             ("Fix", "Pin the true boundary.", partial(start_pinning, self)),
-            ("Next", "Go on, and leave this one undecided.", partial(self._next, accept=False)),
+            ("Exclude...", "Leave this case out of the study, with a reason.", self._exclude),
         )
         self.add_buttons(
-            ("Add accepted to training", "List every accepted case.", self._add_to_training)
+            ("Previous", "Go back one case.", lambda: self._go(self.queue.previous())),
+            ("Next", "Go on, and leave this one undecided.", self._next),
+        )
+        self._add_field("Comment", self.comment)
+        self.add_buttons(
+            ("Add accepted to training", "List every accepted case.", self._add_to_training),
+            (
+                "Segment again",
+                "Redo the cases not yet reviewed, with the model in use.",
+                self._again,
+            ),
         )
         self.body.addWidget(self.summary)
         self.body.addWidget(self.cases, stretch=1)
@@ -75,45 +113,107 @@ class ReviewDock(Dock):
         return self._queue
 
     def open(self, path: Path) -> None:
-        """List an output folder, and show its least confident case that is not yet accepted."""
+        """List an output folder, and show its least confident case that is not yet decided."""
         ReviewQueue(path)  # which refuses a folder with no results, before the open case is left
+        self._leave(then=partial(self._prepare, path))
 
-        def show_folder() -> None:
-            self._close()
-            self._queue = ReviewQueue(path)
-            self._list()
-            self._open_case(self.queue.next_undecided() or 0)
+    def _add_field(self, label: str, field: QLineEdit) -> None:
+        field.returnPressed.connect(field.clearFocus)  # so that the keys work the buttons again
+        form = QFormLayout()
+        form.addRow(label, field)
+        self.body.addLayout(form)
 
-        self._leave(accept=False, then=show_folder)
+    def _prepare(self, path: Path) -> None:
+        """Show a folder, or if there is a reader their own copy of its cases."""
+        self._close()
+        self._shared = path
+        self.reader.setModified(False)
+        if not (reader := self.reader.text().strip()):
+            self._show_folder(path, problems=[])
+            return
+        shared = Folder(path.absolute())
+        own = reader_folder(shared, reader).path
+        self.job.start(handing_out(shared, reader), partial(self._show_folder, own))
+
+    def _show_folder(self, path: Path, problems: list[str]) -> None:
+        self._remarks += problems[:_MOST_PROBLEMS]
+        self._queue = ReviewQueue(path)
+        self._list()
+        self._open_case(self.queue.next_undecided() or 0)
+
+    def _change_reader(self) -> None:
+        if self._shared and self.reader.isModified():
+            self.open(self._shared)
 
     def _ask(self) -> None:
         if path := ask_for_folder(self, "Review the results in"):
             self.open(path)
 
-    def _next(self, accept: bool) -> None:
-        self._go(self.queue.next_undecided(), accept)
+    def _ask_for_scans(self) -> None:
+        scans = ask_for_folder(self, "Segment the scans in")
+        if scans and (out := ask_for_folder(self, "Write the results to")):
+            self._leave(then=partial(self._segment, scans, out))
+
+    def _again(self) -> None:
+        self._leave(then=partial(self._segment, None, self.queue.folder.path))
+
+    def _segment(self, scans: Path | None, out: Path) -> None:
+        def finish(tally: Tally) -> None:
+            self._remarks += [f"{tally}.", *tally.remarks, *tally.problems[:_MOST_PROBLEMS]]
+            if not Folder(out).records():
+                self._say("No scan was segmented.", error=True)
+            elif scans is None:
+                self._show_folder(out, problems=[])
+            else:
+                self._prepare(out)
+
+        self._close()
+        formats = ticked_formats() if scans else ()
+        self.job.start(segmenting(scans, out, self.session.choice, formats), finish)
+
+    def _next(self) -> None:
+        self._go(self.queue.next_undecided())
+
+    def _accept(self) -> None:
+        self._go(self.queue.next_undecided(), Review.ACCEPTED)
+
+    def _exclude(self) -> None:
+        self._require_showing(self._open)
+        reason, answered = QInputDialog.getText(self, "Exclude the case", "Why?")
+        if answered and not reason.strip():
+            raise TrussegError("Give a reason for excluding the case.")
+        if answered:
+            self._go(self.queue.next_undecided(), Review.EXCLUDED, reason.strip())
 
     def _go_to_item(self, item: QListWidgetItem) -> None:
-        self.attempt(lambda: self._go(self.cases.row(item), accept=False))
+        self.attempt(lambda: self._go(self.cases.row(item)))
 
-    def _go(self, place: int | None, accept: bool) -> None:
+    def _go(self, place: int | None, decision: Review | None = None, reason: str = "") -> None:
         """Leave the case that is open, and open another."""
         if not self.job.busy:
-            self._leave(accept, then=partial(self._open_case, place))
+            self._leave(partial(self._open_case, place), decision, reason)
 
-    def _leave(self, accept: bool, then: Callable[[], object]) -> None:
-        """Write the files of the open case if they are behind, and `then` go on."""
+    def _leave(
+        self, then: Callable[[], object], decision: Review | None = None, reason: str = ""
+    ) -> None:
+        """Write the open case's files if they are behind or it is decided, and `then` go on."""
         self._save_edits()
         case = self._open
-        if accept:
+        if decision:
             self._require_showing(case)
-        if case is None or not (accept or case.filing.is_behind):
+        if case is None:
             then()
             return
+        if not (decision or case.filing.is_behind):
+            with suppress(TrussegError, OSError):  # a read-only folder may still be looked through
+                self._save_log(case)
+            then()
+            return
+        self._save_log(case, reason)
 
         def saving() -> Work[list[str]]:
             yield Progress("Saving", 0.2)
-            return case.filing.write_files(case.document.model, accept)
+            return case.filing.write_files(case.document.model, decision or Review.CORRECTED)
 
         def finish(remarks: list[str]) -> None:
             self._remarks = remarks
@@ -121,6 +221,12 @@ class ReviewDock(Dock):
             then()
 
         self.job.start(saving(), finish, may_cancel=False)
+
+    def _save_log(self, case: _Open, new_reason: str = "") -> None:
+        assert case.filing.record
+        reason = new_reason or case.filing.record.log.excluded_because
+        comment = self.comment.text().strip()
+        case.filing.save_log(replace(case.sitting.log(), comment=comment, excluded_because=reason))
 
     def _require_showing(self, case: _Open | None) -> None:
         if case is None:
@@ -153,8 +259,11 @@ class ReviewDock(Dock):
             self._say(str(opened), error=True)
             return
         board = self.session.open_document(opened)
-        self._open = _Open(board, opened, opened.filing_in(self.queue.folder.path))
-        self._follow(self._open.filing)
+        filing = opened.filing_in(self.queue.folder.path)
+        assert filing.record
+        self._open = _Open(board, opened, filing, Sitting(opened, filing.record.log))
+        self.comment.setText(filing.record.log.comment)
+        self._follow(filing)
         result = opened.result
         show_gland(self.session.dims, board.image, result)
         self._reset_view()
@@ -164,6 +273,7 @@ class ReviewDock(Dock):
 
     def _close(self) -> None:
         case, self._open = self._open, None
+        self.comment.clear()
         if case:
             case.board.close()
 
@@ -176,6 +286,10 @@ class ReviewDock(Dock):
         findings = self.session.corrections(case.board).findings
         if remarks := case.filing.autosave(findings, case.document.model):
             self.job.say(" ".join(remarks), error=True)
+        assert case.filing.record
+        saved = case.filing.record.log
+        if (case.sitting.log().edits, self.comment.text().strip()) != (saved.edits, saved.comment):
+            self._save_log(case)
         self._follow(case.filing)
 
     def _follow(self, filing: Filing) -> None:
@@ -197,9 +311,7 @@ class ReviewDock(Dock):
             state = record.review or record.row["status"]
             self.cases.addItem(f"{record.confidence:.2f}  {record.stem}  ({state})")
         self.cases.setCurrentRow(queue.place)
-        self.summary.setText(
-            f"{len(queue.accepted)} of {len(queue.records)} accepted in {queue.folder.path.name}"
-        )
+        self.summary.setText(f"{queue} in {queue.folder.path.name}")
 
     def _add_to_training(self) -> None:
         if not self.queue.accepted:

@@ -1,12 +1,11 @@
 """What the docks remember from one day to the next: the model, the folder and the formats."""
 
-from contextlib import suppress
 from pathlib import Path
 
 from qtpy.QtCore import QSettings
 
+from napari_trusseg.document.model_library import ModelLibrary
 from napari_trusseg.errors import TrussegError
-from napari_trusseg.models.archive import SUFFIX
 from napari_trusseg.models.model import Model, built_in_model
 
 _BUILT_IN = "built-in, from phantoms"
@@ -22,36 +21,37 @@ def remember(key: str, value: str) -> None:
     _settings().setValue(key, value)
 
 
+def model_library() -> ModelLibrary:
+    """Return the models that the user has trained."""
+    return ModelLibrary(Path(_settings().fileName()).parent)
+
+
+def model_file() -> Path | None:
+    """Return the file of the model in use. The built-in one has none."""
+    return Path(file) if (file := recall("model")) else None
+
+
 def last_model() -> tuple[Model, str]:
     """Return the model that was last in use, and what to call it."""
-    if not (file := recall("model")):
+    if (file := model_file()) is None:
         return built_in_model(), _BUILT_IN
     try:
-        model = Model.load(file)
+        return Model.load(file), file.stem
     except TrussegError:
-        return built_in_model(), f"{_BUILT_IN}, as {Path(file).name} can no longer be opened"
-    return model, _name(model, Path(file))
+        return built_in_model(), f"{_BUILT_IN}, as {file.name} can no longer be opened"
 
 
 def remember_model(model: Model, file: Path | None) -> str:
-    """Note the model in use, and return what to call it. One with no `file` gets one of ours."""
+    """Note the model in use, and return what to call it. One with no `file` joins the library."""
     if model is built_in_model():
         remember("model", "")
         return _BUILT_IN
-    if file is None:
-        file = _unsaved()
-        with suppress(TrussegError):
-            model.save(file)
+    try:
+        file = file or model_library().keep(model)
+    except (TrussegError, OSError):
+        return f"{model.card}, not saved"
     remember("model", str(file.absolute()))
-    return _name(model, file)
-
-
-def _name(model: Model, file: Path) -> str:
-    return str(model.card) if file == _unsaved() else file.name
-
-
-def _unsaved() -> Path:
-    return Path(_settings().fileName()).with_name(f"last-trained{SUFFIX}")
+    return file.stem
 
 
 def _settings() -> QSettings:

@@ -40,6 +40,7 @@ class Session(QObject):
 
     changed = Signal()
     cases_changed = Signal()
+    model_changed = Signal()
     corrected = Signal(str, bool)
     """A result changed, or could not: what to tell the user, and whether it is a warning."""
     touched = Signal()
@@ -109,7 +110,7 @@ class Session(QObject):
         return Kind.FRAME if image is None else layer_geometry(image).kind
 
     @property
-    def method(self) -> str | None:
+    def method(self) -> str:
         """The method for the selected image."""
         return self.choice.method_for(self.kind)
 
@@ -182,7 +183,12 @@ class Session(QObject):
     def use_model(self, model: Model, file: Path | None = None) -> None:
         """Make `model`, which may have a `file`, the one to segment with, now and next time."""
         self.choice.use(model)
-        self.model_name = preferences.remember_model(model, file)
+        self.name_model(file)
+
+    def name_model(self, file: Path | None) -> None:
+        """Remember the model in use by its `file`, or else by a new one in the library."""
+        self.model_name = preferences.remember_model(self.choice.trained, file)
+        self.model_changed.emit()
         self.changed.emit()
 
     def use_method(self, method: str | None) -> None:

@@ -158,7 +158,7 @@ class Dock(QWidget):
         self._model_name.setText(self.session.model_name)
         self.method.clear()
         self.method.addItems(self.session.choice.methods_for(self.session.kind))
-        self.method.setCurrentText(self.session.method or "")
+        self.method.setCurrentText(self.session.method)
         for widget in (self.calibration.stack, self._header.labelForField(self.calibration.stack)):
             widget.setVisible(image is not None and image.ndim == 3)
 

@@ -31,8 +31,7 @@ class MethodSettings(QWidget):
         self._suit_method()
 
     def _suit_method(self) -> None:
-        method = self._session.method
-        in_use = method_named(method).settings_groups.get(self._stage) if method else None
+        in_use = method_named(self._session.method).settings_groups.get(self._stage)
         for group, panel in self.panels.items():
             panel.setVisible(group == in_use)
 

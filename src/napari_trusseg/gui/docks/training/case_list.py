@@ -57,7 +57,7 @@ class CaseList(QWidget):
 
     def _remove(self) -> None:
         self._training.remove(index.row() for index in self.items.selectedIndexes())
-        self._refresh()
+        self._dock.session.cases_changed.emit()
 
     def _open(self) -> None:
         if folder := ask_for_folder(self, "Open a dataset"):
@@ -67,7 +67,7 @@ class CaseList(QWidget):
 
     def _extend(self, opened: list[Case]) -> None:
         new = self._training.add_dataset(opened)
-        self._refresh()
+        self._dock.session.cases_changed.emit()
         sentences = [f"Added {len(new)} cases."]
         if known := len(opened) - len(new):
             sentences.append(f"{known} were already listed.")

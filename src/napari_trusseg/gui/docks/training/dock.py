@@ -1,6 +1,7 @@
 """The Training dock: draw outlines, train, and look at the model."""
 
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from napari.layers import Image, Labels, Points, Shapes
@@ -10,6 +11,7 @@ from napari_trusseg.data.cases import Case
 from napari_trusseg.data.geometry import Kind
 from napari_trusseg.errors import TrussegError, naming
 from napari_trusseg.gui.docks.training.case_list import CaseList
+from napari_trusseg.gui.docks.training.model_list import ModelList
 from napari_trusseg.gui.docks.training.model_view import ModelView
 from napari_trusseg.gui.docks.training.score_view import LastTraining, ScoreView
 from napari_trusseg.gui.images.scans import scan_of
@@ -19,6 +21,7 @@ from napari_trusseg.gui.layers.outlines import outline_in
 from napari_trusseg.gui.session.sketching import OUTLINE_ROLES, PAINT, POINTS, POLYGON, start_sketch
 from napari_trusseg.gui.widgets.dialogs import ask_for_file, ask_where_to_save
 from napari_trusseg.gui.widgets.dock import Dock
+from napari_trusseg.gui.widgets.job import plain_label
 from napari_trusseg.gui.widgets.settings_panel import SettingsPanel, settings_groups
 from napari_trusseg.methods.figures import INITIAL
 from napari_trusseg.methods.steps import Stage
@@ -41,6 +44,8 @@ class TrainingDock(Dock):
         super().__init__(napari_viewer)
         self._way = POLYGON
         self.cases = CaseList(self)
+        self.base_name = plain_label()
+        self.models = ModelList(self, self._load)
         self.model_view = ModelView(self.session)
         self.scores = ScoreView(self)
         self.pages = QTabWidget()
@@ -48,6 +53,9 @@ class TrainingDock(Dock):
         self._model_tab = self.pages.addTab(self._model_page(), "Model")
         self.pages.addTab(self.scores, "Score")
         self.body.addWidget(self.pages)
+        self.session.model_changed.connect(self._name_base)
+        self.session.cases_changed.connect(self._name_base)
+        self._name_base()
 
     def turn_to_scan(self) -> None:
         """Leave the message, which is about the cases or the model."""
@@ -64,6 +72,7 @@ class TrainingDock(Dock):
         layout.addLayout(self.buttons(add))
         layout.addWidget(self.cases)
         layout.addLayout(self.buttons(train, adapt))
+        layout.addWidget(self.base_name)
         for group, method in settings_groups(Stage.TRAINING).items():
             layout.addWidget(SettingsPanel(self.session, group, f"Settings for training {method}"))
         layout.addStretch()
@@ -79,6 +88,7 @@ class TrainingDock(Dock):
                 ("Built-in", "Go back to the built-in model.", self._use_built_in),
             )
         )
+        layout.addWidget(self.models)
         layout.addWidget(self.model_view)
         layout.addStretch()
         return page
@@ -108,9 +118,12 @@ class TrainingDock(Dock):
         self._learn(None, "Trained.")
 
     def _adapt(self) -> None:
-        base = self.session.choice.base_for(self.session.training.cases)
-        name = "the built-in model" if base is built_in_model() else "the model that you loaded"
-        self._learn(base, f"Adapted {name}.")
+        choice, cases = self.session.choice, self.session.training.cases
+        self._learn(choice.base_for(cases), f"Adapted {choice.base_name_for(cases)}.")
+
+    def _name_base(self) -> None:
+        name = self.session.choice.base_name_for(self.session.training.cases)
+        self.base_name.setText(f"Adapt starts from {name}.")
 
     def _learn(self, base: Model | None, done: str) -> None:
         session = self.session
@@ -134,12 +147,15 @@ class TrainingDock(Dock):
             self.job.say(f"Saved {path}")
 
     def _use_built_in(self) -> None:
-        self.session.choice.base = built_in_model()
+        self.session.choice.use_base(built_in_model())
         self.session.use_model(built_in_model())
 
     def _load_model(self) -> None:
         if chosen := ask_for_file(self, "Load a model", f"Models (*{SUFFIX})"):
-            model = Model.load(chosen)
-            self.session.choice.base = model
-            self.session.use_model(model, chosen)
-            self.job.say(f"Loaded a model of {model.card}.")
+            self._load(chosen)
+
+    def _load(self, file: Path) -> None:
+        model = Model.load(file)
+        self.session.choice.use_base(model, file.stem)
+        self.session.use_model(model, file)
+        self.job.say(f"Loaded a model of {model.card}.")

@@ -55,7 +55,8 @@ class ScoreView(QWidget):
     def _cross_validate(self) -> None:
         session = self._session
         cases = list(session.training.cases)
-        method = self._other_method(cases)
+        is_other = session.choice.other_than_default is not None
+        method = session.choice.method_for(cases[0].scan.kind) if is_other and cases else None
         last = None if method else self.last_training
         base = last.base if last else None
         settings = session.choice.settings_to_train(base)
@@ -72,14 +73,6 @@ class ScoreView(QWidget):
             self._dock.job.say("A poor case often has a wrong outline. Double-click it to look.")
 
         self._dock.job.start(cross_validation(cases, folds, method, settings, base), finish)
-
-    def _other_method(self, cases: list[Case]) -> str | None:
-        """Return the method that the user chose for such cases, unless that is the default."""
-        if not cases:
-            return None
-        kind = cases[0].scan.kind
-        method = self._session.choice.method_for(kind)
-        return None if [method] == self._session.choice.methods_for(kind)[:1] else method
 
     def _show(self, scores: list[Score], folds: int) -> float:
         self._scores = sorted(scores, key=lambda score: score.agreement.dice)
