@@ -3,6 +3,7 @@ import pytest
 import SimpleITK as sitk
 
 from napari_trusseg.gui.images.scans import scan_of
+from napari_trusseg.gui.plugin import writers
 from napari_trusseg.gui.plugin.window import PLUGIN
 
 
@@ -35,3 +36,21 @@ def test_only_a_scale_with_a_unit_of_length_calibrates(viewer):
     assert scan_of(layer).spacing is None
     layer.units = "um"
     assert scan_of(layer).spacing == pytest.approx((0.2, 0.3))
+
+
+@pytest.mark.parametrize(
+    ("writer", "name", "content"),
+    [
+        (writers.write_csv, "a.csv", b"Prostate,2,"),
+        (writers.write_html, "a.html", b", and edited"),
+        (writers.write_seg, "a.dcm", b", and edited"),
+    ],
+)
+def test_the_save_dialogs_writers_have_the_painting(window, dicom, tmp_path, writer, name, content):
+    pixels = window.session.image.data
+    window.viewer.layers.clear()
+    window.viewer.open(dicom("IM1", pixels), plugin=PLUGIN)
+    window.press("Segment", "Segment")
+    window.layer("mask").paint((20, 20), 1)
+    writer(str(tmp_path / name), *window.layer("mask").as_layer_data_tuple()[:2])
+    assert content in (tmp_path / name).read_bytes()
