@@ -244,3 +244,28 @@ def test_each_reader_starts_from_the_automatic_outline_and_keeps_their_own(path,
         assert rows_of(folder)[STEM]["reader"] == name
     assert_has_mask(out, STEM, shared)
     assert 0.9 < ts.evaluate(*folders).summary["dice_mean"] < 1
+
+
+def test_work_on_a_case_whose_mask_file_was_edited_meanwhile_gets_a_new_stem(path, out):
+    ts.segment_folder(path, out)
+    document = reopened(out)
+    theirs = np.roll(document.mask, 5, axis=0)
+    pin(document)
+    autosave(document, out)
+    ts.write_mask(out / f"{STEM}_mask.nrrd", theirs, document.scan)
+    assert f"saved as {STEM}-2" in accept(document, out)
+    assert_has_mask(out, f"{STEM}-2", document)
+    np.testing.assert_array_equal(reopened(out).mask, theirs)
+
+
+def test_another_windows_acceptance_outlasts_going_on_and_a_new_export(path, out):
+    first = segmented(path)
+    pin(first)
+    export(first, out)
+    idle, accepting = reopened(out), reopened(out)
+    accept(accepting, out)
+    idle.filing_in(out).write_files(None, Review.CORRECTED)
+    first.take(ts.segment(first.scan, method="mrf"))
+    export(first, out)
+    assert reviews(out) == {STEM: "accepted", f"{STEM}-2": "corrected"}
+    assert_has_mask(out, STEM, accepting)

@@ -98,3 +98,25 @@ def test_other_pixels_void_the_result_and_take_back_its_edits(document, phantom)
     assert not document.result.edits.are_made
     document.step(UNDO)
     assert len(document.result.edits.pins) == 1
+
+
+def test_a_stroke_that_is_taken_back_holds_no_pixel_against_a_pin(document, automatic):
+    document.paint(automatic.mask, np.roll(automatic.mask, 12, axis=1))
+    document.paint(document.mask, automatic.mask)
+    assert not document.edits.has_painting
+    pin(document)
+    np.testing.assert_array_equal(document.mask, automatic.refit(document.edits.pins).mask)
+
+
+def test_a_volumes_ends_wait_while_it_is_taken_for_a_loop(volume):
+    pixels = volume.scan.pixels[10:50:5]
+    stack, loop = ts.Scan(pixels, (7, 1, 1)), ts.Scan(pixels, 1, "cine")
+    document = ScanDocument(stack)
+    document.take(ts.segment(stack))
+    document.change(lambda edits: replace(edits, apex=2))
+    document.scan = loop
+    document.take(ts.segment(loop))
+    document.change(lambda edits: replace(edits, pins=[[4, 40, 30]]))
+    document.scan = stack
+    document.take(ts.segment(stack))
+    assert (document.result.edits.apex, len(document.result.edits.pins)) == (2, 1)

@@ -6,6 +6,7 @@ from napari.layers import Layer
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QKeySequence
 from qtpy.QtWidgets import QPushButton
+from scipy import ndimage
 
 import napari_trusseg as ts
 from napari_trusseg.gui.images.scans import layer_data
@@ -89,8 +90,31 @@ def test_other_labels_outlast_a_reset(window, result):
     (mask := window.layer("mask")).paint((20, 200), 2)
     mouse(window, result.outline.vertices[10] + [0, -12])
     window.press("Deformation", "Reset")
-    assert mask.name.endswith("(edited)")
-    assert mask.data[20, 200] == 2
+    window.press("Deformation", "Run")
+    others = window.session.corrections().findings.others
+    np.testing.assert_array_equal(others["Label 2"], mask.data == 2)
+
+
+def test_a_mask_that_is_moved_and_moved_back_is_as_it_was(window, result):
+    mask, corrections = window.layer("mask"), window.session.corrections()
+    mask.translate = mask.scale * [0, 12]
+    np.testing.assert_array_equal(corrections.result.mask, np.roll(result.mask, 12, axis=1))
+    mask.translate = (0, 0)
+    np.testing.assert_array_equal(corrections.result.mask, result.mask)
+
+
+def test_the_contour_and_the_message_follow_a_stroke_and_leave_no_sliver(window, result):
+    mask, status = window.layer("mask"), window.docks["Segment"].job.status
+    mask.brush_size = 24
+    mask.paint(result.outline.vertices[16], 1)
+    area = mask.data.sum() * np.prod(result.scan.spacing)
+    window.qtbot.waitUntil(lambda: f"{area:.0f} mm²" in status.text())
+
+    polygon, centre = window.layer("contour").data[0], result.outline.centroid
+    window.layer("contour").data = [shrunk := centre + 0.8 * (polygon - centre)]
+    expected = ts.Contour(shrunk).to_mask(result.mask.shape)
+    assert np.count_nonzero(window.session.corrections().result.mask != expected) <= 2
+    assert ndimage.label(window.session.corrections().result.mask)[1] == 1
 
 
 def test_a_run_keeps_a_pin_placed_meanwhile_and_the_steps_to_redo(window, result):

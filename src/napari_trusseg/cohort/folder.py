@@ -249,7 +249,8 @@ class Folder:
         if file.name in record.files and file.exists() and file.name not in self.untouched(record):
             findings = replace(findings, result=result.with_mask(read_mask(file, scan=scan)))
             with self.locked():
-                self._unchanged(record)
+                if self._unchanged(record).review:  # the file may lack the latest work
+                    self._copy_progress(record, self.path / REPLACED)
                 record = replace(record, files=record.files | {file.name: digest([file])})
                 record = self._autosave(record, record, findings)
         return record, findings

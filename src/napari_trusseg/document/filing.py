@@ -50,7 +50,7 @@ class Filing:
         """
         new = self._new_record(findings, model, formats)
         of_scan = [old for old in self.folder.sound_records() if old.content == new.content]
-        for old in self._replaceable(of_scan, new):
+        for old in self._replaceable(of_scan, new, findings):
             with suppress(ChangedMeanwhileError):
                 return self._write(self._in_place_of(old, new, findings), findings, last_seen=old)
 
@@ -99,6 +99,15 @@ class Filing:
         assert self.record
         assert self.saved
         present = self.folder.record(self.record.stem) or self.record  # a run may have added files
+        if not self._has_files_as_written(present):
+            return self._branch_off(self.saved, model, review)
+        is_decided_elsewhere = (
+            present.review.is_decided and present.revision == self.record.revision
+        )
+        if is_decided_elsewhere and review is Review.CORRECTED:
+            self.record = present
+            self.is_behind = False
+            return []
         try:
             reviewed = replace(present, review=review, log=self.record.log)
             return self._write(reviewed, self.saved, last_seen=self.record, keep=False)
@@ -158,12 +167,20 @@ class Filing:
         is_users_work = result.edits.are_made or result.provenance.is_guided or findings.others
         return replace(record, review=Review.CORRECTED) if is_users_work else record
 
-    def _replaceable(self, of_scan: Sequence[Record], new: Record) -> list[Record]:
+    def _replaceable(
+        self, of_scan: Sequence[Record], new: Record, findings: Findings
+    ) -> list[Record]:
         """List the cases of a scan whose place `new` may take, with this document's own first."""
-        mine = self.record and (self.record.stem, self.record.revision)
-        own = [old for old in of_scan if (old.stem, old.revision) == mine]
+        own = [old for old in of_scan if self._is_own(old, findings)]
         plain = [old for old in of_scan if new.sources and not _has_own_work(old, new.recipe)]
         return [old for old in (*own, *plain) if self._has_files_as_written(old)]
+
+    def _is_own(self, old: Record, findings: Findings) -> bool:
+        """Tell whether a case is this document's, with no decision from elsewhere to lose."""
+        mine = self.record
+        if mine is None or (old.stem, old.revision) != (mine.stem, mine.revision):
+            return False
+        return old.review is mine.review or self.folder.has_outline(old.stem, findings.result.mask)
 
     def _in_place_of(self, old: Record, new: Record, findings: Findings) -> Record:
         review = new.review

@@ -121,8 +121,9 @@ class ScanDocument:
 
     def change(self, change: Callable[[Edits], Edits]) -> None:
         """Refit with changed edits, as one step to undo. If they are refused, nothing changes."""
-        self._result = self.preview(change(self.edits))
-        self._history.record(self._result.edits)
+        edits = change(self.edits)
+        self._result = self.preview(edits)
+        self._history.record(replace(edits, pins=self._result.edits.pins))
 
     def paint(self, before: Mask, after: Mask) -> None:
         """Add and erase the pixels in which two masks differ, as one step to undo.
@@ -131,9 +132,14 @@ class ScanDocument:
         """
         result = self.last_result
         mask = np.where(before == after, result.mask, after)
-        if not np.array_equal(mask, result.mask):
-            self._history.record(self.edits.with_painting(result.mask, mask))
-            self._result = result.edited(_fitting(self.edits, result.scan))
+        if np.array_equal(mask, result.mask):
+            return
+        edits = _without_strokes_against(self.edits, mask)
+        if edits is not self.edits:
+            result = result.edited(_fitting(edits, result.scan))
+        edits = edits.with_painting(result.mask, mask)
+        self._result = result.edited(_fitting(edits, result.scan))
+        self._history.record(edits)
 
     def step(self, way: int) -> None:
         """Undo or redo, for a `way` of `UNDO` or `REDO`."""
@@ -161,3 +167,13 @@ class ScanDocument:
 def _fitting(edits: Edits, scan: Scan) -> Edits:
     """Leave out slices and ends, if a volume has since been called a cine loop."""
     return edits if scan.kind is Kind.VOLUME else replace(edits, slices=(), apex=None, base=None)
+
+
+def _without_strokes_against(edits: Edits, mask: Mask) -> Edits:
+    """Forget the strokes that `mask` takes back, or their pixels could never follow a pin again."""
+    if not edits.has_painting:
+        return edits
+    painted = edits.painted[mask[tuple(edits.painted.T)]]
+    erased = edits.erased[~mask[tuple(edits.erased.T)]]
+    is_same = len(painted) == len(edits.painted) and len(erased) == len(edits.erased)
+    return edits if is_same else replace(edits, painted=painted, erased=erased)

@@ -35,13 +35,24 @@ def structures_on(board: Board) -> dict[str, Mask]:
         for role in board.roles
         if role.startswith(STRUCTURE)
     }
-    mask = board.layer(MASK)
-    if mask is not None and mask.data.max() > 1:
-        labels = labels_on(mask, board.image)
-        for label in np.unique(labels[labels > 1]):
-            name = f"{_LABEL}{label}"
-            structures[name] = (labels == label) | structures.get(name, False)
+    for name, labelled in _labels_in_mask(board).items():
+        structures[name] = labelled | structures.get(name, False)
     return structures
+
+
+def keep_labels_as_structures(board: Board) -> None:
+    """Give each label over 1 a structure's layer, since the mask's layer is about to go."""
+    for name, labelled in _labels_in_mask(board).items():
+        layer = structure_layer(board, name)
+        layer.data = layer.data | labelled
+
+
+def _labels_in_mask(board: Board) -> dict[str, Mask]:
+    mask = board.layer(MASK)
+    if mask is None or mask.data.max() <= 1:
+        return {}
+    labels = labels_on(mask, board.image)
+    return {f"{_LABEL}{label}": labels == label for label in np.unique(labels[labels > 1])}
 
 
 def _filled(drawn: Mask, role: str) -> Mask:

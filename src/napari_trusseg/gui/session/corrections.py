@@ -1,11 +1,13 @@
 """Keeps one image's document and its layers in step, both ways."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 from napari.components import Dims
-from napari.layers import Layer
+from napari.layers import Layer, Shapes
+from scipy import ndimage
 
 from napari_trusseg.data.edits import Edits
 from napari_trusseg.data.geometry import Kind
@@ -22,12 +24,17 @@ from napari_trusseg.gui.layers.result_drawings import (
     draw_surface,
     draw_uncertainty,
 )
-from napari_trusseg.gui.layers.structures import structure_layer, structures_on
+from napari_trusseg.gui.layers.structures import (
+    keep_labels_as_structures,
+    structure_layer,
+    structures_on,
+)
 from napari_trusseg.models.model import Model
 from napari_trusseg.numerics.arrays import Array, IndexPoints, Mask
 from napari_trusseg.results.findings import Findings
 from napari_trusseg.results.result import Result
 from napari_trusseg.results.verdict import Status
+from napari_trusseg.shapes.regions import largest_region
 
 Tell = Callable[[str, bool], object]
 """Takes a message for the user, and whether it is a warning."""
@@ -46,6 +53,7 @@ class Corrections:
         self._is_drawing_pins = False
         self._gland_in: dict[str, Mask] = {}
         """What the mask and the contour each showed, when that layer was last drawn or read."""
+        self._was_moved: set[str] = set()
         dims.events.order.connect(self._follow_slicing)
 
     @property
@@ -53,8 +61,7 @@ class Corrections:
         """The document, with the image as it is now and any strokes that were just made."""
         self._document.scan = scan_of(self.board.image)
         if self._document.has_result:
-            self._read_mask()
-            self._read_contour()
+            self._read_strokes()
         return self._document
 
     @property
@@ -95,10 +102,9 @@ class Corrections:
         return self._document.last_result
 
     def drop(self) -> None:
-        """Let go of the result. The edits wait for the next, and other labels keep a layer."""
+        """Let go of the result. The edits wait for the next, and other labels get a layer each."""
         self.document.drop()
-        if self._other_labels() is not None:
-            self.board.set_aside(MASK)
+        keep_labels_as_structures(self.board)
 
     def change(self, change: Callable[[Edits], Edits]) -> None:
         """Refit with changed edits, as one step to undo."""
@@ -136,15 +142,24 @@ class Corrections:
     def _draw(self) -> None:
         result = self._document.last_result
         self._draw_mask()
-        if (contour := self.board.show(draw_contour(result))) is not None:
-            is_polygon = result.scan.kind is Kind.FRAME
-            shown = enclosed_by(contour, self.board.image) if is_polygon else result.mask
-            self._gland_in[CONTOUR] = shown
+        self._draw_contour()
         if surface := draw_surface(result):
             self.board.show(surface)
         self.board.show(draw_uncertainty(result, self.axis))
         self.show_pins(result.edits.pins)
-        self._tell(f"Result: {result}", result.status is not Status.OK)
+        self._tell_result()
+
+    def _tell_result(self) -> None:
+        with suppress(TrussegError):  # one that no longer fits the scan has no measures to show
+            result = self._document.result
+            self._tell(f"Result: {result}", result.status is not Status.OK)
+
+    def _draw_contour(self) -> None:
+        result = self._document.last_result
+        if (contour := self.board.show(draw_contour(result))) is not None:
+            is_polygon = isinstance(contour, Shapes)
+            shown = enclosed_by(contour, self.board.image) if is_polygon else result.mask
+            self._gland_in[CONTOUR] = shown
 
     def _draw_mask(self) -> None:
         result = self._document.last_result
@@ -152,6 +167,8 @@ class Corrections:
         others = self._other_labels()
         if others is not None and others.shape == result.mask.shape:
             np.copyto(drawing.data, others, where=others > _GLAND, casting="unsafe")
+        elif others is not None:
+            self.board.set_aside(MASK)
         self.board.show(drawing)
         self._gland_in[MASK] = result.mask
 
@@ -162,33 +179,59 @@ class Corrections:
             return None
         return np.asarray(layer.data)
 
-    def _read_mask(self) -> None:
-        """Record strokes on the mask, or a move of its layer. Other labels leave the gland be."""
-        if (layer := self._changed_layer(MASK)) is not None:
-            labels = labels_on(layer, self.board.image)
-            self._record(MASK, (labels == _GLAND) | (self._gland_in[MASK] & (labels > _GLAND)))
-
-    def _read_contour(self) -> None:
-        """Record a reshaped contour as painting, and let the mask follow. An erased one is none."""
-        if (layer := self._changed_layer(CONTOUR)) is None:
-            return
-        gland = enclosed_by(layer, self.board.image)
-        if gland.any() and self._record(CONTOUR, gland):
+    def _read_strokes(self) -> None:
+        """Record changes to the mask and the contour as painting, and let each follow the other."""
+        mask_before = self._document.last_result.mask
+        is_painted = self._read_mask()
+        is_reshaped = self._read_contour(mask_before)
+        if is_reshaped:
             self._draw_mask()
+        if is_painted:
+            self._draw_contour()
+        if is_painted or is_reshaped:
+            self._tell_result()
+
+    def _read_mask(self) -> bool:
+        """Record strokes on the mask, or a move of its layer. Other labels leave the gland be."""
+        if (layer := self._changed_layer(MASK)) is None:
+            return False
+        labels = labels_on(layer, self.board.image)
+        before = self._gland_in[MASK]
+        return self._record(MASK, before, (labels == _GLAND) | (before & (labels > _GLAND)))
+
+    def _read_contour(self, mask: Mask) -> bool:
+        """Record a reshaped contour of `mask`. One that was erased says nothing of the gland."""
+        if (layer := self._changed_layer(CONTOUR)) is None:
+            return False
+        before = self._gland_in[CONTOUR]
+        after = enclosed_by(layer, self.board.image)
+        if np.array_equal(before, after) or not after.any():
+            return False
+        if isinstance(layer, Shapes) and mask.any():
+            # A polygon only comes near a painted edge. It stands for all but islands and holes.
+            body = ndimage.binary_fill_holes(largest_region(mask))
+            before = body | (before & ~after)
+        return self._record(CONTOUR, before, after)
 
     def _changed_layer(self, role: str) -> Layer | None:
         """Return a layer if the user has changed it, and the image still has the result's shape."""
+        layer = self.board.layer(role)
         gland = self._gland_in.get(role)
-        fits = gland is not None and gland.shape == self._document.scan.pixels.shape
-        return self.board.layer(role) if fits and self.board.is_edited(role) else None
+        if layer is None or gland is None or gland.shape != self._document.scan.pixels.shape:
+            return None
+        is_changed = self.board.is_edited(role) or role in self._was_moved  # and may be back
+        self._was_moved.discard(role)
+        if self.board.is_moved(role):
+            self._was_moved.add(role)
+        return layer if is_changed else None
 
-    def _record(self, role: str, gland: Mask) -> bool:
+    def _record(self, role: str, before: Mask, after: Mask) -> bool:
         """Paint the document as a layer was painted, and tell whether that changed it."""
-        before = self._document.last_result
-        self._document.paint(self._gland_in[role], gland)
-        self._gland_in[role] = gland
+        result = self._document.last_result
+        self._document.paint(before, after)
+        self._gland_in[role] = after
         self.board.accept(role)
-        return self._document.last_result is not before
+        return self._document.last_result is not result
 
     def _read_pins(self, event: object) -> None:
         """Follow napari's own tools, and scripts, on the layer of pins."""
