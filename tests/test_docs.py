@@ -25,6 +25,8 @@ def test_the_python_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = run_examples("python.md")
     assert ts.compare(ts.read_mask("mask.nii.gz"), names["cases"][0].mask).dice > 0.9
+    for table, column in ("results", "area_mm2"), ("metrics", "dice"), ("folds", "dice"):
+        assert names[table][column].dtype == float
 
 
 @pytest.mark.parametrize("page", ["index", "training", "measuring", "dicom", "cohorts"])

@@ -10,7 +10,10 @@ from .exporting.saving import export as export
 from .io.dataset import read_cases as read_cases
 from .io.dataset import write_cases as write_cases
 from .io.masks import read_mask as read_mask
+from .io.masks import to_nibabel as to_nibabel
+from .io.masks import to_simpleitk as to_simpleitk
 from .io.masks import write_mask as write_mask
+from .io.nnunet import write_nnunet as write_nnunet
 from .io.scans import read_scan as read_scan
 from .measure.agreement import Agreement as Agreement
 from .measure.agreement import compare as compare

@@ -71,6 +71,9 @@ class Case:
         # The dataclass is frozen, so its fields cannot be assigned in the usual way.
         vars(self).update(mask=read_only(mask), name=name, patient=patient)
 
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self.scan.summary}>"
+
     @property
     def filled_slices(self) -> bool:
         """Whether `whole_mask` has slices that were interpolated, and not drawn."""

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from napari_trusseg.data.geometry import Geometry, Kind, Spacing
+from napari_trusseg.data.geometry import Geometry, Kind, Spacing, shape_text
 from napari_trusseg.data.plane import Plane
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.numerics.arrays import Array, read_only
+from napari_trusseg.pictured import Pictured
 
 SMALLEST_SIDE = 16
 """Fewest rows or columns in which a probe and a gland could both be seen."""
@@ -96,7 +97,7 @@ class Grid:
 
 
 @dataclass(frozen=True, eq=False, init=False)
-class Scan:
+class Scan(Pictured):
     """An ultrasound frame, cine loop or volume.
 
     Parameters
@@ -148,6 +149,11 @@ class Scan:
         name: str = "",
         header: Header | None = None,
     ) -> None:
+        if hasattr(pixels, "GetSpacing") or hasattr(pixels, "affine"):  # SimpleITK's or nibabel's
+            raise TrussegError(
+                "Scan takes an array, and would lose this image's spacing and position. Call "
+                "ts.read_scan(image)."
+            )
         pixels = _checked_pixels(np.asarray(pixels))
         fitting = [Kind.FRAME] if pixels.ndim == 2 else [Kind.VOLUME, Kind.CINE]
         kind = kind or (geometry.kind if geometry else fitting[0])
@@ -164,6 +170,15 @@ class Scan:
             name=name,
             header=header or Header(),
         )
+
+    def __repr__(self) -> str:
+        return f"<Scan: {self.summary}>"
+
+    @property
+    def summary(self) -> str:
+        """Its kind, shape and spacing in words, without its name, which may be the patient's."""
+        doubt = ", in doubt" if self.doubts else ""
+        return f"{self.kind} of {shape_text(self.pixels.shape)}, spacing {self.calibration}{doubt}"
 
     @property
     def kind(self) -> Kind:

@@ -1,12 +1,15 @@
 """Hiding what a scanner burned into the pixels, which often names the patient."""
 
+from typing import Protocol
+
 import numpy as np
 from scipy import ndimage
 from scipy.spatial import ConvexHull
 
+from napari_trusseg.data.scan import Scan
 from napari_trusseg.exporting.lettering import find_lettering
 from napari_trusseg.numerics.arrays import Array, Mask
-from napari_trusseg.results.result import Result
+from napari_trusseg.probe.view import View
 from napari_trusseg.shapes.contour import Contour
 
 _SAMPLED_SLICES = 24
@@ -15,14 +18,34 @@ _STROKE = 0.015  # share of the screen's height; no letter's stroke is as thick
 _BLACK = 0.1  # of a stroke's brightness
 
 
-def as_slices(array: Array, result: Result) -> Array:
+class Outlined(Protocol):
+    """What blanking needs of a `Result`, which a scan with no outline can have too."""
+
+    @property
+    def scan(self) -> Scan:
+        """The scan."""
+
+    @property
+    def mask(self) -> Mask:
+        """The gland, which may be empty."""
+
+    @property
+    def view(self) -> View | None:
+        """The probe and the field of view, if they were found."""
+
+    @property
+    def slice_axis(self) -> int:
+        """The array axis along the probe, or of a loop's frames."""
+
+
+def as_slices(array: Array, result: Outlined) -> Array:
     """View an array of the scan's shape as the run of images that the scanner showed."""
     if array.ndim == 2:
         return array[None]
     return np.moveaxis(array, result.slice_axis, 0)
 
 
-def safe_region(result: Result) -> Mask:
+def safe_region(result: Outlined) -> Mask:
     """Return the part of every slice that is in the field of view, and has no lasting lettering."""
     slices = as_slices(result.scan.pixels, result)
     if result.view is None:
@@ -41,7 +64,7 @@ def blanked_slice(pixels: Array, region: Mask) -> Array:
     return np.where(region & ~find_lettering(pixels), pixels, pixels.min())
 
 
-def blanked_scan(result: Result) -> Array:
+def blanked_scan(result: Outlined) -> Array:
     """Return the scan in 8 bits, black outside its field of view and wherever it has lettering."""
     pixels = result.scan.pixels
     region = safe_region(result)

@@ -97,6 +97,22 @@ _TABLE = (
         suffixes=(".dcm",),
         writer="write_segmentation",
     ),
+    Format(
+        name="labels",
+        label="Label map",
+        about="All structures in one NIfTI mask, with a table of their values.",
+        endings=("_structures", "_structure_names"),
+        suffixes=(".nii.gz", ".csv"),
+        writer="write_label_map",
+    ),
+    Format(
+        name="slicer",
+        label="3D Slicer",
+        about="A .seg.nrrd with every structure by its name. They may overlap.",
+        endings=("_structures.seg",),
+        suffixes=(".nrrd",),
+        writer="write_slicer_segments",
+    ),
 )
 
 FORMATS = {each.name: each for each in _TABLE}

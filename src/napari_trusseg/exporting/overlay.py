@@ -1,6 +1,7 @@
 """A picture of a result over its scan."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -8,8 +9,12 @@ from skimage.measure import find_contours
 
 from napari_trusseg import colours
 from napari_trusseg.data.geometry import Kind
-from napari_trusseg.exporting.blanking import as_slices, blanked_slice, safe_region
+from napari_trusseg.data.scan import Scan
+from napari_trusseg.exporting.blanking import Outlined, as_slices, blanked_slice, safe_region
 from napari_trusseg.numerics.arrays import Array, Mask
+from napari_trusseg.probe.locate import locate
+from napari_trusseg.probe.overview import BlankImageError
+from napari_trusseg.probe.view import View
 from napari_trusseg.results.result import Result
 from napari_trusseg.results.verdict import FAINTEST_PROBE
 from napari_trusseg.shapes.regions import box_of
@@ -39,14 +44,36 @@ def draw_overlay(
     if margin is not None:
         masks[colours.MARGIN] = margin
     masks[colours.CONTOUR] = result.mask
+    return _picture(result, masks)
 
+
+def draw_scan(scan: Scan) -> Image.Image:
+    """Draw a scan with no outline, in the slices and with the blanking of `draw_overlay`."""
+    try:
+        view = locate(scan).view
+    except BlankImageError:
+        view = None
+    nothing = np.broadcast_to(False, scan.pixels.shape)
+    slice_axis = view.probe.slice_axis if view else 0
+    return _picture(_BareScan(scan, nothing, view, slice_axis), masks={})
+
+
+@dataclass(frozen=True, eq=False)
+class _BareScan:
+    scan: Scan
+    mask: Mask
+    view: View | None
+    slice_axis: int
+
+
+def _picture(result: Outlined, masks: dict[str, Mask]) -> Image.Image:
     if result.scan.kind is not Kind.FRAME:
         return _montage(result, masks)
     grey = _Screen(result).transverse(0)
-    return _panel(grey, masks, result.scan.aspect, max(_FRAME_SIDE, *shape))
+    return _panel(grey, masks, result.scan.aspect, max(_FRAME_SIDE, *grey.shape))
 
 
-def _montage(result: Result, masks: dict[str, Mask]) -> Image.Image:
+def _montage(result: Outlined, masks: dict[str, Mask]) -> Image.Image:
     scan = result.scan
     screen = _Screen(result)
     spacing = scan.spacing if scan.spacing and scan.is_metric else (1, *scan.aspect)
@@ -62,7 +89,7 @@ def _montage(result: Result, masks: dict[str, Mask]) -> Image.Image:
 class _Screen:
     """Gives blanked 8-bit slices of a result's scan, and converts no more of it than those."""
 
-    def __init__(self, result: Result) -> None:
+    def __init__(self, result: Outlined) -> None:
         self._pixels = result.scan.pixels
         self._slices = as_slices(self._pixels, result)
         self._axis = result.slice_axis
@@ -90,7 +117,7 @@ class _Screen:
         return np.interp(pixels, self._limits, [0, 255]).astype(np.uint8)
 
 
-def _cuts(result: Result) -> Iterator[tuple[int, int]]:
+def _cuts(result: Outlined) -> Iterator[tuple[int, int]]:
     """Choose six slices through the outline, as (axis, index)."""
     mask = result.mask
     box = box_of(mask) if mask.any() else tuple(slice(0, size) for size in mask.shape)

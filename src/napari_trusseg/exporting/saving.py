@@ -27,8 +27,8 @@ def export(
     folder : path
         It is made if need be.
     formats : sequence of str, optional
-        Any of ``"mask"``, ``"html"``, ``"png"``, ``"csv"``, ``"stl"``, ``"rtstruct"`` and
-        ``"seg"``.
+        Any of ``"mask"``, ``"html"``, ``"png"``, ``"csv"``, ``"stl"``, ``"rtstruct"``, ``"seg"``,
+        ``"labels"`` and ``"slicer"``.
     stem : str, optional
         What the files' names start with. By default the scan's name.
     overwrite : bool, optional

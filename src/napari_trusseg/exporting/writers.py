@@ -13,6 +13,7 @@ from napari_trusseg.exporting.dicom.seg import write_seg
 from napari_trusseg.exporting.formats import DERIVED, Format
 from napari_trusseg.exporting.overlay import draw_overlay
 from napari_trusseg.exporting.report import write_report
+from napari_trusseg.exporting.structures import write_labels, write_seg_nrrd
 from napari_trusseg.io.masks import mask_suffix, write_mask
 from napari_trusseg.io.stl import write_stl
 from napari_trusseg.numerics.arrays import Mask
@@ -78,6 +79,20 @@ def write_structure_set(findings: Findings, target: Target) -> None:
 def write_segmentation(findings: Findings, target: Target) -> None:
     """Write a DICOM SEG."""
     _write_dicom(findings, target, write_seg, placed=False)
+
+
+def write_label_map(findings: Findings, target: Target) -> None:
+    """Write all structures as one mask, and the table of its values."""
+    mask_path, _ = target.paths()
+    _, table_path = target.paths(".csv")
+    write_labels(mask_path, table_path, findings)
+
+
+def write_slicer_segments(findings: Findings, target: Target) -> None:
+    """Write a 3D Slicer segmentation."""
+    (path,) = target.paths()
+    with _if_suitable(findings, target):
+        write_seg_nrrd(path, findings)
 
 
 def _write_dicom(

@@ -211,8 +211,6 @@ def _write_case(folder: Path, name: str, case: Case) -> None:
     is_bare_frame = scan.kind is Kind.FRAME and scan.spacing is None
     fits_png = is_bare_frame and pixels.dtype in (np.uint8, np.uint16)
     file = f"{name}.png" if fits_png else f"{name}.nrrd"
-    if pixels.dtype in (np.bool_, np.float16):  # which ITK does not have
-        pixels = pixels.astype(np.float32)
     write_pixels(folder / "images" / file, pixels, scan)
     write_mask(folder / "labels" / file, case.mask, scan)
 

@@ -2,6 +2,7 @@
 
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,9 @@ from napari_trusseg.errors import TrussegError, naming, reading
 from napari_trusseg.io.dicom.outlines import dicom_structures, read_outline
 from napari_trusseg.io.files import require_content, suffix_of, writing
 from napari_trusseg.io.images import read_image
+from napari_trusseg.io.images.objects import ImageSource, read_object
 from napari_trusseg.io.images.picture import write_picture
+from napari_trusseg.io.images.stored import StoredImage
 from napari_trusseg.io.labels import gland_in, numbered_segments
 from napari_trusseg.io.placing import Label, place_mask
 from napari_trusseg.io.scans import is_dicom
@@ -29,12 +32,12 @@ _KEPT_SUFFIXES = (".png", ".nii", ".nii.gz", ".nrrd")
 _WHITE = 255
 
 
-def read_mask(path: str | PathLike[str], label: Label = None, scan: Scan | None = None) -> Mask:
+def read_mask(path: ImageSource, label: Label = None, scan: Scan | None = None) -> Mask:
     """Read a mask, a Slicer segmentation, an RTSTRUCT, a DICOM SEG or a closed STL surface.
 
     Parameters
     ----------
-    path : str or path-like
+    path : str, path-like, SimpleITK image or nibabel image
         The file. A smoothed, JPEG or probability mask is cut at half.
     label : int or str, optional
         The gland's value in a mask of several labels, or its name or number in a segmentation.
@@ -72,11 +75,13 @@ def read_mask(path: str | PathLike[str], label: Label = None, scan: Scan | None 
     >>> int(ts.read_mask("labels.nrrd", label=2, scan=scan).sum())
     16
     """
+    if not isinstance(path, str | PathLike):
+        return _mask_in(read_object(path), label, scan)
     path = Path(path)
     with reading(path):
         require_content(path)
         if not needs_scan(path):
-            return _read_image_mask(path, label, scan)
+            return _mask_in(read_image(path), label, scan)
         if scan is None:
             raise TrussegError("This outline has no grid of its own. Read it with its scan.")
         if is_dicom(path):
@@ -84,8 +89,7 @@ def read_mask(path: str | PathLike[str], label: Label = None, scan: Scan | None 
         return read_stl(path, scan)
 
 
-def _read_image_mask(path: Path, label: Label, scan: Scan | None) -> Mask:
-    image = read_image(path)
+def _mask_in(image: StoredImage, label: Label, scan: Scan | None) -> Mask:
     mask = gland_in(image, label)
     grid = image.layer().grid()
     if scan is None or grid is None:
@@ -157,10 +161,63 @@ def write_mask(path: str | PathLike[str], mask: Image, scan: Scan, overwrite: bo
     """
     path = Path(path)
     with naming(path):
-        if np.shape(mask) != scan.pixels.shape:
-            raise TrussegError(f"A {shape_text(np.shape(mask))} mask does not fit this scan.")
-        labels = _as_labels(np.asarray(mask), suffix_of(path))
+        labels = _as_labels(mask, scan, suffix_of(path))
         write_pixels(path, labels, scan, overwrite)
+
+
+def to_simpleitk(mask: Image, scan: Scan) -> Any:
+    """Return a mask as a SimpleITK image on the grid of `scan`.
+
+    Parameters
+    ----------
+    mask : array
+        Of the scan's shape. Its values are kept as `write_mask` keeps them.
+    scan : Scan
+        Gives the spacing, the origin and the axes.
+
+    Returns
+    -------
+    SimpleITK.Image
+
+    Examples
+    --------
+    >>> import napari_trusseg as ts
+    >>> phantom = ts.simulate(0, (96, 128), spacing=0.5)
+    >>> image = ts.to_simpleitk(phantom.mask, phantom.scan)
+    >>> image.GetSize(), image.GetSpacing()
+    ((128, 96), (0.5, 0.5))
+    """
+    from napari_trusseg.io.images.itk import to_itk  # SimpleITK is slow to import
+
+    return to_itk(_as_labels(mask, scan), scan, time_as_fourth=True)
+
+
+def to_nibabel(mask: Image, scan: Scan) -> Any:
+    """Return a mask as a nibabel image on the grid of `scan`.
+
+    Parameters
+    ----------
+    mask : array
+        Of the scan's shape. Its values are kept as `write_mask` keeps them.
+    scan : Scan
+        Gives the spacing, the origin and the axes.
+
+    Returns
+    -------
+    nibabel.Nifti1Image
+        Its array has NIfTI's order of axes, which is the reverse of the mask's.
+
+    Examples
+    --------
+    >>> import napari_trusseg as ts
+    >>> phantom = ts.simulate(0, (96, 128), spacing=0.5)
+    >>> image = ts.to_nibabel(phantom.mask, phantom.scan)
+    >>> image.shape
+    (128, 96)
+    """
+    from napari_trusseg.io.images.nifti import to_nifti  # nibabel is slow to import
+
+    return to_nifti(_as_labels(mask, scan), scan)
 
 
 def write_pixels(path: Path, pixels: Image, scan: Scan, overwrite: bool = True) -> None:
@@ -186,8 +243,11 @@ def mask_suffix(scan: Scan) -> str:
     return ".png" if scan.kind is Kind.FRAME else ".nii.gz"
 
 
-def _as_labels(mask: Image, suffix: str) -> Image:
+def _as_labels(mask: Image, scan: Scan, suffix: str = "") -> Image:
     """Return a mask's values in the smallest type that holds them."""
+    mask = np.asarray(mask)
+    if mask.shape != scan.pixels.shape:
+        raise TrussegError(f"A {shape_text(mask.shape)} mask does not fit this scan.")
     if mask.dtype.kind == "f":
         mask = np.nan_to_num(mask)
         if not np.array_equal(mask, np.rint(mask)):

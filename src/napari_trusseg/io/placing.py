@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -122,6 +123,18 @@ def upright_grid(shape: tuple[int, ...], spacing: tuple[float, ...] | None = Non
         origin=(0.0,) * ndim,
         direction=tuple(np.eye(ndim).ravel().tolist()),
     )
+
+
+def written_grid(scan: Scan) -> Grid:
+    """Return the grid of a scan's masks: its own, at the spacing that its results use."""
+    grid = scan.grid or upright_grid(scan.pixels.shape)
+    spacing = list(grid.spacing)
+    used_axes = np.flatnonzero(np.greater(grid.size, 1))
+    # A loop has one axis more than it has lengths. That is its last in ITK's order.
+    for axis, length in zip(used_axes, scan.geometry.lengths[::-1], strict=False):
+        spacing[axis] = length.mm or 1.0
+    time_as_fourth = grid.time_as_fourth and scan.kind is Kind.CINE
+    return replace(grid, spacing=tuple(spacing), time_as_fourth=time_as_fourth)
 
 
 def _spacing_along(target: Grid, grid: Grid) -> tuple[float, ...]:

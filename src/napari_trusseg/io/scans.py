@@ -15,13 +15,15 @@ from napari_trusseg.io.dicom.images import read_dicom
 from napari_trusseg.io.files import suffix_of
 from napari_trusseg.io.finding import find_sources
 from napari_trusseg.io.images import SUFFIXES, read_image
+from napari_trusseg.io.images.objects import ImageSource, read_object
+from napari_trusseg.io.images.stored import StoredImage
 from napari_trusseg.io.limits import check_size
 from napari_trusseg.io.sources import Source, choose_source, opening_zip
 from napari_trusseg.numerics.arrays import Image
 
 
 def read_scan(
-    path: str | PathLike[str],
+    path: ImageSource,
     spacing: Spacing = None,
     step: float | None = None,
     series: int | None = None,
@@ -30,8 +32,9 @@ def read_scan(
 
     Parameters
     ----------
-    path : str or path-like
+    path : str, path-like, SimpleITK image or nibabel image
         A DICOM, NIfTI, NRRD, MetaImage, TIFF, PNG, JPEG or BMP file, a folder, a zip or a DICOMDIR.
+        An image in memory is read as its file would be.
     spacing : float or tuple of float, optional
         One or two values are the pixel size in mm. Three have the step between slices too, in
         array order. They are used in place of the file's own, which confirms any that is in doubt.
@@ -63,7 +66,10 @@ def read_scan(
     >>> print(scan.kind, scan.pixels.shape, scan.calibration)
     frame (48, 64) 0.2 x 0.2 mm (given)
     """
-    return read_source(source_at(Path(path), series), Given(spacing, step))
+    given = Given(spacing, step)
+    if isinstance(path, str | PathLike):
+        return read_source(source_at(Path(path), series), given)
+    return _as_scan(read_object(path), given)
 
 
 def source_at(path: Path, series: int | None = None) -> Source:
@@ -113,10 +119,13 @@ def _read_images(source: Source, given: Given) -> Scan:
     if len(source.files) > 1:
         pixels, geometry = _read_stack(source)
         return Scan(pixels, geometry=given.applied_to(geometry), name=source.name)
-    image = read_image(source.path)
+    return _as_scan(read_image(source.path), given, source.name)
+
+
+def _as_scan(image: StoredImage, given: Given, name: str = "") -> Scan:
     pixels = image.grey()
     geometry = given.applied_to(image.geometry())
-    return Scan(pixels, geometry=geometry, grid=image.grid(), name=source.name)
+    return Scan(pixels, geometry=geometry, grid=image.grid(), name=name)
 
 
 def _read_stack(source: Source) -> tuple[Image, Geometry]:

@@ -18,6 +18,7 @@ from napari_trusseg.methods.registry import OWN_METHODS, all_methods, instance_o
 from napari_trusseg.models import archive
 from napari_trusseg.models.schema import Manifest, PartEntry
 from napari_trusseg.numerics.arrays import Array, read_only
+from napari_trusseg.pictured import Pictured
 from napari_trusseg.settings import Settings
 
 BUILT_IN = Path(__file__).parent / "built-in.trusseg"
@@ -59,7 +60,7 @@ class Card:
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class Model(Pictured):
     """What each method learned from some cases. Get one from `train`, `load` or `built_in_model`.
 
     Attributes
@@ -287,6 +288,10 @@ class Model:
         Learned or None
         """
         return cast("Learned | None", self.methods_for(kind).get(Learned.name))
+
+    def __repr__(self) -> str:
+        kinds = " and ".join(sorted({f"{kind}s" for _, kind in self.parts}))
+        return f"<Model {self.fingerprint} for {kinds}: {self.card}>"
 
 
 @cache

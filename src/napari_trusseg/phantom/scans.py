@@ -28,7 +28,7 @@ _FRAME_SPAN = 0.6  # a frame lies within a span this many gland radii long, arou
 _SPACING_DECIMALS = 4  # of a spacing in mm that the simulator chooses
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Phantom(Case):
     """A simulated case, whose true outline and true probe are known.
 

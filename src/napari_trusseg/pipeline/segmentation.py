@@ -10,7 +10,9 @@ from napari_trusseg.data.edits import Edits, as_pins, as_points
 from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.deform.tissue_map import TissueMap
-from napari_trusseg.errors import TrussegError, naming
+from napari_trusseg.errors import naming
+from napari_trusseg.io.images.objects import ImageSource
+from napari_trusseg.io.scans import read_scan
 from napari_trusseg.methods.protocol import Method, Request
 from napari_trusseg.methods.steps import ProbeStep, Step
 from napari_trusseg.models.model import Model, built_in_model
@@ -30,7 +32,7 @@ _MOST_START_POINTS = 100_000
 
 
 def segment(
-    scan: Scan,
+    scan: Scan | ImageSource,
     model: Model | None = None,
     method: str | None = None,
     probe: Probe | None = None,
@@ -41,7 +43,8 @@ def segment(
 
     Parameters
     ----------
-    scan : Scan
+    scan : Scan, path, SimpleITK image or nibabel image
+        Any but a scan is read as `read_scan` reads it, with its geometry.
     model : Model, optional
         By default the built-in one, which also stands in for one that saw no scan of this kind.
     method : str, optional
@@ -80,7 +83,7 @@ def segment(
 
 
 def steps(
-    scan: Scan,
+    scan: Scan | ImageSource,
     model: Model | None = None,
     method: str | None = None,
     probe: Probe | None = None,
@@ -106,6 +109,8 @@ def steps(
     >>> names[0], names[-1]
     ('probe', 'result')
     """
+    if not isinstance(scan, Scan):
+        scan = read_scan(scan)
     return on_one_blas_thread(_steps(scan, model or built_in_model(), method, probe, pins, start))
 
 
@@ -117,11 +122,6 @@ def _steps(
     pins: ArrayLike | None,
     start: ArrayLike | None,
 ) -> Generator[Step, None, None]:
-    if not isinstance(scan, Scan):
-        raise TrussegError(
-            f"This takes a Scan, and not a {type(scan).__name__}. Make one with read_scan(path) "
-            "or Scan(pixels, spacing)."
-        )
     with naming(scan.name):
         asked_for, model = model, model.serving(scan.kind)
         method = model.method_for(scan, method_name)

@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
+from itertools import cycle
 
 import numpy as np
 
+from napari_trusseg.colours import CONTOUR, MARGIN, STRUCTURES
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.measure.size import Measures, measure
 from napari_trusseg.numerics.arrays import Mask
@@ -69,6 +71,9 @@ class Findings:
             if np.shape(mask) != self.result.mask.shape:
                 raise TrussegError(f"The mask of {name} does not have the scan's shape.")
 
+    def __repr__(self) -> str:
+        return f"<Findings: {self.result.summary}; structures: {', '.join([GLAND, *self.others])}>"
+
     @cached_property
     def anatomy(self) -> Anatomy:
         """The patient's directions in the scan."""
@@ -93,6 +98,13 @@ class Findings:
             for name, mask in masks.items()
             if mask is not None and np.any(mask)
         }
+
+    @property
+    def colours(self) -> dict[str, str]:
+        """The colour in which each of the `structures` is shown, as ``#rrggbb``."""
+        own = {GLAND: CONTOUR, EXPANDED: MARGIN}
+        palette = cycle(STRUCTURES)
+        return {name: own.get(name) or next(palette) for name in self.structures}
 
     @property
     def measures(self) -> Measures:

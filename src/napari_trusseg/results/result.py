@@ -13,6 +13,7 @@ from napari_trusseg.data.scan import Scan
 from napari_trusseg.measure.calipers import place_calipers
 from napari_trusseg.measure.size import Measures, measure
 from napari_trusseg.numerics.arrays import Array, IndexPoints, Mask, read_only
+from napari_trusseg.pictured import Pictured
 from napari_trusseg.probe.view import View
 from napari_trusseg.results.provenance import Provenance
 from napari_trusseg.results.verdict import Status, Verdict
@@ -35,7 +36,7 @@ _STAND_IN = "Your model was trained on no scan of this kind, so the built-in one
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Result:
+class Result(Pictured):
     """An outline of the prostate, on the grid of its scan. Its arrays are read-only.
 
     Attributes
@@ -147,9 +148,17 @@ class Result:
         order = np.argsort(-self.uncertainty[self.seen], kind="stable")
         return self.outline.vertices[self.seen][order]
 
-    def __str__(self) -> str:
+    @property
+    def summary(self) -> str:
+        """The status, the confidence and the size, in words."""
         parts = (self.status, f"confidence {self.confidence:.2f}", str(self.measures))
-        return f"{', '.join(filter(None, parts))}. {self.message}".strip()
+        return ", ".join(filter(None, parts))
+
+    def __str__(self) -> str:
+        return f"{self.summary}. {self.message}".strip()
+
+    def __repr__(self) -> str:
+        return f"<Result of {self.method}: {self.summary}>"
 
     def refit(self, pins: ArrayLike) -> "Result":
         """Bend the outline through some pins. The result's other edits stay.

@@ -1,7 +1,6 @@
 """Writing an RT Structure Set (PS3.3 A.19)."""
 
 from collections.abc import Iterator
-from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +8,10 @@ from PIL import ImageColor
 from pydicom import Dataset
 from pydicom.uid import UID, ImplicitVRLittleEndian, RTStructureSetStorage
 
-from napari_trusseg import colours
 from napari_trusseg.exporting.dicom.identity import decimals, item, new_instance, study_of
 from napari_trusseg.exporting.dicom.referenced import Referenced, reference_to
 from napari_trusseg.numerics.arrays import Mask
-from napari_trusseg.results.findings import EXPANDED, GLAND, Findings
+from napari_trusseg.results.findings import EXPANDED, Findings
 from napari_trusseg.results.provenance import NOTICE
 from napari_trusseg.shapes.tracing import trace_keyholed
 
@@ -62,8 +60,7 @@ def write_rtstruct(path: Path, findings: Findings, images: Referenced) -> None:
 
 def _add_structures(dataset: Dataset, findings: Findings, images: Referenced) -> None:
     """Give each structure its item in the three sequences that describe it."""
-    own = {GLAND: colours.CONTOUR, EXPANDED: colours.MARGIN}
-    palette = cycle(colours.STRUCTURES)
+    colours = findings.colours
     for number, (name, mask) in enumerate(findings.structures.items(), 1):
         dataset.StructureSetROISequence.append(
             item(
@@ -76,7 +73,7 @@ def _add_structures(dataset: Dataset, findings: Findings, images: Referenced) ->
         dataset.ROIContourSequence.append(
             item(
                 ReferencedROINumber=number,
-                ROIDisplayColor=list(ImageColor.getrgb(own.get(name) or next(palette))),
+                ROIDisplayColor=list(ImageColor.getrgb(colours[name])),
                 ContourSequence=list(_contours(mask, images)),
             )
         )

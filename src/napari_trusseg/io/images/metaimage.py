@@ -3,13 +3,11 @@
 import errno
 from pathlib import Path
 
-import numpy as np
 import SimpleITK as sitk
 
-from napari_trusseg.io.images.itk import name_for_itk
-from napari_trusseg.io.images.stored import Axis, StoredImage, require_mm_in, slicer_segments
+from napari_trusseg.io.images.itk import name_for_itk, with_fields
+from napari_trusseg.io.images.stored import StoredImage
 from napari_trusseg.io.limits import check_size
-from napari_trusseg.io.stamp import COMMENT_FIELD
 
 _LAST_FIELD = "ElementDataFile"  # the format ends the header with it
 
@@ -23,35 +21,7 @@ def read(path: Path) -> StoredImage:
     reader.SetImageIO("MetaImageIO")
     reader.ReadImageInformation()
     check_size((*reader.GetSize(), reader.GetNumberOfComponents()))
-    image = reader.Execute()
-
-    ndim = image.GetDimension()
-    space_ndim = min(ndim - 1 if _is_timed(fields) and ndim > 2 else ndim, 3)
-    axes = (Axis.SEQUENCE,) * (ndim - space_ndim) + (Axis.SPACE,) * space_ndim
-    if image.GetNumberOfComponentsPerPixel() > 1:
-        axes += (Axis.VECTOR,)
-
-    directions = np.zeros((ndim, max(ndim, 3)))
-    directions[:, :ndim] = np.reshape(image.GetDirection(), (ndim, ndim)).T
-    return StoredImage(
-        sitk.GetArrayFromImage(image),
-        axes,
-        spacing=image.GetSpacing()[:space_ndim][::-1],
-        unit_mm=require_mm_in([fields.get("DistanceUnits", "").strip("?")]),
-        directions=directions[:space_ndim, :3][::-1],
-        origin=np.array([*image.GetOrigin(), 0][:3]),
-        comment=fields.get(COMMENT_FIELD, ""),
-        segments=slicer_segments(fields),
-    )
-
-
-def _is_timed(fields: dict[str, str]) -> bool:
-    """Tell whether the last axis is time.
-
-    PLUS calls that axis a list in its volumes too, so only the fields of a second frame tell.
-    """
-    has_frames = any(field.startswith("Seq_Frame0001") for field in fields)
-    return has_frames or fields.get("Kinds", "").endswith("time")
+    return with_fields(reader.Execute(), fields)
 
 
 def _fields(path: Path) -> dict[str, str]:

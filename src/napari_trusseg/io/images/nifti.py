@@ -10,15 +10,18 @@ import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
 from napari_trusseg.data.geometry import is_one
-from napari_trusseg.io.images.stored import Axis, StoredImage, unit_vectors, upright
+from napari_trusseg.data.scan import Scan
+from napari_trusseg.errors import TrussegError
+from napari_trusseg.io.images.stored import SAME_SPACING, Axis, StoredImage, unit_vectors, upright
 from napari_trusseg.io.limits import check_size
+from napari_trusseg.io.placing import written_grid
+from napari_trusseg.io.stamp import Stamp
 from napari_trusseg.numerics.arrays import Array, Image
 
 # The standard fixes the order: three axes in space, time, and the parts of a vector.
 _AXES = (*[Axis.SPACE] * 3, Axis.SEQUENCE, Axis.VECTOR, Axis.SEQUENCE, Axis.SEQUENCE)
 _MM_IN = {1: 1e3, 3: 1e-3}  # by the low three bits of xyzt_units; any other is taken for mm
 _RAS_TO_LPS = np.array([-1, -1, 1])
-_SAME_SPACING = 0.01  # relative difference between two spacings that agree
 _NIFTI_2_HEADER_BYTES = 540
 _GZIP_MAGIC = b"\x1f\x8b"
 
@@ -32,7 +35,39 @@ def read(path: Path) -> StoredImage:
         check_size(header.get_data_shape())
         values = _values(header, stream)
         stream.read(1)  # which makes gzip reach its checksum
+    return _described(values, header)
 
+
+def from_nibabel(image: Any) -> StoredImage:
+    """Describe an image in memory by the header that saving it would write."""
+    if not isinstance(image, nibabel.Nifti1Pair):  # of which all NIfTI images are subclasses
+        raise TrussegError(
+            f"A {type(image).__name__} is not read. Convert it with nibabel.Nifti1Image.from_image."
+        )
+    check_size(image.shape)
+    header = type(image)(image.dataobj, image.affine, image.header).header
+    return _described(np.array(image.dataobj), header)
+
+
+def to_nifti(pixels: Image, scan: Scan) -> nibabel.Nifti1Image:
+    """Put `pixels` on the grid of `scan`, at the spacing that its results use."""
+    grid = written_grid(scan)
+    sizes = grid.size
+    if grid.time_as_fourth:
+        columns, rows, frames = sizes
+        sizes = (columns, rows, 1, frames)
+    affine = grid.matrix()[:, [2, 1, 0, 3]]  # NIfTI's first index is the column
+    affine[:3] *= _RAS_TO_LPS[:, None]
+    image = nibabel.Nifti1Image(pixels.reshape(sizes[::-1]).T, affine, dtype=pixels.dtype)
+    image.set_qform(affine, "scanner")
+    image.set_sform(affine, "scanner")
+    image.header.set_xyzt_units("mm")
+    image.header["descrip"] = str(Stamp.of(scan))
+    return image
+
+
+def _described(values: Image, header: Any) -> StoredImage:
+    """Describe voxels that are in the file's order of axes."""
     axes = _AXES[: values.ndim]
     if values.dtype.names:  # RGB or RGBA
         values = structured_to_unstructured(values.T)
@@ -101,7 +136,7 @@ def _with_best_spacing(
     of_sform = np.array(spacing, float)[in_use]
     of_pixdim = np.array(pixdim)[in_use]
     is_pixdim_unset = all(length == 0 or is_one(length) for length in of_pixdim)
-    if np.allclose(of_sform, of_pixdim, rtol=_SAME_SPACING) or is_pixdim_unset:
+    if np.allclose(of_sform, of_pixdim, rtol=SAME_SPACING) or is_pixdim_unset:
         return replace(image, spacing=spacing)
     if all(map(is_one, of_sform)):  # as when a script sets the voxel size after an identity affine
         return replace(image, spacing=pixdim, doubt=_two_spacings("voxel size", "sform"))

@@ -21,6 +21,7 @@ _MM_IN = {
     **dict.fromkeys(("mm", "millimeter", "millimetre"), 1.0),
     **dict.fromkeys(("um", "µm", "μm", "\\u00b5m", "micron", "micrometer", "micrometre"), 1e-3),
 }
+SAME_SPACING = 0.01  # relative difference between two spacings that agree
 _LARGEST_SKEW = 0.01  # cosine between two axes that rounding explains
 
 
