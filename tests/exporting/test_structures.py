@@ -65,3 +65,11 @@ def test_a_label_map_has_the_inner_structures_on_top_and_names_its_values(findin
     expected = {1: gland & ~inner, 2: findings.expanded & ~gland, 4: inner}
     for value, mask in expected.items():
         np.testing.assert_array_equal(ts.read_mask(path, value, findings.result.scan), mask)
+
+
+def test_a_folder_with_both_formats_is_still_evaluated_by_its_masks(phantom, tmp_path):
+    ts.write_cases(tmp_path, [phantom])
+    ts.segment_folder(tmp_path / "images", tmp_path / "out", formats=["mask", "labels", "slicer"])
+    study = ts.evaluate(tmp_path / "out", tmp_path / "labels")
+    assert [row["scan"] for row in study.rows] == [phantom.name]
+    assert not study.problems

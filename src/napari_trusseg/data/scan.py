@@ -149,7 +149,9 @@ class Scan(Pictured):
         name: str = "",
         header: Header | None = None,
     ) -> None:
-        if hasattr(pixels, "GetSpacing") or hasattr(pixels, "affine"):  # SimpleITK's or nibabel's
+        is_itk_image = hasattr(pixels, "GetSpacing")
+        is_nibabel_image = hasattr(pixels, "get_fdata")
+        if is_nibabel_image or (is_itk_image and spacing is None):
             raise TrussegError(
                 "Scan takes an array, and would lose this image's spacing and position. Call "
                 "ts.read_scan(image)."

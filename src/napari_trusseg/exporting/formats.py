@@ -109,7 +109,7 @@ _TABLE = (
         name="slicer",
         label="3D Slicer",
         about="A .seg.nrrd with every structure by its name. They may overlap.",
-        endings=("_structures.seg",),
+        endings=("_slicer.seg",),
         suffixes=(".nrrd",),
         writer="write_slicer_segments",
     ),

@@ -70,7 +70,10 @@ def _draw_shapes(model: Model, ax: Axes) -> None:
         for outline in default.poses.guesses(_SAMPLED_OUTLINES):
             ax.plot(*_transverse(outline), color=colour, alpha=0.25, linewidth=0.8)
         usual = _transverse(default.poses.usual_outline)
-        ax.plot(*usual, color=colour, linewidth=2.5, label=f"Usual gland in {kind}s")
+        label = f"Usual gland in {kind}s"
+        if not default.poses.scale.calibrated:
+            label += ", at a guessed scale"
+        ax.plot(*usual, color=colour, linewidth=2.5, label=label)
     ax.set(aspect="equal", xlabel="Lateral (mm)", ylabel="Depth from the probe (mm)")
     ax.legend(fontsize=_TITLE_POINTS)
 

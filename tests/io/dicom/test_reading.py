@@ -323,7 +323,7 @@ def test_an_oversized_file_is_refused_from_its_header(dicom):
 
 
 def test_printing_a_scan_names_no_patient(dicom):
-    assert "secret" not in repr(ts.read_scan(dicom("a", GREY))).lower()
+    assert "secret" not in repr(vars(ts.read_scan(dicom("a", GREY)))).lower()
 
 
 def jpeg_2000(pixels, **options):

@@ -119,6 +119,12 @@ def test_a_print_resolution_that_simpleitk_took_for_a_spacing_is_in_doubt(name, 
     assert not ts.read_scan(image, spacing=0.2).doubts
 
 
+def test_a_png_that_simpleitk_read_is_as_uncalibrated_as_its_file(tmp_path):
+    Image.fromarray(speckle((32, 32))).save(tmp_path / "frame.png")
+    scan = ts.read_scan(sitk.ReadImage(tmp_path / "frame.png"))
+    assert scan.geometry == ts.read_scan(tmp_path / "frame.png").geometry
+
+
 def test_dicom_that_simpleitk_read_is_in_doubt(dicom):
     path = dicom("frame.dcm", speckle((32, 32)), PixelSpacing=[0.3, 0.3])
     image = sitk.ReadImage(path)
@@ -147,6 +153,7 @@ def test_the_time_and_the_units_of_a_nrrd_count_through_simpleitk_too(tmp_path):
     ("source", "message"),
     [
         (speckle((32, 32)), r"ts.Scan\(pixels, spacing\)"),
+        (sitk.Image(), "no pixels"),
         (None, "not a NoneType"),
         (nibabel.MGHImage(speckle((32, 32, 5)), np.eye(4)), "from_image"),
         ("missing.nii", "No such file"),

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
+from napari_trusseg.data.geometry import is_one
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.io.images.stored import (
@@ -36,7 +37,9 @@ def from_itk(image: sitk.Image) -> StoredImage:
     check_size((*image.GetSize(), image.GetNumberOfComponentsPerPixel()))
     fields = {key: image.GetMetaData(key) for key in image.GetMetaDataKeys()}
     stored = with_fields(image, fields)
-    return replace(stored, doubt=_reading_doubt(fields), time_as_fourth=image.GetDimension() > 3)
+    has_spacing = not all(map(is_one, stored.spacing))
+    doubt = _reading_doubt(fields) if has_spacing else ""
+    return replace(stored, doubt=doubt, time_as_fourth=image.GetDimension() > 3)
 
 
 def with_fields(image: sitk.Image, fields: Mapping[str, str]) -> StoredImage:

@@ -218,6 +218,8 @@ class StoredImage:
 
     def _colours(self) -> Image:
         """Return the values as (count, *space, channels), in this machine's byte order."""
+        if self.values.size == 0:
+            raise TrussegError("The image has no pixels.")
         if sum(size > 1 for size in self._sizes_of(Axis.SEQUENCE)) > 1:
             raise TrussegError(
                 f"An image of shape {self.values.shape} is more than one loop. Export one."
