@@ -14,6 +14,7 @@ nav:
       - Measure: measuring.md
       - Read and write DICOM: dicom.md
       - Segment a cohort: cohorts.md
+      - Report a study: study.md
       - Use your own network: own-method.md
   - Methods:
       - The learned method: learned.md

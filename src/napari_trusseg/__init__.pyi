@@ -49,7 +49,7 @@ from .shapes.contour import Contours as Contours
 from .shapes.surface import Surface as Surface
 from .validation.cross_validation import Score as Score
 from .validation.cross_validation import cross_validate as cross_validate
-from .validation.evaluation import Study as Study
 from .validation.evaluation import evaluate as evaluate
+from .validation.study import Study as Study
 
 __version__: str

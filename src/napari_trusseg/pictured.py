@@ -1,9 +1,10 @@
 """`plot` and a picture in Jupyter, for the values that a notebook shows.
 
-Drawing needs the probe and the blanking of text, which lie far above a `Scan`. So this module
-imports `notebook` when a picture is asked for, which is the one import that goes up the layers.
+Drawing needs the probe and the blanking of text, which lie far above a `Scan`. So `notebook` is
+loaded by name when a picture is asked for, as a plugin would be.
 """
 
+from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING
 
@@ -40,6 +41,4 @@ class Pictured:
 
 
 def _pictures() -> ModuleType:
-    from napari_trusseg.notebook import pictures
-
-    return pictures
+    return import_module("napari_trusseg.notebook.pictures")

@@ -269,3 +269,11 @@ def test_another_windows_acceptance_outlasts_going_on_and_a_new_export(path, out
     export(first, out)
     assert reviews(out) == {STEM: "accepted", f"{STEM}-2": "corrected"}
     assert_has_mask(out, STEM, accepting)
+
+
+def test_an_excluded_case_outlasts_a_run_and_is_left_out_of_a_study(dataset, out, recwarn):
+    ts.segment_folder(dataset / "images", out)
+    reopened(out).filing_in(out).write_files(None, Review.EXCLUDED)
+    ts.segment_folder(dataset / "images", out, method="mrf")
+    study = ts.evaluate(out, dataset / "labels")
+    assert (list(study.excluded), len(study.rows)) == ([STEM], 5)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import stats
 
 import napari_trusseg as ts
 from napari_trusseg.validation.volumes import intraclass_correlation
@@ -60,3 +61,81 @@ def test_every_case_that_is_left_out_is_named(tmp_path):
 def test_a_study_of_nothing_is_an_error(tmp_path, dataset):
     with pytest.raises(ts.TrussegError, match="matching name"):
         ts.evaluate(write_boxes(tmp_path / "ours", [10]), dataset / "labels")
+
+
+def row_of(rows, metric):
+    (row,) = (row for row in rows if row["metric"] == metric)
+    return row
+
+
+def test_the_volumes_intervals_are_scipys(tmp_path):
+    true = np.arange(8, 24)
+    ours = true + np.random.default_rng(0).integers(-3, 5, len(true))
+    study = ts.evaluate(write_boxes(tmp_path / "ours", ours), write_boxes(tmp_path / "true", true))
+
+    def lower_limit(ours, true):
+        return 0.2 * (np.mean(ours - true) - 1.96 * np.std(ours - true, ddof=1))
+
+    theirs = stats.bootstrap(
+        [ours, true], lower_limit, paired=True, method="percentile", random_state=0
+    )
+    row = study.volume_agreement[1]
+    assert row["value"] == pytest.approx(lower_limit(ours, true))
+    assert (row["low"], row["high"]) == pytest.approx(theirs.confidence_interval, abs=0.05)
+
+
+def test_patients_come_from_the_datasets_table_or_else_from_the_names(tmp_path):
+    labels = write_boxes(tmp_path / "labels", [10, 12, 14])
+    (labels / "p2.nii.gz").rename(labels / "p1_2.nii.gz")
+    assert ts.evaluate(labels, labels).patients == {"p0": "p0", "p1": "p1", "p1_2": "p1"}
+
+    (tmp_path / "patients.csv").write_text("scan,patient\np0,a\np1,a\np1_2,a")
+    assert row_of(ts.evaluate(labels, labels).statistics, "dice")["patients"] == 1
+
+    (tmp_path / "patients.csv").write_text("scan,patient\np0,a")
+    with pytest.warns(ts.TrussegWarning, match="No patient is given"):
+        assert ts.evaluate(labels, labels).patients["p0"] == "p0"
+
+
+def test_two_sets_are_compared_in_the_cases_that_both_have(tmp_path):
+    labels = write_boxes(tmp_path / "true", [10, 10, 10])
+    ours = write_boxes(tmp_path / "ours", [20, 11, 12])
+    other = write_boxes(tmp_path / "other", [10, 14, 17])
+    (other / "p0.nii.gz").unlink()
+    (other / "p1.nii.gz").rename(other / "P1_mask.nii.gz")
+    with pytest.warns(ts.TrussegWarning, match="other predictions.*p0"):
+        study = ts.evaluate(ours, labels, against=other)
+    row = row_of(study.differences, "volume_ml")
+    assert (row["cases"], row["mean"], row["minimum"]) == pytest.approx((2, -0.8, -1))
+
+
+def test_two_sets_with_no_case_in_common_are_an_error(tmp_path):
+    labels = write_boxes(tmp_path / "true", [10, 10])
+    other = write_boxes(tmp_path / "other", [10, 10])
+    (other / "p0.nii.gz").unlink()
+    with pytest.raises(ts.TrussegError, match="both sets"):
+        ts.evaluate(write_boxes(tmp_path / "ours", [10]), labels, against=other)
+
+
+@pytest.mark.parametrize("reviewed", ["ours", "true"])
+def test_an_excluded_case_is_left_out_and_named(tmp_path, reviewed):
+    folders = [write_boxes(tmp_path / name, [10, 10]) for name in ("ours", "true")]
+    table = "scan,review,stem\nx.dcm,accepted,p0\ny.dcm,excluded,p1"
+    (tmp_path / reviewed / "results.csv").write_text(table)
+    with pytest.warns(ts.TrussegWarning, match="excluded: p1"):
+        study = ts.evaluate(*folders)
+    assert (list(study.comparisons), study.excluded, study.unpredicted) == (["p0"], ("p1",), ())
+
+
+def test_an_empty_prediction_counts_in_dice_and_not_in_the_distances(tmp_path):
+    labels = write_boxes(tmp_path / "true", [10, 10])
+    rows = ts.evaluate(write_boxes(tmp_path / "ours", [10, 0]), labels).statistics
+    assert (row_of(rows, "dice")["mean"], row_of(rows, "hd95")["cases"]) == (0.5, 1)
+
+
+def test_millimetres_and_pixels_are_never_averaged_together(tmp_path):
+    labels = write_boxes(tmp_path / "true", [10])
+    ts.write_mask(labels / "frame.png", np.eye(32, dtype=bool), ts.Scan(np.zeros((32, 32))))
+    rows = ts.evaluate(labels, labels).statistics
+    counts = {row["unit"]: row["cases"] for row in rows if row["metric"] == "hd95"}
+    assert counts == {"mm": 1, "px": 1}

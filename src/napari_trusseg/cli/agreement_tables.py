@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from napari_trusseg.cli.terminal import show_table
 
 if TYPE_CHECKING:
+    from napari_trusseg.io.table import Row
     from napari_trusseg.measure.agreement import Agreement
 
 _OVERLAPS = {
@@ -52,6 +53,18 @@ def show_thirds(cases: "Sequence[tuple[Agreement, Mapping[str, Agreement]]]") ->
     if groups:
         rows = (_row(name, agreements, _OF_THIRDS) for name, agreements in groups.items())
         show_table(("", *_OF_THIRDS.values(), "Unit"), rows)
+
+
+def show_differences(differences: "Sequence[Row]") -> None:
+    """Print the mean paired difference in each metric of the whole gland."""
+    columns = ("cases", "mean", "mean_low", "mean_high", "p_value", "unit")
+    titles = _OVERLAPS | _DISTANCES | {"absolute_volume_difference_ml": "Abs. volume diff."}
+    rows = (
+        [titles[str(row["metric"])], *(row[column] for column in columns)]
+        for row in differences
+        if row["metric"] in titles
+    )
+    show_table(("Minus the other", "Cases", "Mean", "95% from", "to", "p", "Unit"), rows)
 
 
 def _row(name: str, agreements: "Sequence[Agreement]", metrics: Mapping[str, str]) -> list[object]:

@@ -38,10 +38,11 @@ def cross_validate(
     ] = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Score the method on patients that it was not trained on, and write a table and overlays."""
+    """Score the method on patients that it was not trained on, and write a report and overlays."""
     from napari_trusseg.io.files import unused
     from napari_trusseg.validation.cross_validation import (
         SEEN_PATIENTS,
+        as_study,
         cross_validation,
         describe_reviews,
         may_have_seen_patients,
@@ -63,7 +64,8 @@ def cross_validate(
     worst = sorted(scores, key=lambda score: score.agreement.dice)[:_WORST_SHOWN]
     say("Worst cases: " + ", ".join(f"{s.case.name} {s.agreement.dice:.3f}" for s in worst))
     run(_write(scores, out))
-    say(f"Wrote scores.csv and the overlays in {out}")
+    as_study(scores, adapted).write_report(out, names=["Cross-validation"], overwrite=True)
+    say(f"Wrote report.html, scores.csv and the overlays in {out}")
 
 
 def _show_stages(scores: "Sequence[Score]", pins: int) -> None:

@@ -101,10 +101,9 @@ class Filing:
         present = self.folder.record(self.record.stem) or self.record  # a run may have added files
         if not self._has_files_as_written(present):
             return self._branch_off(self.saved, model, review)
-        is_decided_elsewhere = (
-            present.review.is_decided and present.revision == self.record.revision
-        )
-        if is_decided_elsewhere and review is Review.CORRECTED:
+        is_same_work = present.revision == self.record.revision
+        if is_same_work and present.review.is_decided and review is Review.CORRECTED:
+            # Another window has decided on this very outline.
             self.record = present
             self.is_behind = False
             return []

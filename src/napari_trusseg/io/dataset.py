@@ -20,8 +20,8 @@ from napari_trusseg.io.scans import read_source, source_at
 from napari_trusseg.io.table import WORKBOOK_SUFFIXES, read_table, write_table
 from napari_trusseg.progress import Progress, Work, finish
 
-_TABLES = tuple(f"patients{suffix}" for suffix in (".csv", *WORKBOOK_SUFFIXES))
-_WRITTEN = ("images", "labels", _TABLES[0])
+PATIENT_TABLES = tuple(f"patients{suffix}" for suffix in (".csv", *WORKBOOK_SUFFIXES))
+_WRITTEN = ("images", "labels", PATIENT_TABLES[0])
 _EXTENSIONS = (*SUFFIXES, *DICOM_SUFFIXES, ".stl", ".zip")
 _LONGEST_NAME = 80  # characters of a case name that are kept
 _UNSAFE_IN_NAMES = r'[<>:"/\\|?*\x00-\x1f]'  # on Windows
@@ -82,10 +82,10 @@ def reading_cases(folder: Path, given: Given, label: Label) -> Work[list[Case]]:
             f"{folder}: A dataset needs the folders images and labels, or imagesTr and labelsTr."
         )
     pairs = _pair_files(parts["images"], parts["labels"])
-    tables = [parts[name] for name in _TABLES if name in parts]
+    tables = [parts[name] for name in PATIENT_TABLES if name in parts]
     if len(tables) > 1:
         raise TrussegError(f"{tables[0]}: {tables[1].name} lists the patients too. Remove one.")
-    patients = _read_patients(tables[0], pairs) if tables else {}
+    patients = read_patients(tables[0], pairs) if tables else {}
 
     cases = []
     for number, (name, (image, labels)) in enumerate(pairs.items()):
@@ -176,7 +176,7 @@ def writing_cases(folder: Path, cases: Sequence[Case], overwrite: bool) -> Work[
                 _write_case(draft, name, case)
                 names.append(name)
                 rows.append({"scan": name, "patient": case.patient or name})
-            write_table(draft / _TABLES[0], rows)
+            write_table(draft / PATIENT_TABLES[0], rows)
             _move_into_place(draft, folder)
 
 
@@ -217,7 +217,7 @@ def _write_case(folder: Path, name: str, case: Case) -> None:
 
 def _parts_in(folder: Path) -> list[Path]:
     paths = folder.iterdir() if folder.is_dir() else ()
-    return [path for path in paths if path.name.lower() in (*_WRITTEN, *_TABLES)]
+    return [path for path in paths if path.name.lower() in (*_WRITTEN, *PATIENT_TABLES)]
 
 
 def _key(name: str) -> str:
@@ -258,7 +258,7 @@ def _listed_name(cell: str) -> str:
     return case_name(path)
 
 
-def _read_patients(path: Path, names: Iterable[str]) -> dict[str, str]:
+def read_patients(path: Path, names: Iterable[str]) -> dict[str, str]:
     """Return the patient of each of the case `names`, as the table first spells that patient."""
     with naming(path):
         listed: dict[str, str] = {}

@@ -13,6 +13,12 @@ from napari_trusseg.numerics.arrays import Array, Image, IndexPoints, Mask
 THIRDS = ("first", "middle", "last")
 """The names of the gland's thirds, in the order of the slices."""
 
+DISTANCES = (
+    "mean_signed_distance", "mean_absolute_distance", "maximum_distance", "mean_surface_distance",
+    "hausdorff", "hd95",
+)  # fmt: skip
+"""The metrics that are in an agreement's `unit`."""
+
 _METRICS_OF_THIRDS = ("dice", "mean_surface_distance", "overlap_error", "volume_error")
 
 

@@ -20,12 +20,16 @@ _MM3_PER_ML = 1000
 
 @dataclass(frozen=True)
 class Comparison:
-    """The agreement on the `whole` gland. A volume has `thirds` too, and mL if it is calibrated."""
+    """The agreement on the `whole` gland. A volume has `thirds` too, and mL if it is calibrated.
+
+    The `doubts` are those about the spacing, and so about every mm and mL.
+    """
 
     whole: Agreement
     thirds: dict[str, Agreement] = field(default_factory=dict)
     volume_ml: float | None = None
     true_volume_ml: float | None = None
+    doubts: tuple[str, ...] = ()
 
 
 def compare_files(
@@ -36,21 +40,22 @@ def compare_files(
     `label` picks the gland wherever there is a choice. The thirds lie along `axis`. With `fill`,
     the slices between the true outline's drawn ones are filled in.
     """
-    ours = _as_scan(predicted, given, label)
+    ours = read_prediction(predicted, given, label)
     mask = ours.pixels != 0
     true_mask = read_mask(truth, label, ours)
     geometry = ours.geometry
     if not _is_trusted(geometry) and not needs_scan(truth):
-        theirs = _as_scan(truth, given, label)
+        theirs = read_prediction(truth, given, label)
         if theirs.pixels.shape == mask.shape and _is_trusted(theirs.geometry):
             geometry = theirs.geometry
 
     with reading(truth):
         spacing = geometry.spacing if geometry.kind is not Kind.CINE else None
-        for doubt in geometry.doubts if spacing else ():
+        doubts = tuple(geometry.doubts) if spacing else ()
+        for doubt in doubts:
             warn(doubt)
         if geometry.kind is not Kind.VOLUME or true_mask.shape != mask.shape:
-            return Comparison(compare(mask, true_mask, spacing))
+            return Comparison(compare(mask, true_mask, spacing), doubts=doubts)
         filled = fill_between_slices(true_mask)
         if fill:
             true_mask = filled
@@ -60,16 +65,18 @@ def compare_files(
         return Comparison(
             whole=compare(mask, true_mask, spacing),
             thirds=compare_thirds(mask, true_mask, spacing, along),
-            volume_ml=_volume_ml(mask, spacing),
-            true_volume_ml=_volume_ml(true_mask, spacing),
+            volume_ml=millilitres(mask, spacing),
+            true_volume_ml=millilitres(true_mask, spacing),
+            doubts=doubts,
         )
 
 
-def _volume_ml(mask: Mask, spacing: tuple[float, ...] | None) -> float | None:
+def millilitres(mask: Mask, spacing: tuple[float, ...] | None) -> float | None:
+    """Return the volume of a mask, if it is calibrated."""
     return int(mask.sum()) * math.prod(spacing) / _MM3_PER_ML if spacing else None
 
 
-def _as_scan(path: Path, given: Given, label: Label) -> Scan:
+def read_prediction(path: Path, given: Given, label: Label) -> Scan:
     """Read a mask file as a scan whose pixels are the gland, so that others can be placed on it."""
     with naming(path):
         if path.is_file() and needs_scan(path):

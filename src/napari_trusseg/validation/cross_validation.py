@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from PIL.Image import Image
 from scipy import ndimage
 
 from napari_trusseg.data.cases import Case, by_patient
@@ -19,7 +20,10 @@ from napari_trusseg.progress import Progress, Work, as_part, finish
 from napari_trusseg.results.result import Result
 from napari_trusseg.results.verdict import Status
 from napari_trusseg.settings import Settings
+from napari_trusseg.validation.comparison import Comparison, millilitres
+from napari_trusseg.validation.pictures import draw_masks
 from napari_trusseg.validation.pinning import pin_worst_misses
+from napari_trusseg.validation.study import Study
 
 FOLDS = 3
 SEEN_PATIENTS = (
@@ -157,6 +161,26 @@ def describe_reviews(scores: Sequence[Score]) -> str:
     )
 
 
+def as_study(scores: Sequence[Score], base: Model | None) -> Study:
+    """Gather the scores of cases with different names, for statistics and a report."""
+    by_name = {score.case.name: score for score in scores}
+
+    def draw(name: str) -> Image:
+        score = by_name[name]
+        return draw_masks(score.case.scan, score.case.whole_mask, score.result.mask)
+
+    folds = len({score.fold for score in scores})
+    notes = [f"Each was held out in one of {folds} folds, of the method {scores[0].result.method}."]
+    if may_have_seen_patients(base):
+        notes.append(SEEN_PATIENTS)
+    return Study(
+        comparisons={name: _as_comparison(score) for name, score in by_name.items()},
+        patients={name: score.case.patient for name, score in by_name.items()},
+        draw=draw,
+        notes=tuple(notes),
+    )
+
+
 def split(
     cases: Sequence[Case], folds: int, fewest: int = 2
 ) -> list[tuple[list[Case], list[Case]]]:
@@ -209,6 +233,18 @@ def _score(case: Case, fold: int, result: Result, mean_mask: Array, pins: int) -
         pose_dice=dice(result.initial.to_mask(truth.shape), truth),
         blind_dice=dice(_stretched(mean_mask, truth.shape) > 0.5, truth),
         pinned_dice=dice(pin_worst_misses(result, truth, pins).mask, truth) if pins else None,
+    )
+
+
+def _as_comparison(score: Score) -> Comparison:
+    scan = score.case.scan
+    spacing = scan.spacing if scan.kind is Kind.VOLUME else None
+    return Comparison(
+        whole=score.agreement,
+        thirds=score.thirds,
+        volume_ml=millilitres(score.result.mask, spacing),
+        true_volume_ml=millilitres(score.case.whole_mask, spacing),
+        doubts=tuple(scan.doubts),
     )
 
 

@@ -1,86 +1,40 @@
 """`evaluate`: scoring a folder of predicted masks against a folder of true ones."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
-from statistics import fmean
 
-import numpy as np
+from PIL.Image import Image
 
 from napari_trusseg.data.geometry import Given, Spacing
 from napari_trusseg.errors import TrussegError, warn
-from napari_trusseg.exporting.saving import is_output
-from napari_trusseg.io.dataset import case_name, files_by_case
-from napari_trusseg.io.files import stem_of
 from napari_trusseg.io.placing import Label
-from napari_trusseg.io.table import Row
-from napari_trusseg.measure.agreement import as_columns
-from napari_trusseg.progress import Progress, Work, finish
-from napari_trusseg.validation.comparison import Comparison, compare_files
-from napari_trusseg.validation.volumes import volume_summary
+from napari_trusseg.progress import Progress, Work, as_part, finish
+from napari_trusseg.validation.comparison import compare_files
+from napari_trusseg.validation.pairing import Pairing, find_patients, find_scan, pair_files
+from napari_trusseg.validation.pictures import draw_files
+from napari_trusseg.validation.study import Study
 
 
-@dataclass(frozen=True, eq=False)
-class Study:
-    """How some predicted masks agree with the true ones.
+@dataclass(frozen=True, kw_only=True)
+class Reference:
+    """The true masks, and how to read them. The fields are as `evaluate` describes them."""
 
-    Attributes
-    ----------
-    comparisons : mapping
-        By each case's name: its agreement as a `whole`, that of its `thirds`, and both volumes.
-    problems : tuple of str
-        Why each prediction that is not among them could not be scored.
-    unpredicted : tuple of str
-        The cases that have a true mask and no prediction. No figure counts them.
-
-    See Also
-    --------
-    evaluate : Makes one.
-    """
-
-    comparisons: Mapping[str, Comparison]
-    problems: tuple[str, ...]
-    unpredicted: tuple[str, ...]
-
-    @property
-    def rows(self) -> list[Row]:
-        """A dict for each case, with the columns of ``trusseg evaluate --out``."""
-        return [
-            {
-                "scan": name,
-                **as_columns(each.whole, each.thirds),
-                "volume_ml": each.volume_ml,
-                "true_volume_ml": each.true_volume_ml,
-            }
-            for name, each in self.comparisons.items()
-        ]
-
-    @property
-    def summary(self) -> dict[str, float | None]:
-        """Figures over all the cases, by name. One that the cases cannot give is None.
-
-        They are ``cases``, ``dice_mean`` and ``dice_worst``. Over the calibrated volumes, they are
-        ``volume_bias_ml``, which is the mean of predicted minus true, its 95% limits of agreement
-        ``volume_lower_limit_ml`` and ``volume_upper_limit_ml``, and ``volume_icc``, ICC(2,1).
-        """
-        dice = [each.whole.dice for each in self.comparisons.values()]
-        volumes = [each for each in self.comparisons.values() if each.volume_ml is not None]
-        return {
-            "cases": len(dice),
-            "dice_mean": fmean(dice) if dice else None,
-            "dice_worst": min(dice, default=None),
-            **volume_summary(
-                np.array([each.volume_ml for each in volumes]),
-                np.array([each.true_volume_ml for each in volumes]),
-            ),
-        }
+    labels: Path
+    dataset: Path | None
+    given: Given
+    label: Label
+    axis: int | None
+    fill: bool
 
 
 def evaluate(
     predictions: str | PathLike[str],
     labels: str | PathLike[str],
     *,
+    against: str | PathLike[str] | None = None,
+    dataset: str | PathLike[str] | None = None,
     spacing: Spacing = None,
     step: float | None = None,
     force_spacing: bool = True,
@@ -94,7 +48,12 @@ def evaluate(
     ----------
     predictions, labels : path
         Two masks, or two folders whose files pair up by name. An output folder of
-        `segment_folder` serves as the first.
+        `segment_folder` serves as either, without the cases that its review excluded.
+    against : path, optional
+        Other predictions of the same cases, for a paired comparison.
+    dataset : path, optional
+        The folder with any ``patients.csv``, and any ``images`` for the report's pictures. By
+        default it is the one that holds the folder `labels`.
     spacing, step, force_spacing : optional
         As for `segment_folder`.
     label : int or str, optional
@@ -111,7 +70,7 @@ def evaluate(
     Raises
     ------
     TrussegError
-        If no case can be scored.
+        If no case can be scored, or none in both sets of predictions.
 
     Examples
     --------
@@ -122,59 +81,97 @@ def evaluate(
     >>> len(study.rows), study.summary["dice_mean"] > 0.9
     (2, True)
     """
-    given = Given(spacing, step, force_spacing)
-    study = finish(evaluation(Path(predictions), Path(labels), given, label, axis, fill))
+    reference = Reference(
+        labels=Path(labels),
+        dataset=Path(dataset) if dataset else None,
+        given=Given(spacing, step, force_spacing),
+        label=label,
+        axis=axis,
+        fill=fill,
+    )
+    study = finish(evaluation(Path(predictions), reference, Path(against) if against else None))
     if not study.comparisons:
         raise TrussegError(study.problems[0])
-    for problem in study.problems:
-        warn(problem)
-    if study.unpredicted:
-        warn(describe_unpredicted(study))
+    for message in (*problems_of(study), *omissions_of(study)):
+        warn(message)
     return study
 
 
-def evaluation(
-    predictions: Path, labels: Path, given: Given, label: Label, axis: int | None, fill: bool
-) -> Work[Study]:
+def evaluation(predictions: Path, reference: Reference, against: Path | None) -> Work[Study]:
     """Do the work of `evaluate`, reporting progress."""
-    pairs, unpredicted = _pairs(predictions, labels)
+    reference = replace(reference, dataset=_dataset_of(reference))
+    ours = _pairing(predictions, reference)
+    if against is None:
+        patients = find_patients(reference.dataset, ours.truths)
+        return (yield from _scoring(ours, reference, patients))
+
+    theirs = _pairing(against, reference).named_as(ours)
+    patients = find_patients(reference.dataset, ours.truths | theirs.truths)
+    study = yield from as_part(_scoring(ours, reference, patients), "", 0, 0.5)
+    other = yield from as_part(_scoring(theirs, reference, patients), "", 0.5, 1)
+    shared = study.comparisons.keys() & other.comparisons.keys()
+    if not shared:
+        cause = next(iter(study.problems + other.problems), "")
+        raise TrussegError(f"No case is scored in both sets of predictions. {cause}".strip())
+    others = {name: theirs.predictions[name] for name in shared}
+    return replace(study, against=other, draw=partial(_draw, reference, ours, others))
+
+
+def problems_of(study: Study) -> tuple[str, ...]:
+    """Say why predictions of either set could not be scored."""
+    return study.problems + (study.against.problems if study.against else ())
+
+
+def omissions_of(study: Study) -> list[str]:
+    """Name the cases of either set that were not to be scored."""
+    of_other = study.against.omissions if study.against else []
+    return study.omissions + [f"The other predictions: {sentence}" for sentence in of_other]
+
+
+def _dataset_of(reference: Reference) -> Path | None:
+    if reference.dataset is None:
+        return reference.labels.absolute().parent if reference.labels.is_dir() else None
+    if not reference.dataset.is_dir():
+        raise TrussegError(f"{reference.dataset}: No such folder.")
+    return reference.dataset
+
+
+def _pairing(predictions: Path, reference: Reference) -> Pairing:
+    pairing = pair_files(predictions, reference.labels)
+    if not pairing.predictions:
+        raise TrussegError(f"{predictions}: Every case was excluded in review.")
+    return pairing
+
+
+def _scoring(pairing: Pairing, reference: Reference, patients: dict[str, str]) -> Work[Study]:
     comparisons = {}
-    problems = []
-    for number, (predicted, truth) in enumerate(pairs):
-        name = case_name(predicted)
-        yield Progress(f"Comparing {name}", number / len(pairs))
+    failures = {}
+    for number, (name, predicted) in enumerate(pairing.predictions.items()):
+        yield Progress(f"Comparing {name}", number / len(pairing.predictions))
+        truth = pairing.truths.get(name)
+        if truth is None:
+            failures[name] = f"{predicted}: No file in {reference.labels} has a matching name."
+            continue
         try:
-            if truth is None:
-                raise TrussegError(f"{predicted}: No file in {labels} has a matching name.")
-            comparisons[name] = compare_files(predicted, truth, given, label, axis, fill)
+            comparisons[name] = compare_files(
+                predicted, truth, reference.given, reference.label, reference.axis, reference.fill
+            )
         except TrussegError as error:
-            problems.append(str(error))
-    return Study(comparisons, tuple(problems), tuple(unpredicted))
+            failures[name] = str(error)
+    return Study(
+        comparisons=comparisons,
+        patients=patients,
+        draw=partial(_draw, reference, pairing, {}),
+        failures=failures,
+        unpredicted=tuple(pairing.unpredicted),
+        excluded=tuple(pairing.excluded),
+    )
 
 
-def describe_unpredicted(study: Study) -> str:
-    """Name the cases that have no prediction."""
-    return f"Left out, for want of a prediction: {', '.join(study.unpredicted)}"
-
-
-def _pairs(predictions: Path, labels: Path) -> tuple[list[tuple[Path, Path | None]], list[str]]:
-    """Pair each prediction with its true mask, and name the true masks that are left over."""
-    if not (predictions.is_dir() or labels.is_dir()):
-        return [(predictions, labels)], []
-    if predictions.is_file() or labels.is_file():
-        raise TrussegError("Give two files or two folders, not one of each.")
-
-    predicted = files_by_case(predictions)
-    true = files_by_case(labels)
-    pairs = [(path, true.get(key)) for key, path in predicted.items() if _is_prediction(path)]
-    if not pairs:
-        raise TrussegError(f"{predictions}: This holds no masks.")
-    left_over = [path for key, path in true.items() if key not in predicted and path.is_file()]
-    return pairs, [case_name(path) for path in left_over]
-
-
-def _is_prediction(path: Path) -> bool:
-    """Tell a mask of the gland from the other files of an output folder."""
-    stem = stem_of(path)
-    is_our_mask = stem.endswith("_mask") and not stem.endswith("_margin_mask")
-    return path.is_file() and (is_our_mask or not is_output(path))
+def _draw(reference: Reference, pairing: Pairing, others: dict[str, Path], name: str) -> Image:
+    predictions = [pairing.predictions[name]]
+    if name in others:
+        predictions.append(others[name])
+    truth = pairing.truths[name]
+    scan = find_scan(reference.dataset, name)
+    return draw_files(predictions, truth, scan, reference.given, reference.label, reference.fill)
