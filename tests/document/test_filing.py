@@ -103,6 +103,7 @@ def test_a_result_from_the_users_own_probe_outlasts_a_run(path, out, recwarn):
     ts.segment_folder(path, out)
     assert_has_mask(out, STEM, guided)
     assert reopened(out).result.provenance.is_guided
+    assert_has_mask(out / "automatic", STEM, segmented(path))
 
 
 def test_a_pin_on_a_reopened_case_refits_from_the_users_own_start(path, out):
@@ -271,9 +272,38 @@ def test_another_windows_acceptance_outlasts_going_on_and_a_new_export(path, out
     assert_has_mask(out, STEM, accepting)
 
 
-def test_an_excluded_case_outlasts_a_run_and_is_left_out_of_a_study(dataset, out, recwarn):
+def test_an_excluded_case_outlasts_a_pin_and_a_run_and_is_not_scored(dataset, out, recwarn):
     ts.segment_folder(dataset / "images", out)
     reopened(out).filing_in(out).write_files(None, Review.EXCLUDED)
+    document = reopened(out)
+    pin(document)
+    autosave(document, out)
+    document.filing_in(out).write_files(None, Review.CORRECTED)
     ts.segment_folder(dataset / "images", out, method="mrf")
     study = ts.evaluate(out, dataset / "labels")
     assert (list(study.excluded), len(study.rows)) == ([STEM], 5)
+
+
+def test_a_readers_unread_and_unwritten_cases_are_not_scored(dataset, out):
+    ts.segment_folder(dataset / "images", out)
+    finish(handing_out(Folder(out), "bob"))
+    own = out / "readers" / "bob"
+    accept(reopened(own), own)
+    unwritten = reopened(own, "phantom0101")
+    pin(unwritten)
+    autosave(unwritten, own)
+    with pytest.warns(ts.TrussegWarning) as warned:
+        study = ts.evaluate(own, dataset / "labels")
+    assert list(study.comparisons) == [STEM]
+    assert sum("bob has not read it" in str(each.message) for each in warned) == 4
+
+
+def test_a_new_spacing_reaches_the_automatic_mask_and_the_readers(path, out, recwarn):
+    ts.segment_folder(path, out)
+    accept(reopened(out), out)
+    finish(handing_out(Folder(out), "ann"))
+    (row,) = ts.segment_folder(path, out, spacing=0.4)
+    finish(handing_out(Folder(out), "ann"))
+    assert ts.read_scan(out / "automatic" / f"{STEM}_mask.nrrd").spacing == (0.4, 0.4)
+    area = float(rows_of(out / "readers" / "ann")[STEM]["area_mm2"])
+    assert area == pytest.approx(row["area_mm2"], rel=1e-3)

@@ -157,3 +157,20 @@ def test_a_folder_is_segmented_and_redone_with_a_new_model(window, dataset, mode
     assert "5 of 6 were redone" in window.press("Review", "Segment again")
     kept = [row["stem"] for row in rows_of(out) if row["model"] != model.fingerprint]
     assert kept == [accepted]
+
+
+def test_the_readers_field_always_names_whose_folder_is_open(window, out):
+    dock = window.show("Review")
+    type_into(window, dock.reader, "ann")
+    type_into(window, dock.reader, "/")
+    assert (dock.reader.text(), dock.queue.folder.path.name) == ("ann", "ann")
+
+    window.qtbot.keyClicks(dock.reader, "a")
+    window.qtbot.keyClick(dock.reader, Qt.Key.Key_Return)
+    window.press("Review", "Cancel")
+    assert dock.reader.text() == "anna"
+    assert "Open an output folder first" in window.press("Review", "Previous")
+
+    window.choose(out / "readers" / "ann")
+    window.press("Review", "Open folder...")
+    assert (dock.reader.text(), dock.queue.folder.path) == ("ann", out / "readers" / "ann")

@@ -139,3 +139,22 @@ def test_millimetres_and_pixels_are_never_averaged_together(tmp_path):
     rows = ts.evaluate(labels, labels).statistics
     counts = {row["unit"]: row["cases"] for row in rows if row["metric"] == "hd95"}
     assert counts == {"mm": 1, "px": 1}
+
+
+def test_two_spacings_for_one_grid_give_no_volume_until_the_true_one_is_given(tmp_path):
+    fine = write_boxes(tmp_path / "fine", [10])
+    coarse = write_boxes(tmp_path / "coarse", [10], spacing=(3, 0.8, 0.8))
+    for pair in (fine, coarse), (coarse, fine):
+        with pytest.raises(ts.TrussegError, match="true spacing"):
+            ts.evaluate(*pair)
+        (row,) = ts.evaluate(*pair, spacing=0.5, step=2).rows
+        assert (row["dice"], row["true_volume_ml"]) == (1, pytest.approx(2))
+
+
+def test_a_dicom_frames_own_seg_is_scored_in_mm(tmp_path, dicom, phantom):
+    path = dicom("site/images/a.dcm", phantom.scan.pixels, PixelSpacing=[0.5, 0.5])
+    ts.segment_folder(path, tmp_path / "out", formats=["mask", "seg"])
+    (tmp_path / "site" / "labels").mkdir()
+    (tmp_path / "out" / "a_seg.dcm").rename(tmp_path / "site" / "labels" / "a.dcm")
+    (row,) = ts.evaluate(tmp_path / "out", tmp_path / "site" / "labels").rows
+    assert (row["dice"], row["unit"]) == (1, "mm")

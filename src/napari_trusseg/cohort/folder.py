@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 
-from napari_trusseg.cohort.record import Recipe, Record, Review, ReviewLog
+from napari_trusseg.cohort.record import Recipe, Record, ReviewLog
 from napari_trusseg.cohort.saved_outline import (
     read_saved_outline,
     restored,
@@ -323,7 +323,7 @@ class Folder:
                 shutil.copyfile(path, unused(aside / path.name))
 
     def _autosave(self, old: Record, new: Record, findings: Findings) -> Record:
-        new = replace(new, review=Review.CORRECTED)
+        new = replace(new, review=old.review.after_an_edit)
         self._keep_automatic(old, new, findings.result)
         saved_outline = self.hidden(f"{new.stem}.npz")
         write_saved_outline(saved_outline, findings)
@@ -337,12 +337,13 @@ class Folder:
         if not new.review:
             file.unlink(missing_ok=True)
             return
-        made_by = (new.content, new.recipe.model, new.recipe.method)
-        goes_on = (
-            old and old.review and (old.content, old.recipe.model, old.recipe.method) == made_by
-        )
-        if not goes_on:
-            write_mask(file, result.edited(Edits()).mask, result.scan)
+        scan, recipe = result.scan, new.recipe
+        if not (old and old.review and _made_by(old) == _made_by(new)):
+            if result.provenance.is_guided:
+                result = segment(scan, self.model(recipe.model), recipe.method)
+            write_mask(file, result.edited(Edits()).mask, scan)
+        elif old.recipe.given != recipe.given and file.exists():
+            write_mask(file, read_mask(file), scan)  # the same pixels, at the new spacing
 
     def _write_record(self, record: Record) -> None:
         with naming(self.path), writing(self.hidden(f"{record.stem}.json")) as draft:
@@ -350,6 +351,10 @@ class Folder:
 
     def _record_files(self) -> list[Path]:
         return sorted(self.hidden("").glob("[!.]*.json"))
+
+
+def _made_by(record: Record) -> tuple[object, ...]:
+    return record.content, record.recipe.model, record.recipe.method
 
 
 def _revised(record: Record, progress: Path) -> Record:

@@ -1,10 +1,12 @@
 """A folder of its own for each reader of a cohort, so that none sees another's work."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from napari_trusseg.cohort.folder import READERS, Folder
-from napari_trusseg.cohort.record import Record, ReviewLog
+from napari_trusseg.cohort.record import Record, Review, ReviewLog
 from napari_trusseg.cohort.table import add_rows
+from napari_trusseg.data.geometry import Given
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.io.dataset import free_name
 from napari_trusseg.pipeline.segmentation import segment
@@ -14,28 +16,46 @@ from napari_trusseg.results.findings import Findings
 
 def reader_folder(shared: Folder, reader: str) -> Folder:
     """Return where a reader's work lies. Names that differ only in letter case are one reader."""
-    if not any(map(str.isalnum, reader)):
-        raise TrussegError("A reader's name needs a letter or a digit.")
-    return Folder(shared.path / READERS / free_name(reader.casefold(), []))
+    name = reader.casefold()
+    if not any(map(str.isalnum, name)) or free_name(name, []) != name:
+        raise TrussegError(f"{reader} cannot name a reader's folder. Use letters, as in R1.")
+    return Folder(shared.path / READERS / name)
+
+
+def shared_folder_of(path: Path) -> Path | None:
+    """Return the folder from which a reader's own was made, if `path` is one."""
+    readers = path.absolute().parent
+    return readers.parent if readers.name == READERS and Folder(readers.parent).records() else None
 
 
 def handing_out(shared: Folder, reader: str) -> Work[list[str]]:
-    """Give a reader the automatic outline of each case that they lack. Return any problems."""
+    """Give a reader each automatic outline and each spacing that they lack. Return any problems."""
     own = reader_folder(shared, reader)
-    missing = [record for record in shared.records() if own.record(record.stem) is None]
+    records = shared.records()
     problems = []
     rows = []
     try:
-        for number, record in enumerate(missing):
-            yield Progress(f"Preparing {record.name}", number / len(missing))
+        for number, record in enumerate(records):
+            yield Progress(f"Preparing {record.name}", number / len(records))
             try:
-                rows.append(_hand_out(record, shared, own, reader).row)
+                theirs = own.record(record.stem)
+                if theirs is None and record.review is not Review.EXCLUDED:
+                    rows.append(_hand_out(record, shared, own, reader).row)
+                elif theirs and record.recipe.given not in (Given(), theirs.recipe.given):
+                    rows.append(_with_spacing_of(record, theirs, own).row)
             except TrussegError as error:
                 problems.append(str(error))
     finally:
         if rows:
             add_rows(own, rows)
     return problems
+
+
+def _with_spacing_of(record: Record, theirs: Record, own: Folder) -> Record:
+    """Keep a reader's outline, and measure it by the spacing that all the readers share."""
+    respaced = replace(theirs, recipe=replace(theirs.recipe, given=record.recipe.given))
+    respaced, findings = own.reopen(respaced)
+    return own.save(respaced, findings, last_seen=respaced)
 
 
 def _hand_out(record: Record, shared: Folder, own: Folder, reader: str) -> Record:

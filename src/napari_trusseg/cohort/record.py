@@ -29,6 +29,11 @@ class Review(StrEnum):
     EXCLUDED = "excluded"
 
     @property
+    def after_an_edit(self) -> "Review":
+        """What a case becomes when its outline changes. Only Accept ends an exclusion."""
+        return self if self is Review.EXCLUDED else Review.CORRECTED
+
+    @property
     def is_decided(self) -> bool:
         """Whether the case needs no more of the user's time."""
         return self in (Review.ACCEPTED, Review.EXCLUDED)

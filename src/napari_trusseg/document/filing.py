@@ -18,8 +18,7 @@ from napari_trusseg.io.scans import read_source
 from napari_trusseg.io.sources import Source
 from napari_trusseg.models.model import Model
 from napari_trusseg.results.findings import Details, Findings
-
-_BEHIND = "The outline was corrected after this row and its files were written."
+from napari_trusseg.results.provenance import OUT_OF_DATE
 
 
 @dataclass(eq=False)
@@ -101,6 +100,8 @@ class Filing:
         present = self.folder.record(self.record.stem) or self.record  # a run may have added files
         if not self._has_files_as_written(present):
             return self._branch_off(self.saved, model, review)
+        if review is Review.CORRECTED:
+            review = self.record.review.after_an_edit
         is_same_work = present.revision == self.record.revision
         if is_same_work and present.review.is_decided and review is Review.CORRECTED:
             # Another window has decided on this very outline.
@@ -124,7 +125,7 @@ class Filing:
 
     def _write_row(self, record: Record) -> None:
         """Write a case's row, which says so if it is out of date."""
-        row = with_remark(record.row, _BEHIND) if self.is_behind else record.row
+        row = with_remark(record.row, OUT_OF_DATE) if self.is_behind else record.row
         add_rows(self.folder, [{**row, "review": record.review.value}])
 
     def _branch_off(
@@ -185,7 +186,7 @@ class Filing:
         review = new.review
         if old.review:
             is_same = self.folder.has_outline(old.stem, findings.result.mask)
-            review = old.review if is_same else Review.CORRECTED
+            review = old.review if is_same else old.review.after_an_edit
         formats = tuple(sorted({*new.recipe.formats, *self.folder.formats_of(old.stem)}))
         return replace(
             new,

@@ -82,7 +82,9 @@ class ScanDocument:
         result = self._result_on_same_pixels()
         before, now = result.scan, self.scan
         if (before.spacing, before.kind, before.doubts) != (now.spacing, now.kind, now.doubts):
-            raise TrussegError("The scan's geometry has changed. Press Segment again.")
+            raise TrussegError(
+                "The scan's geometry has changed. Press Segment, in the Segment dock."
+            )
         return result
 
     @property
@@ -154,7 +156,9 @@ class ScanDocument:
     def _result_on_same_pixels(self) -> Result:
         result = self.last_result
         if not self._was_edited_on(self.scan):
-            raise TrussegError("The layer's pixels have changed. Press Segment again.")
+            raise TrussegError(
+                "The layer's pixels have changed. Press Segment, in the Segment dock."
+            )
         return result
 
     def _was_edited_on(self, scan: Scan) -> bool:

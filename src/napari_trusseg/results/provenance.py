@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from napari_trusseg import __version__
 
 NOTICE = "Research tool, not a medical device"
+OUT_OF_DATE = "The outline was corrected after this row and its files were written."
 
 
 @dataclass(frozen=True)

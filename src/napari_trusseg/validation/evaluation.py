@@ -9,10 +9,11 @@ from PIL.Image import Image
 
 from napari_trusseg.data.geometry import Given, Spacing
 from napari_trusseg.errors import TrussegError, warn
+from napari_trusseg.io.dataset import listed_key
 from napari_trusseg.io.placing import Label
 from napari_trusseg.progress import Progress, Work, as_part, finish
 from napari_trusseg.validation.comparison import compare_files
-from napari_trusseg.validation.pairing import Pairing, find_patients, find_scan, pair_files
+from napari_trusseg.validation.pairing import Pairing, find_patients, find_scans, pair_files
 from napari_trusseg.validation.pictures import draw_files
 from napari_trusseg.validation.study import Study
 
@@ -146,6 +147,7 @@ def _pairing(predictions: Path, reference: Reference) -> Pairing:
 def _scoring(pairing: Pairing, reference: Reference, patients: dict[str, str]) -> Work[Study]:
     comparisons = {}
     failures = {}
+    scans = find_scans(reference.dataset)
     for number, (name, predicted) in enumerate(pairing.predictions.items()):
         yield Progress(f"Comparing {name}", number / len(pairing.predictions))
         truth = pairing.truths.get(name)
@@ -154,7 +156,13 @@ def _scoring(pairing: Pairing, reference: Reference, patients: dict[str, str]) -
             continue
         try:
             comparisons[name] = compare_files(
-                predicted, truth, reference.given, reference.label, reference.axis, reference.fill
+                predicted,
+                truth,
+                reference.given,
+                reference.label,
+                reference.axis,
+                reference.fill,
+                scans.get(listed_key(name)),
             )
         except TrussegError as error:
             failures[name] = str(error)
@@ -173,5 +181,5 @@ def _draw(reference: Reference, pairing: Pairing, others: dict[str, Path], name:
     if name in others:
         predictions.append(others[name])
     truth = pairing.truths[name]
-    scan = find_scan(reference.dataset, name)
+    scan = find_scans(reference.dataset).get(listed_key(name))
     return draw_files(predictions, truth, scan, reference.given, reference.label, reference.fill)

@@ -16,6 +16,7 @@ from napari_trusseg.io.dataset import (
 )
 from napari_trusseg.io.files import stem_of
 from napari_trusseg.io.table import read_table
+from napari_trusseg.results.provenance import OUT_OF_DATE
 
 _IMAGE_FOLDERS = ("images", "imagestr", "imagests")
 
@@ -79,17 +80,15 @@ def find_patients(dataset: Path | None, names: Collection[str]) -> dict[str, str
     return {name: patient_of(name) for name in names}
 
 
-def find_scan(dataset: Path | None, name: str) -> Path | None:
-    """Return the scan of a case, if the dataset has it."""
+def find_scans(dataset: Path | None) -> dict[str, Path]:
+    """Return the scans that a dataset has, by `listed_key`."""
+    scans: dict[str, Path] = {}
     for folder in _parts_of(dataset, _IMAGE_FOLDERS):
         try:
-            scans = files_by_case(folder)
+            scans = files_by_case(folder) | scans
         except TrussegError as error:
-            warn(f"{name} is drawn without its scan. {error}")
-            continue
-        if listed_key(name) in scans:
-            return scans[listed_key(name)]
-    return None
+            warn(f"The scans in {folder.name} are not used. {error}")
+    return scans
 
 
 def _parts_of(dataset: Path | None, names: Collection[str]) -> list[Path]:
@@ -98,7 +97,7 @@ def _parts_of(dataset: Path | None, names: Collection[str]) -> list[Path]:
 
 
 def _excluded_in(folder: Path) -> set[str]:
-    """Return the keys of the cases that were excluded in the review of an output folder."""
+    """Return the keys of the cases that an output folder's review has excluded, or not finished."""
     table = folder / "results.csv"
     if not table.is_file():
         return set()
@@ -107,12 +106,23 @@ def _excluded_in(folder: Path) -> set[str]:
     except TrussegError as error:
         warn(f"{table}: This cannot tell which cases were excluded, so none is. {error}")
         return set()
-    excluded = [row for row in rows if row.get("review", "").lower() == "excluded"]
-    return {listed_key(row.get("stem") or row["scan"]) for row in excluded}
+    keys = set()
+    for row in rows:
+        name = row.get("stem") or row["scan"]
+        review = row.get("review", "").lower()
+        if row.get("reader") and not review:
+            warn(f"{name} is excluded, as {row['reader']} has not read it yet.")
+        elif OUT_OF_DATE in row.get("message", ""):
+            warn(f"{name} is excluded, as its mask is out of date. Open it in Review, and go on.")
+        elif review != "excluded":
+            continue
+        keys.add(listed_key(name))
+    return keys
 
 
 def _is_mask(path: Path) -> bool:
     """Tell a mask of the gland from the other files of an output folder."""
     stem = stem_of(path)
-    is_our_mask = stem.endswith("_mask") and not stem.endswith("_margin_mask")
-    return path.is_file() and (is_our_mask or not is_output(path))
+    of_gland = path.with_name(path.name.replace("_margin_mask.", "_mask."))
+    is_margin = of_gland != path and of_gland.exists()
+    return path.is_file() and not is_margin and (stem.endswith("_mask") or not is_output(path))

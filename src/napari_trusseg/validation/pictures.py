@@ -24,7 +24,7 @@ from napari_trusseg.probe.view import View
 from napari_trusseg.results.provenance import Provenance
 from napari_trusseg.results.result import Result
 from napari_trusseg.shapes.slices import fill_between_slices
-from napari_trusseg.validation.comparison import read_prediction
+from napari_trusseg.validation.comparison import placed_prediction, read_prediction
 
 
 def draw_files(
@@ -65,19 +65,12 @@ def _draw_on(
     scan: Scan, predictions: Sequence[Path], truth: Path, label: Label, fill: bool
 ) -> Image:
     true_mask = read_mask(truth, label, scan)
-    masks = [_placed(path, label, scan) for path in predictions]
+    masks = [placed_prediction(path, label, scan) for path in predictions]
     if any(mask.shape != scan.pixels.shape for mask in (true_mask, *masks)):
         raise TrussegError("The shapes differ.")
     if fill and scan.kind is Kind.VOLUME:
         true_mask = fill_between_slices(true_mask)
     return draw_masks(scan, true_mask, *masks)
-
-
-def _placed(prediction: Path, label: Label, scan: Scan) -> Mask:
-    try:
-        return read_mask(prediction, label, scan)
-    except TrussegError:  # a prediction of the gland alone need not use the truth's label
-        return read_mask(prediction, None, scan)
 
 
 def _as_result(scan: Scan, mask: Mask, view: View | None) -> Result:

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from qtpy.QtWidgets import QFormLayout, QInputDialog, QLineEdit, QListWidget, QListWidgetItem
 
 from napari_trusseg.cohort.folder import Folder
-from napari_trusseg.cohort.readers import handing_out, reader_folder
+from napari_trusseg.cohort.readers import handing_out, reader_folder, shared_folder_of
 from napari_trusseg.cohort.record import Review
 from napari_trusseg.cohort.run import Tally
 from napari_trusseg.data.cases import Case
@@ -60,6 +60,8 @@ class ReviewDock(Dock):
         self._reset_view = napari_viewer.reset_view
         self._shared: Path | None = None
         """The folder that was opened. The queue is of that, or of a reader's own within it."""
+        self._reader = ""
+        """Whose queue it is. The field shows another name only while that is being typed."""
         self._queue: ReviewQueue | None = None
         self._open: _Open | None = None
         self._remarks: list[str] = []
@@ -114,8 +116,11 @@ class ReviewDock(Dock):
 
     def open(self, path: Path) -> None:
         """List an output folder, and show its least confident case that is not yet decided."""
-        ReviewQueue(path)  # which refuses a folder with no results, before the open case is left
-        self._leave(then=partial(self._prepare, path))
+        queue = ReviewQueue(path)  # which refuses a folder with no results
+        if shared := shared_folder_of(path):
+            self._switch(shared, queue.records[0].log.reader)
+        else:
+            self._switch(path, self._reader)
 
     def _add_field(self, label: str, field: QLineEdit) -> None:
         field.returnPressed.connect(field.clearFocus)  # so that the keys work the buttons again
@@ -123,17 +128,29 @@ class ReviewDock(Dock):
         form.addRow(label, field)
         self.body.addLayout(form)
 
-    def _prepare(self, path: Path) -> None:
-        """Show a folder, or if there is a reader their own copy of its cases."""
+    def _switch(self, path: Path, reader: str) -> None:
+        if self.job.busy:
+            raise TrussegError("Wait for the work in this dock to end, or cancel it.")
+        self._leave(then=partial(self._prepare, path, reader))
+
+    def _prepare(self, path: Path, reader: str) -> None:
+        """Show a folder, or if there is a `reader` their own copy of its cases."""
         self._close()
+        self._queue = None
+        self.cases.clear()
+        self.summary.clear()
         self._shared = path
-        self.reader.setModified(False)
-        if not (reader := self.reader.text().strip()):
+        self._use_reader(reader)
+        if not reader:
             self._show_folder(path, problems=[])
             return
         shared = Folder(path.absolute())
         own = reader_folder(shared, reader).path
         self.job.start(handing_out(shared, reader), partial(self._show_folder, own))
+
+    def _use_reader(self, reader: str) -> None:
+        self._reader = reader
+        self.reader.setText(reader)
 
     def _show_folder(self, path: Path, problems: list[str]) -> None:
         self._remarks += problems[:_MOST_PROBLEMS]
@@ -142,8 +159,16 @@ class ReviewDock(Dock):
         self._open_case(self.queue.next_undecided() or 0)
 
     def _change_reader(self) -> None:
-        if self._shared and self.reader.isModified():
-            self.open(self._shared)
+        wanted = self.reader.text().strip()
+        self.reader.setText(self._reader)
+        if wanted == self._reader:
+            return
+        if wanted:
+            reader_folder(Folder(Path()), wanted)  # which refuses a name that cannot be used
+        if self._shared:
+            self._switch(self._shared, wanted)
+        else:
+            self._use_reader(wanted)
 
     def _ask(self) -> None:
         if path := ask_for_folder(self, "Review the results in"):
@@ -165,7 +190,7 @@ class ReviewDock(Dock):
             elif scans is None:
                 self._show_folder(out, problems=[])
             else:
-                self._prepare(out)
+                self._prepare(out, self._reader)
 
         self._close()
         formats = ticked_formats() if scans else ()

@@ -62,9 +62,12 @@ class ModelList(QWidget):
         if not answered:
             return
         file = self._library.rename(entry, name.strip())
+        choice = self._session.choice
+        if choice.base.fingerprint == entry.fingerprint:
+            choice.base_name = file.stem
         if self._is_in_use(entry):
             self._session.name_model(file)
-        self._refresh()
+        self._session.model_changed.emit()
 
     def _delete(self) -> None:
         entry = self._selected
