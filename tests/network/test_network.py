@@ -78,6 +78,7 @@ base = ts.built_in_model()
 model = ts.train([case], base.settings.changed({"training_steps": 3}), base)
 vertices = ts.segment(case.scan, model).outline.vertices
 print(zlib.crc32(model.network_for("volume").network.weights), vertices.sum().round(6))
+print(zlib.crc32(ts.segment(case.scan).refit(vertices[[3, 30]] + 3).outline.vertices.copy()))
 frames = [ts.simulate(seed, (192, 256)) for seed in range(100, 106)]
 print(ts.train(frames, model.settings).fingerprint)
 """

@@ -16,6 +16,7 @@ from napari_trusseg.deform.tissue_map import TissueMap
 from napari_trusseg.methods.poses import PoseModel
 from napari_trusseg.methods.protocol import Fit
 from napari_trusseg.numerics.arrays import Array, IndexPoints, Mask, MmPoints
+from napari_trusseg.numerics.threads import one_blas_thread
 from napari_trusseg.pipeline.anchoring import Ends, anchors_of, ends_of
 from napari_trusseg.pipeline.judge import judge
 from napari_trusseg.probe.frame import Workspace
@@ -71,7 +72,8 @@ class Refitter:
         vertices = self.fit.history[-1]
         history = self._history
         if len(anchors.points) or anchors.ends:
-            vertices = self._corrected(anchors)
+            with one_blas_thread:  # or the last digits would depend on the number of threads
+                vertices = self._corrected(anchors)
             history = (*history, self.frame.to_scan(vertices))
             uncertainty = self._uncertainty_of(vertices) * anchors.freedom(vertices, _SETTLED_MM)
         else:
