@@ -255,6 +255,16 @@ class Folder:
                 record = self._autosave(record, record, findings)
         return record, findings
 
+    def reopen_latest(self, listed: Record) -> tuple[Record, Findings]:
+        """Do `reopen` on a case as it is now, which may have changed since it was listed."""
+        return self.reopen(self.record(listed.stem) or listed)
+
+    def automatic(self, result: Result, recipe: Recipe) -> Result:
+        """Return a result as it was before the user gave any edit, probe or start."""
+        if result.provenance.is_guided:
+            return segment(result.scan, self.model(recipe.model), recipe.method)
+        return result.edited(Edits())
+
     def _unchanged(self, seen: Record) -> Record:
         """Return the folder's record of a case, which must still hold the work that was `seen`."""
         record = self.record(seen.stem)
@@ -339,9 +349,7 @@ class Folder:
             return
         scan, recipe = result.scan, new.recipe
         if not (old and old.review and _made_by(old) == _made_by(new)):
-            if result.provenance.is_guided:
-                result = segment(scan, self.model(recipe.model), recipe.method)
-            write_mask(file, result.edited(Edits()).mask, scan)
+            write_mask(file, self.automatic(result, recipe).mask, scan)
         elif old.recipe.given != recipe.given and file.exists():
             write_mask(file, read_mask(file), scan)  # the same pixels, at the new spacing
 

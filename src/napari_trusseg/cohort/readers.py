@@ -9,7 +9,6 @@ from napari_trusseg.cohort.table import add_rows
 from napari_trusseg.data.geometry import Given
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.io.dataset import free_name
-from napari_trusseg.pipeline.segmentation import segment
 from napari_trusseg.progress import Progress, Work
 from napari_trusseg.results.findings import Findings
 
@@ -59,11 +58,9 @@ def _with_spacing_of(record: Record, theirs: Record, own: Folder) -> Record:
 
 
 def _hand_out(record: Record, shared: Folder, own: Folder, reader: str) -> Record:
-    result = shared.reopen(record)[1].result
-    model = shared.model(record.recipe.model)
-    if result.edits.are_made or result.provenance.is_guided:
-        result = segment(result.scan, model, record.recipe.method)
-    own.keep_model(model)
+    _, findings = shared.reopen(record)
+    result = shared.automatic(findings.result, record.recipe)
+    own.keep_model(shared.model(record.recipe.model))
     recipe = replace(record.recipe, formats=("mask",))
     new = own.new_record(shared.source_of(record), record.stem, recipe)
     return own.save(replace(new, log=ReviewLog(reader)), Findings(result, recipe.details))

@@ -60,7 +60,7 @@ class ReviewQueue:
         cases = []
         for number, listed in enumerate(accepted):
             yield Progress(f"Reading {listed.name}", number / len(accepted))
-            record, findings = self.folder.reopen(self.folder.record(listed.stem) or listed)
+            record, findings = self.folder.reopen_latest(listed)
             result = findings.result
             is_still_accepted = record.review is Review.ACCEPTED
             if is_still_accepted and result.mask.any() and result.scan.kind is not Kind.CINE:

@@ -48,7 +48,7 @@ class ScanDocument:
     @classmethod
     def of_case(cls, folder: Folder, record: Record) -> "ScanDocument":
         """Open a case of an output folder, as it is there now. Its edits are one step to undo."""
-        record, findings = folder.reopen(folder.record(record.stem) or record)
+        record, findings = folder.reopen_latest(record)
         document = cls(findings.result.scan)
         document.details = findings.details
         document.structures = dict(findings.others)

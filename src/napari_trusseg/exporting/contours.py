@@ -32,11 +32,12 @@ def write_contours(path: Path, findings: Findings) -> None:
     """Write each structure's closed contours on the transverse slices, in indices and in mm."""
     scan = findings.result.scan
     columns = _AXES[scan.kind] + (_LPS if scan.is_metric else ())
+    affine = scan.affine if scan.is_metric else None
     rows: list[Row] = []
     for name, mask in findings.structures.items():
         for number, ring in enumerate(_rings(mask, findings.result), 1):
-            if scan.is_metric:
-                ring = np.hstack([ring, ring @ scan.affine[:, :-1].T + scan.affine[:, -1]])
+            if affine is not None:
+                ring = np.hstack([ring, ring @ affine[:, :-1].T + affine[:, -1]])
             points = (dict(zip(columns, point, strict=True)) for point in ring.tolist())
             rows += [{"structure": name, "contour": number, **point} for point in points]
     write_table(path, rows)

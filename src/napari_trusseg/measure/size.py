@@ -193,6 +193,11 @@ def length_mm(ends: IndexPoints, scan: Scan) -> float | None:
     return float(np.linalg.norm(offset * scan.spacing))
 
 
+def millilitres(voxels: int, spacing: tuple[float, ...] | None) -> float | None:
+    """Return the volume of so many voxels, if their spacing is known."""
+    return voxels * float(np.prod(spacing)) / _MM3_PER_ML if spacing else None
+
+
 def measure(mask: Mask, scan: Scan, calipers: dict[str, IndexPoints]) -> Measures:
     """Measure a mask and its calipers. An empty mask and a whole cine loop have no measures."""
     count = int(np.count_nonzero(mask))
@@ -203,5 +208,5 @@ def measure(mask: Mask, scan: Scan, calipers: dict[str, IndexPoints]) -> Measure
     if scan.kind is Kind.FRAME:
         area_mm2 = count * float(np.prod(scan.spacing)) if scan.spacing else None
         return replace(measures, area_px=count, area_mm2=area_mm2)
-    volume_ml = count * float(np.prod(scan.spacing)) / _MM3_PER_ML if scan.spacing else None
+    volume_ml = millilitres(count, scan.spacing)
     return replace(measures, volume_voxels=count, volume_ml=volume_ml)

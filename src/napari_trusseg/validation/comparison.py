@@ -1,6 +1,5 @@
 """Comparing the file of a predicted outline with that of the true one."""
 
-import math
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,10 +15,10 @@ from napari_trusseg.io.masks import needs_scan, read_mask
 from napari_trusseg.io.placing import Label
 from napari_trusseg.io.scans import is_dicom, read_source, source_at
 from napari_trusseg.measure.agreement import Agreement, compare, compare_thirds
+from napari_trusseg.measure.size import millilitres
 from napari_trusseg.numerics.arrays import Mask
 from napari_trusseg.shapes.slices import fill_between_slices
 
-_MM3_PER_ML = 1000
 _SAME_SPACING = 0.005  # relative difference that rounding explains
 
 
@@ -77,15 +76,10 @@ def compare_files(
         return Comparison(
             whole=compare(mask, true_mask, spacing),
             thirds=compare_thirds(mask, true_mask, spacing, along),
-            volume_ml=millilitres(mask, spacing),
-            true_volume_ml=millilitres(true_mask, spacing),
+            volume_ml=millilitres(int(mask.sum()), spacing),
+            true_volume_ml=millilitres(int(true_mask.sum()), spacing),
             doubts=doubts,
         )
-
-
-def millilitres(mask: Mask, spacing: tuple[float, ...] | None) -> float | None:
-    """Return the volume of a mask, if it is calibrated."""
-    return int(mask.sum()) * math.prod(spacing) / _MM3_PER_ML if spacing else None
 
 
 def read_prediction(path: Path, given: Given, label: Label) -> Scan:

@@ -11,6 +11,7 @@ from napari_trusseg.data.cases import Case, by_patient
 from napari_trusseg.data.geometry import Kind
 from napari_trusseg.errors import TrussegError, naming, warn
 from napari_trusseg.measure.agreement import Agreement, compare, compare_thirds, dice
+from napari_trusseg.measure.size import millilitres
 from napari_trusseg.methods.registry import method_named
 from napari_trusseg.models.model import Model, built_in_model, check_method
 from napari_trusseg.models.training import check_trainable, fewest_cases, methods_to_train, training
@@ -20,7 +21,7 @@ from napari_trusseg.progress import Progress, Work, as_part, finish
 from napari_trusseg.results.result import Result
 from napari_trusseg.results.verdict import Status
 from napari_trusseg.settings import Settings
-from napari_trusseg.validation.comparison import Comparison, millilitres
+from napari_trusseg.validation.comparison import Comparison
 from napari_trusseg.validation.pictures import draw_masks
 from napari_trusseg.validation.pinning import pin_worst_misses
 from napari_trusseg.validation.study import Study
@@ -242,8 +243,8 @@ def _as_comparison(score: Score) -> Comparison:
     return Comparison(
         whole=score.agreement,
         thirds=score.thirds,
-        volume_ml=millilitres(score.result.mask, spacing),
-        true_volume_ml=millilitres(score.case.whole_mask, spacing),
+        volume_ml=millilitres(int(score.result.mask.sum()), spacing),
+        true_volume_ml=millilitres(int(score.case.whole_mask.sum()), spacing),
         doubts=tuple(scan.doubts),
     )
 
