@@ -17,6 +17,7 @@ nav:
       - Report a study: study.md
       - Use your own network: own-method.md
   - Methods:
+      - Finding the gland: finding.md
       - The learned method: learned.md
       - Frames: frames.md
       - Volumes: volumes.md

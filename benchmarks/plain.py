@@ -24,7 +24,6 @@ from napari_trusseg.methods.texture import classifiers, shell
 from napari_trusseg.numerics import sampling
 from napari_trusseg.numerics.arrays import Array
 from napari_trusseg.pose import search
-from napari_trusseg.probe import detection
 from napari_trusseg.shapes.contour import Contour
 
 PLAIN: dict[Callable, Callable] = {}
@@ -83,38 +82,6 @@ def _patches(volume: Array, centres: Array, turns: Array, offsets: Array) -> Arr
 @in_place_of(Contour.to_mask)
 def _fill(contour: Contour, shape: tuple) -> Array:
     return polygon2mask(shape, contour.vertices)
-
-
-@in_place_of(detection._along_rays)
-def _rays(image: Array, centres: Array, directions: Array, distances: Array) -> Array:
-    return _sample(image, centres[:, None] + distances.T[..., None, None] * directions)
-
-
-@in_place_of(detection._is_peak)
-def _peaks(votes: Array, least: float) -> Array:
-    return (votes == ndimage.maximum_filter(votes, (1, 5, 5))) & (votes > least)
-
-
-@in_place_of(detection._vote_for_centres)
-def _hough(pixels: Array, gradient: Array, radii: Array) -> Array:
-    strength, cell, overhang = np.hypot(*gradient), detection._CELL, detection._OVERHANG
-    edges = strength >= 0.08 * detection._FULL_EDGE
-    places, outward = np.array(np.nonzero(edges)), gradient[:, edges] / strength[edges]
-
-    def inwards(distance: float) -> Array:
-        return ndimage.map_coordinates(pixels, np.rint(places - distance * outward), order=0)
-
-    weights = strength[edges] * (1 - inwards(2.5) / (pixels[edges] + 1e-3)).clip(0)
-    bins = [np.arange((side + 2 * overhang) // cell + 2) - 0.5 for side in pixels.shape]
-    planes = (
-        np.histogram2d(
-            *(places - r * outward + overhang) / cell,
-            bins,
-            weights=weights * (inwards(r) <= 0.3) / r**0.5,
-        )[0]
-        for r in radii
-    )
-    return np.stack(list(planes))
 
 
 @in_place_of(matching.correlate)

@@ -14,6 +14,11 @@ import napari_trusseg as ts
 from napari_trusseg.measure.agreement import dice
 
 SETS = ("sidefire-2d", "endfire-2d", "sidefire-3d")
+"""Those with enough patients to train on."""
+
+FRAME_SETS = ("sidefire-2d", "endfire-2d", "micro-2d", "sagittal-2d")
+ALL_SETS = (*SETS, "brachy-3d", "micro-2d", "sagittal-2d")
+SPACINGS = {"sidefire-2d": 0.8, "sagittal-2d": 0.4}
 
 
 def folder() -> Path:
@@ -26,7 +31,7 @@ def folder() -> Path:
 @cache
 def read(name: str) -> list[ts.Case]:
     """Read a set."""
-    return ts.read_cases(folder() / name, spacing=0.8 if name == "sidefire-2d" else None)
+    return ts.read_cases(folder() / name, spacing=SPACINGS.get(name))
 
 
 def score(case: ts.Case, model: ts.Model | None = None, method: str | None = None) -> float:

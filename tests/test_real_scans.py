@@ -3,7 +3,6 @@ import pytest
 
 import napari_trusseg as ts
 from napari_trusseg.measure.agreement import dice
-from napari_trusseg.probe.view import find_view
 from napari_trusseg.validation.pinning import pin_worst_misses
 
 SETS = {"sidefire-2d": (0.8, "top", 0.9), "endfire-2d": (None, "bottom", 0.87)}
@@ -18,7 +17,7 @@ def real_set(request, real_data):
 def test_the_probe_is_found_behind_the_gland_in_every_frame(real_set):
     cases, side, _ = real_set
     for case in cases:
-        view = find_view(case.scan)
+        view = ts.segment(case.scan).view
         columns = np.flatnonzero(case.mask.any(axis=0))
         in_view = ts.Contour(view.fan).to_mask(case.mask.shape)[case.mask].mean()
         assert view.probe.side == side, case.name
@@ -39,7 +38,7 @@ def test_deformation_beats_the_pose_which_beats_a_blind_guess(real_set):
 
 def test_the_probe_is_found_on_a_third_scanner(real_data):
     volume = ts.read_scan(real_data / "brachy-3d" / "images" / "p01.nrrd")
-    probes = [find_view(ts.Scan(pixels)).probe for pixels in volume.pixels[30:130:10]]
+    probes = [ts.segment(ts.Scan(pixels)).view.probe for pixels in volume.pixels[30:130:10]]
     assert {probe.side for probe in probes} == {"bottom"}
     assert np.ptp([probe.centre for probe in probes], axis=0).max() < 2
 
@@ -66,11 +65,21 @@ def test_learned_beats_the_unet_on_end_fire_frames_in_a_quarter_of_its_steps(rea
     assert np.mean([score.pinned_dice for score in scores]) >= 0.945
 
 
-@pytest.mark.parametrize("name", ["sidefire-2d", "endfire-2d", "sidefire-3d", "brachy-3d"])
+FLOORS = {
+    "sidefire-2d": 0.915,
+    "endfire-2d": 0.885,
+    "sidefire-3d": 0.885,
+    "brachy-3d": 0.905,
+    "micro-2d": 0.88,
+    "sagittal-2d": 0.88,
+}
+
+
+@pytest.mark.parametrize("name", FLOORS)
 def test_the_built_in_model_works_on_real_scans(real_data, name):
     scores = []
     for case in ts.read_cases(real_data / name, 0.8 if name == "sidefire-2d" else None):
         result = ts.segment(case.scan)
         pinned = pin_worst_misses(result, case.mask, 3 * (case.mask.ndim - 1))
         scores.append([dice(each.mask, case.mask) for each in (result, pinned)])
-    assert (np.mean(scores, axis=0) >= [0.82, 0.92]).all()
+    assert (np.mean(scores, axis=0) >= [FLOORS[name], 0.93]).all()

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 T = TypeVar("T")
+Y = TypeVar("Y")
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,8 @@ Work = Generator[Progress, None, T]
 """A task that reports its progress, and returns a `T`."""
 
 
-def finish(work: Work[T], report: Callable[[Progress], object] = lambda _: None) -> T:
-    """Run `work` to its end and return its result. `report` is called with each `Progress`."""
+def finish(work: Generator[Y, None, T], report: Callable[[Y], object] = lambda _: None) -> T:
+    """Run `work` to its end and return its result. `report` is called with all that it yields."""
     while True:
         try:
             progress = next(work)

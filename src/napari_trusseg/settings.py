@@ -264,7 +264,7 @@ class NetworkSettings:
     """How the network of `learned` is trained. A change needs a new training."""
 
     training_steps: int = Field(
-        default=600,
+        default=1000,
         ge=0,
         le=20_000,
         description="Largest number of training steps, each on 8 images. Raise it to train for "
@@ -294,7 +294,7 @@ class LearnedSettings:
         "results. If off, the network runs once, which is faster.",
     )
     starts: int = Field(
-        default=4,
+        default=1,
         ge=1,
         le=4,
         description="Number of initial outlines from which the pose is searched for. Raise it to "

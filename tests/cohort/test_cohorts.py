@@ -32,9 +32,9 @@ def segmented(monkeypatch):
     """The names of the scans that a run had to segment."""
     names = []
 
-    def counting(scan, *arguments):
+    def counting(scan, *arguments, **options):
         names.append(scan.name)
-        return ts.segment(scan, *arguments)
+        return ts.segment(scan, *arguments, **options)
 
     monkeypatch.setattr(tasks, "segment", counting)
     return names

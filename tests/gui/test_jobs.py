@@ -58,7 +58,7 @@ def test_deleting_the_image_mid_run_leaves_no_layers(window, held):
 
 def test_closing_the_window_mid_run_stops_the_work(window, held, monkeypatch):
     reached = []
-    monkeypatch.setattr(refit, "judge", lambda *_: reached.append("the end"))
+    monkeypatch.setattr(refit.Judge, "__call__", lambda *_: reached.append("the end"))
     start_and_hold(window, held)
     window.viewer.close()
     window.qtbot.wait(200)

@@ -27,7 +27,8 @@ def open_anew(window, path):
 
 def pin(window):
     window.press("Segment", "Pin")
-    window.layer("pins").add(window.session.corrections().result.outline.vertices[16] + [0, 9])
+    outline = window.session.corrections().result.outline
+    window.layer("pins").add(outline.vertices[16] + 9 * outline.normals[16])
     return window.layer("mask").data.copy()
 
 

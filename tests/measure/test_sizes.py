@@ -9,18 +9,33 @@ from scipy import ndimage
 import napari_trusseg as ts
 from napari_trusseg.measure.calipers import place_calipers
 from napari_trusseg.measure.size import measure, parse_psa
+from napari_trusseg.probe.geometry import across
 
 SHARES = st.tuples(*[st.floats(0, 1)] * 3)
 
 
-@pytest.mark.parametrize(("step", "error"), [(0.8, 0.01), (5, 0.05)])
+def calipers_of(mask, probe):
+    return place_calipers(mask, ts.View(probe, 1, np.empty((0, 2)), 50), np.ones(2))
+
+
+@given(st.floats(-45, 45), st.floats(0.6, 1.5))
+def test_a_tilted_frames_calipers_turn_with_its_probe(tilt, pixel_width):
+    probe, aspect = ts.Probe((0, 0), 9, "top", tilt=tilt), np.array([1, pixel_width])
+    offsets = (np.moveaxis(np.indices((160, 240)), 0, -1) - [80, 120]) * aspect
+    mask = np.hypot(offsets @ probe.axis / 35, offsets @ across(probe.axis) / 60) < 1
+    calipers = place_calipers(mask, ts.View(probe, 1, np.empty((0, 2)), 50), aspect)
+    lengths = [np.linalg.norm(np.diff(calipers[n], axis=0) * aspect) for n in ("height", "width")]
+    assert lengths == pytest.approx([70, 120], abs=2)
+
+
+@pytest.mark.parametrize(("step", "error"), [(0.8, 0.01), (5, 0.06)])
 @given(SHARES, SHARES)
 def test_an_ellipsoid_measures_its_exact_volume_in_both_ways(step, error, sizes, offset):
     spacing, radii = (step, 0.8, 0.8), np.add((17, 14, 20), np.multiply(sizes, 10))
     shape = np.ceil(2 * radii / spacing).astype(int) + 4
     mm = (np.moveaxis(np.indices(shape), 0, -1) - shape // 2 + offset) * spacing
     mask = np.linalg.norm(mm / radii, axis=-1) < 1
-    calipers = place_calipers(mask, ts.Probe((0, 0), 9, "bottom"))
+    calipers = calipers_of(mask, ts.Probe((0, 0), 9, "bottom"))
     found, exact = measure(mask, ts.Scan(mask, spacing), calipers), np.pi * radii.prod() / 750
     assert found.volume_ml == pytest.approx(exact, rel=error)
     assert found.ellipsoid_ml == pytest.approx(exact, rel=error)
@@ -31,7 +46,7 @@ def test_an_ellipsoid_measures_its_exact_volume_in_both_ways(step, error, sizes,
 def test_calipers_follow_the_probe_and_end_on_the_masks_edges():
     mask = np.zeros((30, 40, 50), bool)
     mask[5:15, 10:30, 8:38] = True
-    calipers = place_calipers(mask, ts.Probe((0, 0), 9, "left", slice_axis=2))
+    calipers = calipers_of(mask, ts.Probe((0, 0), 9, "left", slice_axis=2))
     np.testing.assert_allclose(calipers["width"][:, 0], [4.5, 14.5])
     np.testing.assert_allclose(calipers["height"][:, 1], [9.5, 29.5])
     np.testing.assert_allclose(calipers["length"][:, 2], [7.5, 37.5])

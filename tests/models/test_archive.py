@@ -105,7 +105,7 @@ def test_a_setting_that_a_later_release_adds_changes_no_fingerprint(saved, model
 
 def test_a_network_of_another_layout_and_window_is_saved_and_segments(tmp_path, model, phantom):
     network = Network.random(Layout(inputs=8, widths=(16, 16)))
-    window = Window(corner_mm=(-10.0, -35.5), side=72, pixel_mm=1.0)
+    window = Window(corner_mm=(-10.0, -35.5), side=72, pixel_mm=1.0, slice_mm=2, gland_mm=None)
     part = replace(model.network_for("frame"), network=network, window=window)
     ts.Model.of(model.card, {("learned", Kind.FRAME): part}).save(tmp_path / "small.trusseg")
 
@@ -121,7 +121,9 @@ def test_a_network_of_another_layout_and_window_is_saved_and_segments(tmp_path, 
         ("layout", {"widths": [16, 32, 48, 63]}),
         ("layout", {"widths": []}),
         ("window", {"side": 90}),
-        ("window", {"corner_mm": [-500, 0]}),
+        ("layout", {"dilations": [1]}),
+        ("window", {"pixel_mm": 0}),
+        ("finder", {"outputs": 9}),
     ],
 )
 def test_a_description_that_would_overrun_the_kernels_is_refused(saved, key, change):

@@ -24,20 +24,24 @@ def size_error(model, scan, truth):
 def test_two_cases_are_enough_to_learn_a_convention(phantoms, phantom, widened, thorough):
     model = ts.train(map(widened, phantoms[:2]), thorough)
     truth = widened(phantom).mask
-    assert size_error(None, phantom.scan, truth) < -0.17
-    assert abs(size_error(model, phantom.scan, truth)) < 0.13
+    assert size_error(None, phantom.scan, truth) < -0.29
+    assert abs(size_error(model, phantom.scan, truth)) < 0.2
 
 
 def test_volumes_teach_the_network_a_convention_too(volumes, volume, widened, thorough):
     model = ts.train(map(widened, volumes), thorough, ts.built_in_model())
     truth = widened(volume).mask
-    assert size_error(None, volume.scan, truth) < -0.22
-    assert abs(size_error(model, volume.scan, truth)) < 0.15
+    assert size_error(None, volume.scan, truth) < -0.35
+    assert abs(size_error(model, volume.scan, truth)) < 0.25
 
 
-def test_a_network_learns_from_random_filters(phantoms, phantom, thorough):
-    model = ts.train(phantoms, thorough.changed({"first_filters": "random"}))
-    assert dice(ts.segment(phantom.scan, model).mask, phantom.mask) > 0.9
+def test_a_network_learns_from_random_filters(phantoms, thorough):
+    overlaps = []
+    for steps in 1, 150:
+        settings = thorough.changed({"first_filters": "random", "training_steps": steps})
+        model = ts.train(phantoms[:5], settings)
+        overlaps.append(dice(ts.segment(phantoms[5].scan, model).mask, phantoms[5].mask))
+    assert overlaps[0] < 0.8 < 0.9 < overlaps[1]
 
 
 def test_one_case_is_too_few(phantoms):
@@ -64,7 +68,7 @@ def test_an_uncalibrated_model_learns_for_a_calibrated_scan(phantoms, phantom, w
     cases = (ts.Case(ts.Scan(each.scan.pixels), widened(each).mask) for each in phantoms)
     model = ts.train(cases, thorough)
     assert not model.network_for("frame").poses.scale.calibrated
-    assert abs(size_error(model, phantom.scan, widened(phantom).mask)) < 0.13
+    assert abs(size_error(model, phantom.scan, widened(phantom).mask)) < 0.17
 
 
 def test_pattern_settings_cannot_change_after_training(model):

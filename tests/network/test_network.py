@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
+from scipy.special import expit
 
 from napari_trusseg.network import operations
-from napari_trusseg.network.fitting import _orthogonalise, fit
+from napari_trusseg.network.fitting import Schedule, _orthogonalise, fit
 from napari_trusseg.network.unet import Layout, Network
 from napari_trusseg.progress import finish
 
@@ -22,7 +23,7 @@ def maps(rng, count, rows, columns, channels):
 
 
 @given(
-    st.integers(1, 3), st.integers(1, 9), st.integers(1, 3), st.integers(1, 5), st.integers(1, 2)
+    st.integers(1, 3), st.integers(1, 9), st.integers(1, 3), st.integers(1, 5), st.integers(1, 3)
 )
 def test_convolution_and_its_gradient_are_scipys(count, rows, tiles, pairs, vectors):
     rng, inputs, outputs = np.random.default_rng(rows), 2 * pairs, 16 * vectors
@@ -39,11 +40,12 @@ def test_convolution_and_its_gradient_are_scipys(count, rows, tiles, pairs, vect
     assert np.vdot(gradient, filters) == pytest.approx(np.vdot(unbiased, errors), abs=0.05)
 
 
-@pytest.mark.parametrize("layout", [LAYOUT, Layout(inputs=8, widths=(32, 16))])
+@pytest.mark.parametrize("layout", [LAYOUT, Layout(8, (32, 16), outputs=3, dilations=(1, 2, 1))])
 def test_each_layers_gradient_predicts_the_change_in_the_output(layout):
     rng, network = np.random.default_rng(0), Network.random(layout)
-    images = rng.standard_normal((2, 48, 48, layout.inputs), np.float32)
-    errors = rng.standard_normal((2, 48, 48), np.float32)
+    network.weights[:] += rng.normal(0, 0.01, len(network.weights))  # mixings start at zero
+    images = rng.standard_normal((3, 48, 48, layout.inputs), np.float32)
+    errors = rng.standard_normal((3, 48, 48, layout.outputs), np.float32)
     gradient = network.differentiate(images)[1](errors)
     for number, part in enumerate(layout.parts_of(gradient)):
         step = np.zeros_like(gradient)
@@ -60,14 +62,47 @@ def test_orthogonalising_evens_out_the_singular_values():
     assert np.linalg.cond(matrix) < 2
 
 
-def test_a_network_learns_a_simple_rule():
-    def examples(rng):
-        images = rng.standard_normal((1, 48, 48, LAYOUT.inputs), np.float32)
-        return images, np.float32(images[..., 0] > images[..., 1])
+def rule(images):
+    return images[..., :1] > images[..., 1:2]
 
-    images, truth = examples(np.random.default_rng(1000))
-    network = finish(fit(Network.random(LAYOUT), examples, 150, 0.02))
-    assert np.mean((network.predict(images) > 0) == truth) > 0.9
+
+def examples_of(answer, count=1, side=48):
+    def examples(rng):
+        images = rng.standard_normal((count, side, side, LAYOUT.inputs), np.float32)
+        return images, lambda log_odds: (expit(log_odds) - answer(images)) / log_odds.size
+
+    return examples
+
+
+def test_a_network_learns_a_simple_rule():
+    images, _ = examples_of(rule)(np.random.default_rng(1000))
+    network = finish(fit(Network.random(LAYOUT), examples_of(rule), Schedule(150, 0.02)))
+    assert np.mean((network.predict(images) > 0) == rule(images)) > 0.9
+
+
+def test_only_a_network_that_mixes_slices_learns_from_the_next_slice():
+    def next_slices_rule(images):
+        return rule(np.roll(images, -1, axis=0))
+
+    examples = examples_of(next_slices_rule, count=6, side=12)
+    images, _ = examples(np.random.default_rng(1000))
+    flat = Network.random(Layout(8, (16,)))
+    accuracies = []
+    for start in flat, flat.mixing((1,)):
+        network = finish(fit(start, examples, Schedule(300, 0.02)))
+        accuracies.append(np.mean(((network.predict(images) > 0) == next_slices_rule(images))[:-1]))
+    assert accuracies[0] < 0.6 < 0.85 < accuracies[1]
+
+
+def test_mixing_leaves_a_lone_slice_as_it_is():
+    flat = Network.random(Layout(8, (16, 32)))
+    mixing = flat.mixing((1, 2, 1))
+    mixing.weights[len(flat.weights) :] = np.linspace(
+        -1, 1, len(mixing.weights) - len(flat.weights)
+    )
+    images = np.random.default_rng(0).standard_normal((2, 12, 12, 8), np.float32)
+    np.testing.assert_allclose(mixing.predict(images[:1]), flat.predict(images[:1]), atol=1e-3)
+    assert not np.allclose(mixing.predict(images), flat.predict(images), atol=1e-2)
 
 
 def test_training_and_segmenting_do_not_depend_on_the_thread_count():

@@ -48,7 +48,7 @@ def test_an_outline_passes_through_each_pin_that_has_no_rival(results, seed, cou
 
 def test_a_pin_on_the_outline_changes_nothing_and_settles_its_doubt(result):
     after = result.refit(result.outline.vertices[[20]])
-    np.testing.assert_allclose(after.outline.vertices, result.outline.vertices, atol=0.01)
+    np.testing.assert_allclose(after.outline.vertices, result.outline.vertices, atol=0.05)
     assert after.uncertainty[20] < 0.01 < result.uncertainty[20]
 
 

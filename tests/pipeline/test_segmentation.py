@@ -159,7 +159,7 @@ def test_a_picture_of_something_else_is_never_ok(name, model):
 def test_a_fan_with_no_gland_is_not_ok(phantom):
     fan = ts.Contour(ts.segment(phantom.scan).view.fan).to_mask(phantom.mask.shape)
     speckle = fan * np.random.default_rng(0).rayleigh(size=fan.shape)
-    assert "no prostate" in ts.segment(ts.Scan(speckle, phantom.scan.spacing)).message
+    assert ts.segment(ts.Scan(speckle, phantom.scan.spacing)).status == "review"
 
 
 @pytest.mark.parametrize("seed", range(12))

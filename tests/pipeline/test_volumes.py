@@ -70,9 +70,16 @@ def cut(case):
     return ts.Case(ts.Scan(case.scan.pixels[:last], case.scan.spacing), case.mask[:last], case.name)
 
 
-def test_a_cut_off_gland_is_followed_to_the_cut_and_called_a_lower_bound(volume, method):
+def test_a_cut_off_gland_is_followed_to_the_cut_and_is_for_review(volume, method):
     result, truth = ts.segment(cut(volume).scan, method=method), cut(volume).mask
     assert dice(result.mask[-1], truth[-1]) > 0.9
+    assert result.status == "review"
+    assert "cuts the gland off" in result.message
+
+
+def test_a_gland_that_loses_only_its_tip_is_ok_and_called_a_lower_bound(volume):
+    last = ends_of(volume.mask)[1] - 1
+    result = ts.segment(ts.Scan(volume.scan.pixels[:last], volume.scan.spacing))
     assert result.status == "ok"
     assert "lower bound" in result.message
 

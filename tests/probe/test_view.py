@@ -2,9 +2,13 @@ import numpy as np
 import pytest
 
 import napari_trusseg as ts
-from napari_trusseg.probe.detection import side_facing_echo
 from napari_trusseg.probe.frame import make_probe_frame, sample_mm
-from napari_trusseg.probe.view import find_view
+from napari_trusseg.probe.hints import Hints
+from napari_trusseg.probe.locate import locate
+
+
+def find_view(scan, probe=None):
+    return locate(scan, ts.built_in_model().finder_for("frame"), Hints(probe)).view
 
 
 @pytest.mark.parametrize("side", ["top", "bottom", "left", "right"])
@@ -13,7 +17,7 @@ def test_the_probe_is_found_at_any_side_among_text_and_ticks(side, opening):
     phantom = ts.simulate(opening, (300, 400), side, opening)
     found, true = find_view(phantom.scan).probe, phantom.probe
     mm = phantom.scan.spacing[0]
-    assert found.side == side == side_facing_echo(phantom.scan.pixels, np.array(true.centre))
+    assert found.side == side
     assert np.linalg.norm(found.face(1) - true.face(1)) * mm < 1.5
     assert abs(found.radius - true.radius) * mm < 2
 

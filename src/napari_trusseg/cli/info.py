@@ -54,14 +54,19 @@ def _describe_scan(scan: "Scan") -> None:
 
 
 def _describe_probe(scan: "Scan") -> None:
+    from napari_trusseg.models.model import built_in_model
     from napari_trusseg.probe.locate import locate
     from napari_trusseg.probe.overview import BlankImageError
 
     try:
-        location = locate(scan)
+        location = locate(scan, built_in_model().finder_for(scan.kind))
     except BlankImageError as error:
         say(f"Probe: not found. {error}")
         return
+    if location.gland.is_there:
+        say(f"Plane: {location.view.plane}")
+    else:
+        say("No prostate was found.")
     if location.stack is None:
         say(f"Probe: {location.view}")
     else:

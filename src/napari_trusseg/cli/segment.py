@@ -19,6 +19,10 @@ def segment(
     out: Annotated[Path, typer.Option(help="The folder for the masks and results.csv.")],
     model: Annotated[Path | None, typer.Option(help="By default the built-in one.")] = None,
     method: options.Method = None,
+    plane: Annotated[
+        str | None,
+        typer.Option(metavar="transverse|sagittal", help="That of frames. By default it is found."),
+    ] = None,
     spacing: options.Spacing = None,
     step: options.Step = None,
     force_spacing: options.ForceSpacing = True,
@@ -74,6 +78,7 @@ def segment(
             out,
             model=loaded.with_settings(settings),
             method=method,
+            plane=plane,
             spacing=given.spacing,
             step=given.step,
             force_spacing=force_spacing,

@@ -27,6 +27,9 @@ def simulate(
     difficulty: Annotated[
         float, typer.Option(min=0, max=1, help="From a textbook scan, 0, to the whole range, 1.")
     ] = 0.25,
+    plane: Annotated[
+        str, typer.Option(metavar="transverse|sagittal", help="That of frames.")
+    ] = "transverse",
     overwrite: options.Overwrite = False,
 ) -> None:
     """Write a dataset of calibrated phantoms with their true outlines."""
@@ -41,7 +44,9 @@ def simulate(
         for number in range(count):
             yield Progress("Simulating", number / count)
             phantoms.append(
-                scans.simulate(seed + number, shape, spacing=given, difficulty=difficulty)
+                scans.simulate(
+                    seed + number, shape, spacing=given, difficulty=difficulty, plane=plane
+                )
             )
         return phantoms
 

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -39,9 +39,9 @@ from napari_trusseg.io.scans import read_source
 from napari_trusseg.io.sources import Source
 from napari_trusseg.models.archive import SUFFIX
 from napari_trusseg.models.model import Model, built_in_model
-from napari_trusseg.numerics.arrays import IndexPoints, Mask
+from napari_trusseg.numerics.arrays import Mask
 from napari_trusseg.pipeline.segmentation import segment
-from napari_trusseg.probe.geometry import Probe
+from napari_trusseg.probe.hints import Hints
 from napari_trusseg.results.findings import Findings
 from napari_trusseg.results.result import Result
 
@@ -260,9 +260,9 @@ class Folder:
         return self.reopen(self.record(listed.stem) or listed)
 
     def automatic(self, result: Result, recipe: Recipe) -> Result:
-        """Return a result as it was before the user gave any edit, probe or start."""
+        """Return a result as it was before the user gave any edit, probe, box or start."""
         if result.provenance.is_guided:
-            return segment(result.scan, self.model(recipe.model), recipe.method)
+            return self._segment(result.scan, recipe, Hints())
         return result.edited(Edits())
 
     def _unchanged(self, seen: Record) -> Record:
@@ -290,16 +290,19 @@ class Folder:
             return replace(scan, geometry=scan.geometry.as_volume())
         return scan
 
+    def _segment(self, scan: Scan, recipe: Recipe, hints: Hints) -> Result:
+        model = self.model(recipe.model)
+        return segment(
+            scan, model, recipe.method, hints.probe, None, hints.start, recipe.plane, hints.box
+        )
+
     def _saved_result(self, record: Record, scan: Scan) -> tuple[Result, dict[str, Mask]]:
         recipe = record.recipe
-
-        def segment_again(probe: Probe | None, start: IndexPoints | None) -> Result:
-            return segment(scan, self.model(recipe.model), recipe.method, probe, start=start)
-
+        segment_again = partial(self._segment, scan, recipe)
         progress = self.hidden(f"{record.stem}.npz")
         if progress.exists():
             return read_saved_outline(progress, scan, recipe.model, segment_again)
-        result = segment_again(None, None)  # format 1 has such a file only after a review
+        result = segment_again(Hints())  # format 1 has such a file only after a review
         file = self._mask_file(record, scan)
         if file.name in self.untouched(record):
             result = restored(result, read_mask(file, scan=scan), recipe.model)

@@ -13,6 +13,7 @@ from pydantic import TypeAdapter
 from napari_trusseg import __version__
 from napari_trusseg.data.geometry import Given
 from napari_trusseg.errors import TrussegError
+from napari_trusseg.probe.geometry import ScanPlane
 from napari_trusseg.results.findings import Details
 
 FORMAT = 2
@@ -54,7 +55,8 @@ class ReviewLog:
 class Recipe:
     """All that a scan's files depend on, besides the scan.
 
-    `model` is a fingerprint. A `method` of None is the model's default.
+    `model` is a fingerprint. A `method` of None is the model's default, and a `plane` of None is
+    found from the pixels.
     """
 
     model: str
@@ -62,6 +64,7 @@ class Recipe:
     given: Given = field(default_factory=Given)
     formats: tuple[str, ...] = ("mask",)
     details: Details = field(default_factory=Details)
+    plane: ScanPlane | None = None
     version: str = __version__
 
 

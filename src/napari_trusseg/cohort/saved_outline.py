@@ -20,18 +20,20 @@ from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError, naming
 from napari_trusseg.io.files import writing
 from napari_trusseg.io.limits import MOST_PIXELS
-from napari_trusseg.numerics.arrays import Array, IndexPoints, Mask
-from napari_trusseg.probe.geometry import Probe
+from napari_trusseg.numerics.arrays import Array, Mask
+from napari_trusseg.probe.geometry import Probe, ScanPlane
+from napari_trusseg.probe.hints import Hints
 from napari_trusseg.probe.view import View
 from napari_trusseg.results.findings import Findings
 from napari_trusseg.results.provenance import Provenance
 from napari_trusseg.results.result import Result
 from napari_trusseg.results.verdict import Verdict
 
-Segment = Callable[[Probe | None, IndexPoints | None], Result]
-"""Segments the scan again, from any probe and initial outline that the user had given."""
+Segment = Callable[[Hints], Result]
+"""Segments the scan again, from any probe, box and initial outline that the user had given."""
 
 _NO_END = -1
+_PROBE = TypeAdapter(Probe)
 _PROVENANCE = TypeAdapter(Provenance)
 
 
@@ -60,7 +62,7 @@ def read_saved_outline(
         names = stored["others"].tolist()
         others = {name: stored[f"other{number}"] for number, name in enumerate(names)}
         if "provenance" not in stored:  # format 1, which has the mask and the edits alone
-            return restored(segment(None, None).edited(edits), stored["mask"], model), others
+            return restored(segment(Hints()).edited(edits), stored["mask"], model), others
         return _result_in(stored, scan, edits.checked(scan), segment), others
     except (ValueError, KeyError, TypeError) as error:
         raise _damaged(path) from error
@@ -149,10 +151,10 @@ def _edits_in(stored: Mapping[str, Array]) -> Edits:
 def _arrays_of_view(view: View | None) -> dict[str, Any]:
     if view is None:
         return {}
-    probe = view.probe
     return {
-        "probe": [*probe.centre, probe.radius, probe.slice_axis, view.probe_score, view.depth],
-        "side": probe.side,
+        "probe": json.dumps(asdict(view.probe), default=float),
+        "view": [view.probe_score, view.depth],
+        "plane": view.plane.value,
         "fan": view.fan,
     }
 
@@ -160,9 +162,9 @@ def _arrays_of_view(view: View | None) -> dict[str, Any]:
 def _view_in(stored: Mapping[str, Array]) -> View | None:
     if "probe" not in stored:
         return None
-    row, column, radius, slice_axis, score, depth = stored["probe"].tolist()
-    probe = Probe((row, column), radius, stored["side"].item(), int(slice_axis))
-    return View(probe, score, stored["fan"], depth)
+    probe = _PROBE.validate_json(stored["probe"].item())
+    score, depth = stored["view"].tolist()
+    return View(probe, score, stored["fan"], depth, ScanPlane(stored["plane"].item()))
 
 
 def _arrays_of_result(result: Result) -> dict[str, Any]:
@@ -176,6 +178,7 @@ def _arrays_of_result(result: Result) -> dict[str, Any]:
         "confidence": result.verdict.confidence,
         "doubts": result.verdict.doubts,
         "notes": result.verdict.notes,
+        "volume_range": result.verdict.volume_range or (),
     }
 
 
@@ -185,7 +188,8 @@ def _result_in(stored: Mapping[str, Array], scan: Scan, edits: Edits, segment: S
     history = tuple(stored["history"])
     given_probe = view.probe if view and provenance.has_given_probe else None
     given_start = history[0] if history and provenance.has_given_start else None
-    again = cache(lambda: segment(given_probe, given_start))
+    box = np.array(provenance.box) if provenance.box else None
+    again = cache(lambda: segment(Hints(given_probe, given_start, box=box)))
     saved = Result(
         scan=scan,
         mask=stored["mask"],
@@ -195,6 +199,7 @@ def _result_in(stored: Mapping[str, Array], scan: Scan, edits: Edits, segment: S
             confidence=stored["confidence"].item(),
             doubts=tuple(stored["doubts"].tolist()),
             notes=tuple(stored["notes"].tolist()),
+            volume_range=tuple(stored["volume_range"].tolist()) or None,
         ),
         uncertainty=stored["uncertainty"],
         seen=stored["seen"],

@@ -13,6 +13,7 @@ from napari_trusseg.exporting.formats import check_formats
 from napari_trusseg.io.table import Row
 from napari_trusseg.measure.size import parse_psa
 from napari_trusseg.models.model import Model, built_in_model, check_method
+from napari_trusseg.probe.hints import plane_named
 from napari_trusseg.progress import finish
 from napari_trusseg.results.margins import Margins
 from napari_trusseg.results.sides import Sides
@@ -26,6 +27,7 @@ def segment_folder(
     *,
     model: Model | None = None,
     method: str | None = None,
+    plane: str | None = None,
     spacing: Spacing = None,
     step: float | None = None,
     force_spacing: bool = True,
@@ -52,7 +54,7 @@ def segment_folder(
         Scans, or folders of them.
     out : path
         The output folder.
-    model, method : optional
+    model, method, plane : optional
         As for `segment`.
     spacing : float or tuple of float, optional
         The pixel size in mm, as one value or two. Three have the step too, in array order.
@@ -112,6 +114,7 @@ def segment_folder(
     order = Order(
         model=model.fingerprint,
         method=method,
+        plane=plane_named(plane),
         given=_checked_given(spacing, step, force_spacing, cine),
         formats=formats,
         margins=margins,

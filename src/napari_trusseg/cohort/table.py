@@ -15,9 +15,9 @@ from napari_trusseg.measure.size import Measures
 
 _COLUMNS = (
     "scan", "status", "message", "confidence", *(field.name for field in fields(Measures)),
-    "with_margin_mm2", "with_margin_ml", "spacing_source", "method", "model", "version", "edited",
-    "review", "reader", "review_seconds", "review_edits", "review_comment", "excluded_because",
-    "stem",
+    "with_margin_mm2", "with_margin_ml", "spacing_source", "method", "plane", "model", "version",
+    "edited", "review", "reader", "review_seconds", "review_edits", "review_comment",
+    "excluded_because", "stem",
 )  # fmt: skip
 _AS_WRITTEN = ".table"
 

@@ -12,6 +12,7 @@ from napari_trusseg.io.scans import read_source
 from napari_trusseg.io.sources import Source
 from napari_trusseg.io.table import Row
 from napari_trusseg.pipeline.segmentation import segment
+from napari_trusseg.probe.geometry import ScanPlane
 from napari_trusseg.results.findings import Details, Findings
 from napari_trusseg.results.margins import Margins
 from napari_trusseg.results.sides import Sides
@@ -29,6 +30,7 @@ class Order:
     model : str
         The fingerprint of a model that the folder has.
     method : str or None
+    plane : ScanPlane or None
     given : Given
     formats : tuple of str
     psa : float or None
@@ -42,6 +44,7 @@ class Order:
 
     model: str
     method: str | None = None
+    plane: ScanPlane | None = None
     given: Given = field(default_factory=Given)
     formats: tuple[str, ...] = ("mask",)
     psa: float | None = None
@@ -59,7 +62,8 @@ class Order:
             sides=Sides(self.sides.left or before.sides.left, self.sides.base or before.sides.base),
         )
         formats = tuple(sorted({*self.formats, *earlier.formats}))
-        return Recipe(self.model, self.method, earlier.given.updated(self.given), formats, details)
+        given = earlier.given.updated(self.given)
+        return Recipe(self.model, self.method, given, formats, details, self.plane or earlier.plane)
 
 
 @dataclass(frozen=True)
@@ -139,7 +143,7 @@ class Task:
         if not self.folder.has_model(recipe.model):
             raise TrussegError("This worker lacks the model. Install one version everywhere.")
         scan = read_source(self.source, recipe.given)
-        result = segment(scan, self.folder.model(recipe.model), recipe.method)
+        result = segment(scan, self.folder.model(recipe.model), recipe.method, plane=recipe.plane)
         findings = Findings(result, recipe.details)
         with naming(self.source.name):
             findings.row()  # which refuses margins that the scan cannot have
@@ -147,7 +151,8 @@ class Task:
 
     def _export_reviewed(self, old: Record, new: Record) -> Record:
         """Keep the user's outline, and write it with any new formats, spacing or details."""
-        recipe = replace(new.recipe, model=old.recipe.model, method=old.recipe.method)
+        made = old.recipe
+        recipe = replace(new.recipe, model=made.model, method=made.method, plane=made.plane)
         wanted = replace(old, sources=new.sources, recipe=recipe)
         has_final_files = old.review.is_decided and old.row.get("review") == old.review
         if has_final_files and self._is_written(old, wanted):

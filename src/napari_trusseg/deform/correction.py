@@ -15,7 +15,11 @@ from scipy.special import softmax
 from napari_trusseg.deform.loop import PROPOSAL_MM, Proposal, converge
 from napari_trusseg.deform.priors import ShapePrior
 from napari_trusseg.deform.search import DRIVING, Evidence, NormalSearch, support
+from napari_trusseg.deform.settling import levelled, loose_prior, propose_level
+from napari_trusseg.deform.tissue_map import TissueMap
 from napari_trusseg.numerics.arrays import Array, MmPoints
+from napari_trusseg.probe.frame import ProbeAxes
+from napari_trusseg.shapes.distribution import ShapeModel
 from napari_trusseg.shapes.outline import UNIT, outline_of
 
 _PIN_ERROR_MM = 0.1  # Standard error of a pin, and of the position of an end.
@@ -35,6 +39,8 @@ _IMAGE_ITERATIONS = 2  # Further steps that also search the image.
 _IMAGE_WEIGHT = 2.0
 # Within about this distance an anchor overrules the image, which misled the outline there.
 _ANCHOR_INFLUENCE_MM = 10.0
+
+_MAP_SHARE = 0.7  # The weight of the levelled map against the bent outline.
 
 _SNAP_WIDTH_MM = 3.0  # Sigma of the Gaussian with which a pinned vertex moves its neighbours.
 _SNAP_RIDGE = 0.1  # This keeps the equations solvable when pins lie close together.
@@ -138,6 +144,15 @@ def bend(prior: ShapePrior, anchors: Anchors, search: NormalSearch) -> MmPoints:
     for direction, position in anchors.ends:  # No vertex may lie beyond an end.
         vertices[:, 0] = direction * np.minimum(direction * vertices[:, 0], direction * position)
     return _snap_to_pins(vertices, anchors.pins)
+
+
+def follow_pinned_map(
+    bent: MmPoints, anchors: Anchors, tissue: TissueMap, frame: ProbeAxes, shapes: ShapeModel
+) -> MmPoints:
+    """Move a `bent` outline most of the way to the boundary of a map that the pins have levelled."""
+    proposal = propose_level(bent, levelled(tissue, anchors.pins), frame) + anchors.propose(bent)
+    settled = loose_prior(bent, shapes).refit(proposal)
+    return _snap_to_pins(bent + _MAP_SHARE * (settled - bent), anchors.pins)
 
 
 def pose_anew(guesses: MmPoints, anchors: Anchors, evidence: Evidence) -> MmPoints:

@@ -155,6 +155,7 @@ class Filing:
             given=Given.of(result.scan.geometry),
             formats=tuple(sorted(formats)),
             details=findings.details,
+            plane=result.plane if result.provenance.has_given_plane else None,
         )
 
     def _new_record(

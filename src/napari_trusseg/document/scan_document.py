@@ -16,6 +16,7 @@ from napari_trusseg.document.history import History
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.models.model import Model
 from napari_trusseg.numerics.arrays import Mask
+from napari_trusseg.probe.geometry import ScanPlane
 from napari_trusseg.results.findings import Details, Findings
 from napari_trusseg.results.result import Result
 
@@ -28,6 +29,8 @@ class ScanDocument:
     scan : Scan
         As it is now. Replace it when the user calibrates it or changes its pixels. A result that
         no longer fits is then refused until the scan is segmented again.
+    plane : ScanPlane or None
+        What the user says of a frame, for the next run. With None it is found.
     details : Details
     structures : dict
         The masks of other structures, by name.
@@ -37,6 +40,7 @@ class ScanDocument:
 
     def __init__(self, scan: Scan) -> None:
         self.scan = scan
+        self.plane: ScanPlane | None = None
         self.details = Details()
         self.structures: dict[str, Mask] = {}
         self.model: Model | None = None
@@ -50,6 +54,7 @@ class ScanDocument:
         """Open a case of an output folder, as it is there now. Its edits are one step to undo."""
         record, findings = folder.reopen_latest(record)
         document = cls(findings.result.scan)
+        document.plane = record.recipe.plane
         document.details = findings.details
         document.structures = dict(findings.others)
         document._result = findings.result

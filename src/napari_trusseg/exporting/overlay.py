@@ -12,8 +12,6 @@ from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.exporting.blanking import Outlined, as_slices, blanked_slice, safe_region
 from napari_trusseg.numerics.arrays import Array, Mask
-from napari_trusseg.probe.locate import locate
-from napari_trusseg.probe.overview import BlankImageError
 from napari_trusseg.probe.view import View
 from napari_trusseg.results.result import Result
 from napari_trusseg.results.verdict import FAINTEST_PROBE
@@ -47,12 +45,8 @@ def draw_overlay(
     return _picture(result, masks)
 
 
-def draw_scan(scan: Scan) -> Image.Image:
+def draw_scan(scan: Scan, view: View | None) -> Image.Image:
     """Draw a scan with no outline, in the slices and with the blanking of `draw_overlay`."""
-    try:
-        view = locate(scan).view
-    except BlankImageError:
-        view = None
     nothing = np.broadcast_to(False, scan.pixels.shape)
     slice_axis = view.probe.slice_axis if view else 0
     return _picture(_BareScan(scan, nothing, view, slice_axis), masks={})

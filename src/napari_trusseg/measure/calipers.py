@@ -6,7 +6,9 @@ import numpy as np
 from scipy import ndimage
 
 from napari_trusseg.numerics.arrays import Array, IndexPoints, Mask
-from napari_trusseg.probe.geometry import Probe, across
+from napari_trusseg.numerics.sampling import grid_points, sample
+from napari_trusseg.probe.geometry import Probe, ScanPlane, across
+from napari_trusseg.probe.view import View
 from napari_trusseg.shapes.regions import box_of
 
 # The fit uses the chords that are at least this share as long as the longest.
@@ -17,12 +19,19 @@ _NEAR_LONGEST_PIXELS = 5
 _TIE_BREAK_SIGMA_PIXELS = 2  # of the neighbourhood that decides between equally long chords
 
 
-def place_calipers(mask: Mask, probe: Probe) -> dict[str, IndexPoints]:
-    """Return the two ends (2, ndim) of the "width", the "height" and a volume's "length"."""
+def place_calipers(mask: Mask, view: View, aspect: Array) -> dict[str, IndexPoints]:
+    """Return the two ends (2, ndim) of the "width", the "height" and the "length".
+
+    A transverse frame has no length, and a sagittal one no width.
+    """
     if not mask.any():
         return {}
+    probe = view.probe
+    across_probe = "length" if view.plane is ScanPlane.SAGITTAL else "width"
+    if probe.tilt and mask.ndim == 2:
+        return dict(zip(("height", across_probe), _tilted_chords(mask, probe, aspect), strict=True))
     axes = {
-        "width": _array_axis(across(probe.axis), probe, mask.ndim),
+        across_probe: _array_axis(across(probe.axis), probe, mask.ndim),
         "height": _array_axis(probe.axis, probe, mask.ndim),
     }
     if mask.ndim == 3:
@@ -30,6 +39,16 @@ def place_calipers(mask: Mask, probe: Probe) -> dict[str, IndexPoints]:
     box = box_of(mask)
     corner = np.array([side.start for side in box])
     return {name: corner + _longest_chord(mask[box], axis) for name, axis in axes.items()}
+
+
+def _tilted_chords(mask: Mask, probe: Probe, aspect: Array) -> list[IndexPoints]:
+    """Return a frame's longest chords along the probe's axis and across it."""
+    steps = np.stack([probe.axis, across(probe.axis)]) / aspect
+    turned = np.argwhere(mask) @ np.linalg.inv(steps)
+    origin = (turned.min(axis=0) - 1) @ steps
+    shape = tuple(np.ptp(turned, axis=0).astype(int) + 3)
+    upright = sample(mask, origin + grid_points(shape) @ steps)
+    return [origin + _longest_chord(upright >= upright.max() / 2, n) @ steps for n in range(2)]
 
 
 def _array_axis(direction: Array, probe: Probe, ndim: int) -> int:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
@@ -52,6 +52,8 @@ class Measures:
         The volume by the bullet formula: the same product, times pi / 4.8.
     psa_density : float or None
         The PSA in ng/mL over the volume in mL. `with_psa` sets it.
+    volume_low_ml, volume_high_ml : float or None
+        A 90% interval for the volume that a careful reader would outline.
 
     Examples
     --------
@@ -73,6 +75,8 @@ class Measures:
     ellipsoid_ml: float | None = None
     bullet_ml: float | None = None
     psa_density: float | None = None
+    volume_low_ml: float | None = None
+    volume_high_ml: float | None = None
 
     @classmethod
     def of_diameters(
@@ -138,7 +142,7 @@ class Measures:
         for name, title, template in _DISPLAY_FORMATS:
             value = getattr(self, name)
             if value is not None:
-                words[title] = template.format(value)
+                words[title] = template.format(value, **asdict(self))
         return words
 
     def __str__(self) -> str:
@@ -156,6 +160,7 @@ _DISPLAY_FORMATS = (
     ("area_mm2", "Area", "{:.0f} mm²"),
     ("volume_voxels", "Volume", "{} voxels"),
     ("volume_ml", "Volume", "{:.1f} mL"),
+    ("volume_low_ml", "90% interval", "{:.1f} to {volume_high_ml:.1f} mL"),
     ("width_mm", "Width", "{:.1f} mm"),
     ("height_mm", "Height", "{:.1f} mm"),
     ("length_mm", "Length", "{:.1f} mm"),

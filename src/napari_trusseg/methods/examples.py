@@ -1,16 +1,19 @@
 """Training cases in the probe frame, with corresponding vertices. Every method learns from them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import ndimage
 
 from napari_trusseg.data.cases import Case
 from napari_trusseg.errors import TrussegError, naming
 from napari_trusseg.methods.poses import PoseModel
-from napari_trusseg.numerics.arrays import Mask, MmPoints
+from napari_trusseg.numerics.arrays import Image, Mask, MmPoints
 from napari_trusseg.pose.search import learn_pose_prior
-from napari_trusseg.probe.frame import Workspace
+from napari_trusseg.probe.finder import Finder, Gland
+from napari_trusseg.probe.frame import Ball, Workspace
+from napari_trusseg.probe.hints import Hints
 from napari_trusseg.probe.locate import Location, locate
 from napari_trusseg.probe.view import Scale
 from napari_trusseg.progress import Progress, Work
@@ -28,6 +31,8 @@ _REFLECTIONS = {
     3: (0, 2, 0),
 }  # axes on which to reflect in turn, to get every mirror image
 _MID_POSTERIOR = {2: 0, 3: MID_POSTERIOR}  # the vertex nearest to the probe
+_FOUND_DICE = 0.75  # of the finder's outline, from which the rest follows
+_SURELY_PRESENT = 0.75
 _LEAST_IN_VIEW = 0.5  # share of an outline's vertices
 _LEAST_ENCLOSED = 0.8  # share of a mask that the surface fitted to it must hold
 _LEAST_FILLED = 0.5  # share of that surface that the mask must fill
@@ -39,9 +44,34 @@ class Example:
 
     case: Case
     name: str
+    location: Location
     frame: Workspace
     vertices: MmPoints
     observed: Mask
+
+    @property
+    def widest_slice(self) -> tuple[Image, Mask]:
+        """The pixels and the mask of the frame, or of a volume's widest transverse slice."""
+        pixels, mask = self.location.scan.pixels, self.case.whole_mask
+        if mask.ndim == 2:
+            return pixels, mask
+        axis = self.location.view.probe.slice_axis
+        number = _widest(mask, axis)
+        return np.moveaxis(pixels, axis, 0)[number], np.moveaxis(mask, axis, 0)[number]
+
+    @property
+    def gland(self) -> Ball:
+        """The true place and size of the gland in the probe frame."""
+        _, widest = self.widest_slice
+        area = np.count_nonzero(widest) / abs(np.linalg.det(self.frame.transverse.steps))
+        centre = self.frame.from_scan(np.array(ndimage.center_of_mass(self.case.whole_mask)))
+        return Ball(centre, float(np.sqrt(area / np.pi)))
+
+    @property
+    def is_missed(self) -> bool:
+        """Whether the finder, by itself, would have missed the gland or doubted it."""
+        seen = self.location.sighting.gland
+        return seen.presence < _SURELY_PRESENT or not _is_found(seen, self.widest_slice[1])
 
     def mirror_images(self) -> Iterator[tuple[int | None, MmPoints, Mask]]:
         """Yield the outline each way round, so that a model has no left, right, apex or base.
@@ -59,7 +89,9 @@ class Example:
             yield axis, vertices, observed
 
 
-def prepare(cases: Sequence[Case], base: PoseModel | None) -> Work[tuple[PoseModel, list[Example]]]:
+def prepare(
+    cases: Sequence[Case], finder: Finder, base: PoseModel | None
+) -> Work[tuple[PoseModel, list[Example]]]:
     """Bring cases of one kind into the probe frame, and learn their shapes, and any `base`'s."""
     names = [case.name or f"case {number}" for number, case in enumerate(cases, 1)]
     locations: list[Location] = []
@@ -68,8 +100,12 @@ def prepare(cases: Sequence[Case], base: PoseModel | None) -> Work[tuple[PoseMod
             f"Finding the probe in {name}", _LOCATING_SHARE * len(locations) / len(cases)
         )
         with naming(name):
-            locations.append(locate(case.scan, outline=case.mask))
-    scale = Scale.of_cases([each.picture for each in locations], [each.view for each in locations])
+            locations.append(_locate(case, finder))
+    scale = Scale.of_cases(
+        [each.picture for each in locations],
+        [each.view for each in locations],
+        [each.gland_radius for each in locations],
+    )
     if base and not (base.scale.calibrated and scale.calibrated):
         scale = base.scale
 
@@ -79,10 +115,30 @@ def prepare(cases: Sequence[Case], base: PoseModel | None) -> Work[tuple[PoseMod
         yield Progress(f"Reading the outline of {name}", share)
         with naming(name):
             examples.append(_example(case, name, location, scale))
-    return _learn_poses(examples, scale, base), examples
+    return learn_poses(examples, scale, base), examples
 
 
-def _learn_poses(examples: Sequence[Example], scale: Scale, base: PoseModel | None) -> PoseModel:
+def _locate(case: Case, finder: Finder) -> Location:
+    """Locate a case by its outline, and size it as a scan with none would be, if that works."""
+    mask = case.whole_mask
+    location = locate(case.scan, finder, Hints.of_mask(mask))
+    axis = location.view.probe.slice_axis
+    widest = mask if mask.ndim == 2 else np.moveaxis(mask, axis, 0)[_widest(mask, axis)]
+    seen = location.sighting.gland
+    return replace(location, gland=seen) if _is_found(seen, widest) else location
+
+
+def _widest(mask: Mask, axis: int) -> int:
+    return int(np.moveaxis(mask, axis, 0).sum(axis=(1, 2)).argmax())
+
+
+def _is_found(gland: Gland, mask: Mask) -> bool:
+    found = Contour(gland.outline).to_mask(mask.shape)
+    return bool(2 * (found & mask).sum() > _FOUND_DICE * (found.sum() + mask.sum()))
+
+
+def learn_poses(examples: Sequence[Example], scale: Scale, base: PoseModel | None) -> PoseModel:
+    """Learn the shapes and poses of some examples, and of any `base`."""
     shapes = np.array([shape for each in examples for _, shape, _ in each.mirror_images()])
     if base:
         guesses = base.guesses(2 * _BASE_CASES * len(shapes) // len(examples))
@@ -102,7 +158,7 @@ def _example(case: Case, name: str, location: Location, scale: Scale) -> Example
             f"{location.view.probe.side}. Check that the mask belongs to this image, and marks the "
             "gland and not the background."
         )
-    return Example(case, name, frame, vertices, observed)
+    return Example(case, name, location, frame, vertices, observed)
 
 
 def _contour_of(mask: Mask, frame: Workspace) -> tuple[MmPoints, Mask]:

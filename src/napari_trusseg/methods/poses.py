@@ -59,11 +59,16 @@ class PoseModel:
         poses = rng.multivariate_normal(prior.mean, prior.covariance, count, method="cholesky")
         return _posed(shapes, poses)
 
+    @staticmethod
+    def support(vertices: MmPoints, search: NormalSearch) -> float:
+        """Return an outline's log probability from the image alone."""
+        return _INDEPENDENT_VERTICES * search.support(vertices)
+
     def plausibility(self, vertices: MmPoints, search: NormalSearch) -> float:
         """Return an outline's log probability, from the image, its pose and its shape."""
         pose = fit_pose(self.shapes.mean, vertices)
         squared_residuals = ((pose.apply(self.shapes.mean) - vertices) ** 2).sum(axis=1)
-        of_image = _INDEPENDENT_VERTICES * search.support(vertices)
+        of_image = self.support(vertices, search)
         against_pose = self.pose_prior.negative_log_prior(pose)
         against_shape = squared_residuals.mean() / _RESIDUAL_MM**2
         return of_image - against_pose - against_shape
@@ -84,6 +89,7 @@ class PoseModel:
         return {
             "scale/calibrated": np.array(self.scale.calibrated),
             "scale/depth_mm": np.array(self.scale.depth_mm),
+            "scale/gland_mm": np.array(self.scale.gland_mm or 0.0),
             "shapes/mean": self.shapes.mean,
             "shapes/modes": self.shapes.modes,
             "pose_prior/mean": self.pose_prior.mean,
@@ -93,8 +99,13 @@ class PoseModel:
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> "PoseModel":
         """Undo `to_arrays`."""
+        scale = Scale(
+            bool(arrays["scale/calibrated"].item()),
+            float(arrays["scale/depth_mm"].item()),
+            float(arrays.get("scale/gland_mm", 0.0)) or None,
+        )
         return cls(
-            Scale(bool(arrays["scale/calibrated"].item()), float(arrays["scale/depth_mm"].item())),
+            scale,
             ShapeModel(arrays["shapes/mean"], arrays["shapes/modes"]),
             PosePrior(arrays["pose_prior/mean"], arrays["pose_prior/covariance"]),
         )

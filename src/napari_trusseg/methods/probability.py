@@ -13,6 +13,7 @@ from scipy.special import logit, softmax
 from napari_trusseg import colours
 from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
+from napari_trusseg.deform import settling
 from napari_trusseg.deform.loop import Proposal, deform
 from napari_trusseg.deform.priors import ShapePrior
 from napari_trusseg.deform.search import NormalSearch
@@ -31,6 +32,7 @@ from napari_trusseg.shapes.alignment import fit_pose
 
 _REACHES_MM = (14.0, 8.0, 5.0)  # how far each round of searches looks along the normals
 _SEARCHES_A_REACH = 2
+_SETTLINGS = 3
 _STRIDE = 2  # an outside map is read at every second pixel of the working grid
 _SUREST = 1e-4  # how near a probability may come to 0 or 1, so that its log-odds stay finite
 
@@ -163,12 +165,17 @@ def fit_to_tissue(request: Request, tissue: TissueMap) -> Generator[Step, None, 
 
     history = [posed.vertices]
     around_pose = ShapePrior.around(posed.vertices, poses.shapes)
-    for reach in _REACHES_MM:
+    for reach in _REACHES_MM[:1] if tissue.is_exact else _REACHES_MM:
         prior = replace(around_pose, start=history[-1])
         search = NormalSearch(tissue, frame, reach)
         for proposal, moved in deform(prior.start, search.propose, prior.refit, _SEARCHES_A_REACH):
             yield SearchStep(frame, search.strips(history[-1]), proposal, moved)
             history.append(moved)
+    for _ in range(_SETTLINGS if tissue.is_exact else 0):  # in place of the shorter searches
+        proposal, moved = settling.settle(history[-1], tissue, frame, poses.shapes)
+        strips = NormalSearch(tissue, frame, settling.REACH_MM).strips(history[-1])
+        yield SearchStep(frame, strips, proposal, moved)
+        history.append(moved)
     return Fit(tissue, tuple(history))
 
 
@@ -183,13 +190,14 @@ def _check_probability(probability: Image, scan: Scan) -> None:
 
 
 def _try_starts(request: Request, tissue: TissueMap) -> StartsStep:
-    """Search once from each start, and weigh it by its boundary and the prior on its pose."""
+    """Search once from each start, and weigh it by its boundary, and perhaps by its pose too."""
     poses = request.poses
     search = NormalSearch(tissue, request.frame, _REACHES_MM[0])
     starts = starts_in(tissue.probability, poses.usual_outline, request.settings.learned.starts)
     prior = ShapePrior.around(starts[0], poses.shapes)
     outlines = [replace(prior, start=start).refit(search.propose(start)) for start in starts]
-    chances = softmax([poses.plausibility(outline, search) for outline in outlines])
+    weigh = poses.support if tissue.is_exact else poses.plausibility
+    chances = softmax([weigh(outline, search) for outline in outlines])
     best_strips = search.strips(starts[chances.argmax()])
     return StartsStep(request.frame, np.array(outlines), chances, best_strips)
 
@@ -198,6 +206,7 @@ def _tissue_map_of(probability: Image, frame: Workspace) -> TissueMap:
     """Bring a map on the scan's grid into the probe frame, as soft as the network's would be."""
     plane = GRID_MM[::_STRIDE, ::_STRIDE]
     step = _STRIDE * PIXEL_MM
-    raster = frame.raster_of(frame.pictures_of(probability, plane, step), plane[0, 0], step)
+    along = frame.positions(step)
+    raster = frame.raster_of(frame.pictures_of(probability, plane, along), plane[0, 0], step, along)
     blurred = ndimage.gaussian_filter(raster.pixels, BLUR_MM / step, mode="nearest")
     return TissueMap(replace(raster, pixels=logit(blurred.clip(_SUREST, 1 - _SUREST))))

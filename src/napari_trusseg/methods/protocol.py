@@ -14,7 +14,8 @@ from napari_trusseg.methods.examples import Example
 from napari_trusseg.methods.poses import PoseModel
 from napari_trusseg.methods.steps import Stage, Step
 from napari_trusseg.numerics.arrays import Array, IndexPoints, MmPoints
-from napari_trusseg.probe.frame import Workspace
+from napari_trusseg.probe.finder import Finder
+from napari_trusseg.probe.frame import Ball, Workspace
 from napari_trusseg.progress import Work
 from napari_trusseg.settings import Settings
 
@@ -36,6 +37,8 @@ class Request:
     settings : Settings
     start : (n, ndim) array or None
         The user's initial outline.
+    gland : Ball
+        Roughly where the gland is in the probe frame, as the finder or the user says.
     """
 
     scan: Scan
@@ -43,6 +46,7 @@ class Request:
     poses: PoseModel
     settings: Settings
     start: IndexPoints | None
+    gland: Ball
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,6 +118,8 @@ class TrainingSet(Generic[M]):
     poses : PoseModel
         Their shapes and poses.
     settings : Settings
+    finder : Finder
+        The one that placed them there.
     base : TrainedMethod or None
         What it had learned in the model that is being adapted.
     built_in : TrainedMethod or None
@@ -123,6 +129,7 @@ class TrainingSet(Generic[M]):
     examples: Sequence[Example]
     poses: PoseModel
     settings: Settings
+    finder: Finder
     base: M | None = None
     built_in: M | None = None
 
@@ -143,6 +150,8 @@ class TrainedMethod(ABC):
     ----------
     adapts : bool
         Whether it can go on from what it learned before.
+    takes_sagittal : bool
+        Whether it takes sagittal frames as well as transverse ones.
     """
 
     name: ClassVar[str]
@@ -150,6 +159,7 @@ class TrainedMethod(ABC):
     family: ClassVar[str] = ""
     settings_groups: ClassVar[Mapping[Stage, str]] = {}
     adapts: ClassVar[bool] = False
+    takes_sagittal: ClassVar[bool] = False
 
     poses: PoseModel
 

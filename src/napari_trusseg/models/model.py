@@ -19,6 +19,7 @@ from napari_trusseg.models import archive
 from napari_trusseg.models.schema import Manifest, PartEntry
 from napari_trusseg.numerics.arrays import Array, read_only
 from napari_trusseg.pictured import Pictured
+from napari_trusseg.probe.finder import Finder
 from napari_trusseg.settings import Settings
 
 BUILT_IN = Path(__file__).parent / "built-in.trusseg"
@@ -288,6 +289,21 @@ class Model(Pictured):
         Learned or None
         """
         return cast("Learned | None", self.methods_for(kind).get(Learned.name))
+
+    def finder_for(self, kind: Kind) -> Finder:
+        """Find the network that locates the gland and the probe for every method.
+
+        Parameters
+        ----------
+        kind : Kind
+
+        Returns
+        -------
+        Finder
+            The model's own, or else the built-in one.
+        """
+        learned = self.network_for(kind)
+        return learned.finder if learned and learned.finder else built_in_model().finder_for(kind)
 
     def __repr__(self) -> str:
         kinds = " and ".join(sorted({f"{kind}s" for _, kind in self.parts}))

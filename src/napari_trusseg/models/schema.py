@@ -65,8 +65,14 @@ def _from_format_1(stored: Json, folders: Collection[str], digest: str) -> Json:
 def _from_format_2(stored: Json, folders: Collection[str], digest: str) -> Json:
     """Format 2 has four fixed parts and one design of network. Its fingerprint is `digest`."""
     network = {
-        "layout": {"inputs": 8, "widths": [16, 32, 48, 64]},
-        "window": {"corner_mm": [-15.0, -47.5], "side": 96, "pixel_mm": 1.0},
+        "layout": {"inputs": 8, "widths": [16, 32, 48, 64], "outputs": 1, "dilations": []},
+        "window": {
+            "corner_mm": [-15.0, -47.5],
+            "side": 96,
+            "pixel_mm": 1.0,
+            "slice_mm": 2.0,
+            "gland_mm": None,
+        },
     }
     parts: list[Json] = [
         {"method": "learned", "kind": "frame", "folder": "learned_frames", "description": network},

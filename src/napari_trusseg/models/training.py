@@ -6,11 +6,13 @@ from dataclasses import replace
 from napari_trusseg.data.cases import Case, by_patient
 from napari_trusseg.data.geometry import Kind
 from napari_trusseg.errors import TrussegError
-from napari_trusseg.methods.examples import prepare
+from napari_trusseg.methods.examples import learn_poses, prepare
 from napari_trusseg.methods.protocol import TrainedMethod, TrainingSet
 from napari_trusseg.methods.registry import all_methods, method_named
 from napari_trusseg.models.model import Card, Model, Parts, built_in_model
 from napari_trusseg.numerics.threads import on_one_blas_thread
+from napari_trusseg.probe.finder import Finder
+from napari_trusseg.probe.geometry import ScanPlane
 from napari_trusseg.progress import Work, as_part, finish
 from napari_trusseg.settings import Settings
 
@@ -58,8 +60,12 @@ def training(
     settings: Settings | None = None,
     base: Model | None = None,
     only: str | None = None,
+    finder: Finder | None = None,
 ) -> Work[Model]:
-    """Do the work of `train`, reporting progress, and perhaps for `only` one method."""
+    """Do the work of `train`, reporting progress, and perhaps for `only` one method.
+
+    The `finder` is by default the base's, or the built-in one.
+    """
     settings = settings or (base.settings if base else Settings())
     by_kind = _cases_by_kind(cases, fewest_cases(base))
     methods = {kind: methods_to_train(kind, settings, base, only) for kind in by_kind}
@@ -69,7 +75,8 @@ def training(
     parts = dict(base.parts) if base else {}
     for number, (kind, own) in enumerate(by_kind.items()):
         # The order of BLAS's sums, and so the model, would depend on its number of threads.
-        work = on_one_blas_thread(_learn(own, kind, methods[kind], settings, base))
+        own_finder = finder or (base or built_in_model()).finder_for(kind)
+        work = on_one_blas_thread(_learn(own, kind, methods[kind], settings, base, own_finder))
         parts |= yield from as_part(work, "", number / len(by_kind), (number + 1) / len(by_kind))
     patients = len(by_patient(cases))
     card = Card(settings, len(cases), patients, base=base.fingerprint if base else None)
@@ -139,21 +146,37 @@ def _require_enough(count: int, fewest: int, noun: str) -> None:
 
 
 def _learn(
-    cases: Sequence[Case], kind: Kind, methods: Methods, settings: Settings, base: Model | None
+    cases: Sequence[Case],
+    kind: Kind,
+    methods: Methods,
+    settings: Settings,
+    base: Model | None,
+    finder: Finder,
 ) -> Work[Parts]:
     """Train some methods on cases of one kind."""
     of_base = base.methods_for(kind) if base else {}
     of_built_in = built_in_model().methods_for(kind)
     known_poses = next((part.poses for part in of_base.values() if part.adapts), None)
-    poses, examples = yield from as_part(prepare(cases, known_poses), "", 0, _PREPARING_SHARE)
+    preparing = prepare(cases, finder, known_poses)
+    poses, examples = yield from as_part(preparing, "", 0, _PREPARING_SHARE)
+    transverse = [each for each in examples if each.location.view.plane is ScanPlane.TRANSVERSE]
 
     parts = {}
     share = (1 - _PREPARING_SHARE) / len(methods)
     for number, method in enumerate(methods):
         name = method.name
+        own_poses, own = poses, examples
+        if len(transverse) < len(examples) and not method.takes_sagittal:
+            if len(transverse) < fewest_cases(base):
+                continue
+            own_poses, own = learn_poses(transverse, poses.scale, None), transverse
         work = method.learn(
-            TrainingSet(examples, poses, settings, of_base.get(name), of_built_in.get(name))
+            TrainingSet(own, own_poses, settings, finder, of_base.get(name), of_built_in.get(name))
         )
         start = _PREPARING_SHARE + number * share
         parts[name, kind] = yield from as_part(work, "", start, start + share)
+    if not parts:
+        raise TrussegError(
+            f"These are sagittal views, and {methods[0].name} is a method for transverse views."
+        )
     return parts

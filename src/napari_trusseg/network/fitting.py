@@ -1,10 +1,10 @@
 """Gradient descent by Adam, with each filter bank's step orthogonalised as in Muon."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy.special import expit
 
 from napari_trusseg.network.unet import Network
 from napari_trusseg.numerics.arrays import Array
@@ -12,10 +12,12 @@ from napari_trusseg.numerics.jit import kernel
 from napari_trusseg.numerics.threads import in_parallel, one_blas_thread
 from napari_trusseg.progress import Progress, Work
 
-Examples = Callable[[np.random.Generator], tuple[Array, Array]]
-"""Draws a few images (n, rows, columns, channel), and their true probabilities."""
+Errors = Callable[[Array], Array]
+"""Takes a network's prediction to the gradient of the loss there."""
 
-_DRAWS = 2  # of examples in a step, one for each of two cores
+Examples = Callable[[np.random.Generator], tuple[Array, Errors]]
+"""Draws a few images (n, rows, columns, channel), and what scores the prediction for them."""
+
 _MOMENTUM = 0.9  # of the gradient's running mean
 _SLOW_MOMENTUM = 0.99  # of its running square
 _WARM_UP_STEPS = 20
@@ -27,32 +29,78 @@ _NEWTON_SCHULZ_STEPS = 4
 _ADAMS_STEP = 0.2  # the usual size of an entry of Adam's step, which Muon's is scaled to
 
 
-def fit(start: Network, examples: Examples, steps: int, rate: float) -> Work[Network]:
-    """Train on from `start`, at a learning rate that rises to `rate` and then falls to zero."""
-    weights = start.weights.copy()
-    network = Network(start.layout, weights)
-    mean, square, change = np.zeros((3, len(weights)), np.float32)
-    filter_banks = [part for part in start.layout.parts_of(change) if part.ndim == 4]
-    for step in range(steps):
-        if step % _STEPS_A_REPORT == 0:
-            yield Progress("Training the network", step / steps)
-        draws = [np.random.default_rng([step, number]) for number in range(_DRAWS)]
+@dataclass(frozen=True)
+class Schedule:
+    """So many `steps`, at a learning rate that rises to `rate` and then falls to zero.
+
+    A step takes so many `draws` of examples, which share the cores.
+    """
+
+    steps: int
+    rate: float
+    draws: int = 2
+
+    def rate_at(self, step: int) -> float:
+        """Return the learning rate of one step."""
+        return self.rate * min((step + 1) / _WARM_UP_STEPS, 1, _COOLING * (1 - step / self.steps))
+
+
+@dataclass(eq=False)
+class Descent:
+    """All the state of a training, so that it can be saved and taken up again.
+
+    Attributes
+    ----------
+    network : Network
+        Its weights change in place.
+    moments : (2, weight) array
+        The gradient's running mean and square.
+    step : int
+        How many are done.
+    """
+
+    network: Network
+    moments: Array
+    step: int = 0
+
+    @classmethod
+    def starting_from(cls, start: Network) -> "Descent":
+        """Begin with a copy of a network."""
+        moments = np.zeros((2, len(start.weights)), np.float32)
+        return cls(Network(start.layout, start.weights.copy()), moments)
+
+    def advance(self, examples: Examples, schedule: Schedule) -> None:
+        """Take one step. Its examples depend only on its number."""
+        weights = self.network.weights
+        change = np.empty_like(weights)
+        draws = [np.random.default_rng([self.step, number]) for number in range(schedule.draws)]
         with one_blas_thread:
-            gradients = in_parallel(partial(_gradient, network, examples), draws)
-            _adam(np.add(*gradients), step, mean, square, change)
-            for bank in filter_banks:
-                _orthogonalise(bank.reshape(-1, bank.shape[-1]))
-        present_rate = rate * min((step + 1) / _WARM_UP_STEPS, 1, _COOLING * (1 - step / steps))
-        weights *= 1 - present_rate * _WEIGHT_DECAY
-        weights -= present_rate * change
-    return network
+            gradient, *others = in_parallel(partial(_gradient, self.network, examples), draws)
+            for other in others:
+                gradient += other
+            _adam(gradient, self.step, self.moments[0], self.moments[1], change)
+            banks = [part for part in self.network.layout.parts_of(change) if part.ndim == 4]
+            in_parallel(_orthogonalise, [bank.reshape(-1, bank.shape[-1]) for bank in banks])
+        rate = schedule.rate_at(self.step)
+        weights *= 1 - rate * _WEIGHT_DECAY
+        weights -= rate * change
+        self.step += 1
+
+
+def fit(start: Network, examples: Examples, schedule: Schedule) -> Work[Network]:
+    """Train on from `start`."""
+    descent = Descent.starting_from(start)
+    for step in range(schedule.steps):
+        if step % _STEPS_A_REPORT == 0:
+            yield Progress("Training the network", step / schedule.steps)
+        descent.advance(examples, schedule)
+    return descent.network
 
 
 def _gradient(network: Network, examples: Examples, rng: np.random.Generator) -> Array:
-    """Return the gradient of the cross-entropy."""
-    images, truth = examples(rng)
-    log_odds, gradient = network.differentiate(images)
-    return gradient((expit(log_odds) - truth) / truth.size)
+    images, errors = examples(rng)
+    prediction, gradient = network.differentiate(images)
+    return gradient(errors(prediction))
 
 
 @kernel

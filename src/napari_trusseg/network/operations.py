@@ -9,13 +9,27 @@ Three neighbouring pixels of a row lie together in memory, with all their channe
 3 x 3 filter is therefore a matrix product over ``3 * inputs`` values, which `add_tile` computes.
 """
 
+from typing import Any
+
 import numpy as np
 
-from napari_trusseg.network.tile import LANES, ROWS, add_tile
+from napari_trusseg.network.tile import HAS_WIDE_TILES, LANES, ROWS, add_tile, add_wide_tile
 from napari_trusseg.numerics.arrays import Array
-from napari_trusseg.numerics.jit import kernel
+from napari_trusseg.numerics.jit import inlined, kernel
 
 _CHUNK_PIXELS = 96  # pixels that are summed at a time, so that they stay in the fastest cache
+
+
+@inlined
+def _add_tiles(out: Any, a: Any, b: Any, count: int, outputs: int) -> None:
+    """Do `add_tile` for all of `outputs` columns."""
+    done = 0
+    while HAS_WIDE_TILES and done + 2 * LANES <= outputs:
+        add_wide_tile((out[0], out[1] + done, out[2]), a, (b[0], b[1] + done, b[2]), count)
+        done += 2 * LANES
+    while done < outputs:
+        add_tile((out[0], out[1] + done, out[2]), a, (b[0], b[1] + done, b[2]), count)
+        done += LANES
 
 
 @kernel
@@ -32,18 +46,17 @@ def convolve(maps: Array, filters: Array, bias: Array, rectify: bool) -> Array:
     row_bias[:] = bias
     for n in range(count):
         for i in range(1, rows - 1):
-            # Each tile holds `ROWS` pixels of this image row, and `LANES` output channels.
-            for j in range(1, columns - 1, ROWS):
+            for j in range(1, columns - 1, ROWS):  # a tile holds `ROWS` pixels of this image row
                 pixel = (n * rows + i) * columns + j
-                for channel in range(0, outputs, LANES):
-                    for filter_row in range(3):
-                        left_neighbour = pixel + (filter_row - 1) * columns - 1
-                        add_tile(
-                            (result, pixel * outputs + channel, outputs),
-                            (maps, left_neighbour * inputs, inputs, 1),
-                            (filters, filter_row * 3 * inputs * outputs + channel, outputs),
-                            3 * inputs,
-                        )
+                for filter_row in range(3):
+                    left_neighbour = pixel + (filter_row - 1) * columns - 1
+                    _add_tiles(
+                        (result, pixel * outputs, outputs),
+                        (maps, left_neighbour * inputs, inputs, 1),
+                        (filters, filter_row * 3 * inputs * outputs, outputs),
+                        3 * inputs,
+                        outputs,
+                    )
             flat_row = result[n, i].ravel()[outputs:]  # starts after the border pixel
             flat_bias = row_bias.ravel()
             for k in range(len(flat_bias)):
@@ -66,16 +79,40 @@ def filter_gradient(maps: Array, errors: Array) -> Array:
     for pixel in range(first_pixel, end_pixel, _CHUNK_PIXELS):
         for filter_row in range(3):
             left_neighbour = pixel + (filter_row - 1) * columns - 1
-            # Each tile holds `ROWS` of this filter row's inputs, and `LANES` output channels.
-            for k in range(0, 3 * inputs, ROWS):
-                for channel in range(0, outputs, LANES):
-                    add_tile(
-                        (gradient, (filter_row * 3 * inputs + k) * outputs + channel, outputs),
-                        (maps, left_neighbour * inputs + k, 1, inputs),  # read transposed
-                        (errors, pixel * outputs + channel, outputs),
-                        min(_CHUNK_PIXELS, end_pixel - pixel),
-                    )
+            for k in range(0, 3 * inputs, ROWS):  # a tile holds `ROWS` of this filter row's inputs
+                _add_tiles(
+                    (gradient, (filter_row * 3 * inputs + k) * outputs, outputs),
+                    (maps, left_neighbour * inputs + k, 1, inputs),  # read transposed
+                    (errors, pixel * outputs, outputs),
+                    min(_CHUNK_PIXELS, end_pixel - pixel),
+                    outputs,
+                )
     return gradient
+
+
+@kernel
+def mix(maps: Array, sources: Array, targets: Array, taps: Array) -> Array:
+    """Carry features between images, pixel by pixel.
+
+    For each tap `t` and image `n`, this adds ``maps[sources[t, n]] @ taps[t]`` to image
+    ``targets[t, n]`` of the result. `taps` is (tap, channels, channels).
+    """
+    count, rows, columns, channels = maps.shape
+    result = np.zeros(maps.shape, np.float32)
+    for n in range(count):
+        for i in range(1, rows - 1):
+            for tap in range(len(taps)):
+                source_row = (sources[tap, n] * rows + i) * columns
+                target_row = (targets[tap, n] * rows + i) * columns
+                for j in range(1, columns - 1, ROWS):
+                    _add_tiles(
+                        (result, (target_row + j) * channels, channels),
+                        (maps, (source_row + j) * channels, channels, 1),
+                        (taps, tap * channels * channels, channels),
+                        channels,
+                        channels,
+                    )
+    return result
 
 
 @kernel

@@ -4,11 +4,13 @@ It is written in LLVM's portable vector operations, because numba vectorises loo
 a block of sums in registers. LLVM maps them to AVX-512, AVX2, SSE or NEON.
 """
 
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
 ROWS = 6
@@ -16,6 +18,9 @@ ROWS = 6
 
 LANES = 16
 """The columns of a tile. Each row is one vector of this many float32 values."""
+
+HAS_WIDE_TILES = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
+"""Whether the registers hold two tiles side by side. The sums are the same either way."""
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INT32 = ir.IntType(32)
@@ -31,27 +36,38 @@ def add_tile(_typing_context: Any, out: Any, a: Any, b: Any, count: Any) -> Any:
     is (array, offset, row step, column step). The array is contiguous float32, the offset is the
     flat index of the matrix's first element, and the steps count elements.
     """
-    return types.void(out, a, b, types.intp), _emit_add_tile
+    return types.void(out, a, b, types.intp), partial(_emit_tiles, 1)
 
 
-def _emit_add_tile(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-    """Emit the instructions of `add_tile`. Its Python loops run at compile time, and so unroll."""
+@intrinsic  # type: ignore[untyped-decorator]
+def add_wide_tile(_typing_context: Any, out: Any, a: Any, b: Any, count: Any) -> Any:
+    """Do `add_tile` for ``2 * LANES`` columns, which reads `a` half as often."""
+    return types.void(out, a, b, types.intp), partial(_emit_tiles, 2)
+
+
+def _emit_tiles(tiles: int, context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    """Emit so many tiles side by side. The Python loops run at compile time, and so unroll."""
     out = _Matrix(context, builder, signature.args[0], arguments[0])
     a = _Matrix(context, builder, signature.args[1], arguments[1])
     b = _Matrix(context, builder, signature.args[2], arguments[2])
     count = arguments[3]
 
-    # Each row's sum is a local variable, which LLVM keeps in registers.
-    sums = [cgutils.alloca_once_value(builder, out.load_row(row)) for row in range(ROWS)]
+    # Each sum is a local variable, which LLVM keeps in registers.
+    sums = {
+        (row, tile): cgutils.alloca_once_value(builder, out.load_row(row, tile))
+        for row in range(ROWS)
+        for tile in range(tiles)
+    }
     with cgutils.for_range(builder, count) as loop:
-        b_row = b.load_row(loop.index)
-        for row, row_sum in enumerate(sums):
+        b_rows = [b.load_row(loop.index, tile) for tile in range(tiles)]
+        for row in range(ROWS):
             a_value = _broadcast(builder, a.load_element(row, loop.index))
-            product = builder.fmul(a_value, b_row, flags=_FUSE)
-            new_sum = builder.fadd(builder.load(row_sum), product, flags=_FUSE)
-            builder.store(new_sum, row_sum)
-    for row, row_sum in enumerate(sums):
-        out.store_row(row, builder.load(row_sum))
+            for tile, b_row in enumerate(b_rows):
+                product = builder.fmul(a_value, b_row, flags=_FUSE)
+                new_sum = builder.fadd(builder.load(sums[row, tile]), product, flags=_FUSE)
+                builder.store(new_sum, sums[row, tile])
+    for (row, tile), row_sum in sums.items():
+        out.store_row(row, tile, builder.load(row_sum))
 
 
 def _broadcast(builder: Any, value: Any) -> Any:
@@ -73,14 +89,15 @@ class _Matrix:
     def load_element(self, row: Any, column: Any) -> Any:
         return self._builder.load(self._pointer(row, column))
 
-    def load_row(self, row: Any) -> Any:
-        return self._builder.load(self._row_pointer(row), align=_ALIGNMENT_BYTES)
+    def load_row(self, row: Any, tile: int) -> Any:
+        return self._builder.load(self._row_pointer(row, tile), align=_ALIGNMENT_BYTES)
 
-    def store_row(self, row: Any, vector: Any) -> None:
-        self._builder.store(vector, self._row_pointer(row), align=_ALIGNMENT_BYTES)
+    def store_row(self, row: Any, tile: int, vector: Any) -> None:
+        self._builder.store(vector, self._row_pointer(row, tile), align=_ALIGNMENT_BYTES)
 
-    def _row_pointer(self, row: Any) -> Any:
-        return self._builder.bitcast(self._pointer(row), _VECTOR.as_pointer())
+    def _row_pointer(self, row: Any, tile: int) -> Any:
+        start = self._builder.gep(self._pointer(row), [_INT32(tile * LANES)])
+        return self._builder.bitcast(start, _VECTOR.as_pointer())
 
     def _pointer(self, *indices: Any) -> Any:
         offset = self._offset

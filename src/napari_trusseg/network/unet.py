@@ -1,9 +1,10 @@
 """A small U-Net. Each level halves the resolution, so the coarsest filters see the whole image."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from napari_trusseg.network.operations import (
     convolve,
     filter_gradient,
     keep_active,
+    mix,
     pool,
 )
 from napari_trusseg.network.tile import LANES, ROWS
@@ -26,18 +28,47 @@ _OUTPUT_GAIN = 0.1  # deviation of the first weights of the output layer
 
 @dataclass(frozen=True)
 class Layout:
-    """The channels of a network's `inputs`, and its `widths` at each level from fine to coarse."""
+    """The design of a network.
+
+    Attributes
+    ----------
+    inputs : int
+        Channels.
+    widths : tuple of int
+        The channels at each level, from fine to coarse.
+    outputs : int
+        Values for each pixel.
+    dilations : tuple of int
+        If there are any, the images are slices of one volume. After each level, on the way down
+        and then up, a slice takes in how it differs from those that lie so far to either side.
+        A lone slice differs from none, so it passes as if there were no dilations.
+    """
 
     inputs: int
     widths: tuple[int, ...]
+    outputs: int = 1
+    dilations: tuple[int, ...] = ()
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Layout":
+        """Undo `dataclasses.asdict`."""
+        return cls(
+            int(stored["inputs"]),
+            tuple(map(int, stored["widths"])),
+            int(stored["outputs"]),
+            tuple(map(int, stored["dilations"])),
+        )
 
     @cached_property
     def shapes(self) -> list[tuple[int, ...]]:
-        """Those of each convolution's filters and bias in the order of use, then the output's."""
+        """Those of each convolution's filters and bias, then the output's, then each mixing's."""
         shapes: list[tuple[int, ...]] = []
         for inputs, outputs in self._convolutions():
             shapes += [(3, 3, inputs, outputs), (outputs,)]
-        return [*shapes, (self.widths[0],), (1,)]
+        shapes += [(self.widths[0], self.outputs), (self.outputs,)]
+        if self.dilations:
+            shapes += [(2, width, width) for width in (*self.widths, *self.widths[-2::-1])]
+        return shapes
 
     @cached_property
     def ends(self) -> Array:
@@ -52,7 +83,9 @@ class Layout:
     def suits_kernels(self) -> bool:
         """Tell whether the kernels, which check no bounds, can run this layout."""
         are_whole = all(width > 0 and width % LANES == 0 for width in self.widths)
-        return self.inputs > 0 and len(self.widths) > 0 and are_whole
+        has_channels = self.inputs > 0 and self.inputs % 2 == 0 and self.outputs > 0
+        mixes_every_level = len(self.dilations) in (0, 2 * len(self.widths) - 1)
+        return len(self.widths) > 0 and are_whole and has_channels and mixes_every_level
 
     def parts_of(self, weights: Array) -> list[Array]:
         """View flat `weights` in the `shapes`."""
@@ -72,7 +105,7 @@ class Layout:
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """Maps images to one value a pixel. `weights` is flat float32, in the order of the `layout`."""
+    """Maps images to some values a pixel. `weights` is flat float32, in the `layout`'s order."""
 
     layout: Layout
     weights: Array
@@ -82,10 +115,17 @@ class Network:
         """Return an untrained network, whose filters keep the size of their input (He et al.)."""
         rng = np.random.default_rng(0)
         weights = np.zeros(layout.ends[-1], np.float32)
-        for part in layout.parts_of(weights)[::2]:
-            gain = np.sqrt(2 / np.prod(part.shape[:3])) if part.ndim > 1 else _OUTPUT_GAIN
-            part[:] = rng.normal(0, gain, part.shape)
+        for part in layout.parts_of(weights):
+            if part.ndim == 4:
+                part[:] = rng.normal(0, np.sqrt(2 / np.prod(part.shape[:3])), part.shape)
+            elif part.ndim == 2:
+                part[:] = rng.normal(0, _OUTPUT_GAIN, part.shape)
         return cls(layout, weights)
+
+    def mixing(self, dilations: tuple[int, ...]) -> "Network":
+        """Return a network for slices that answers as this one does, until it is trained."""
+        layout = replace(self.layout, dilations=dilations)
+        return Network(layout, np.pad(self.weights, (0, layout.ends[-1] - len(self.weights))))
 
     def towards(self, other: "Network", share: float) -> "Network":
         """Move `share` of the way to `other`. That makes sense if this was trained on from it."""
@@ -98,71 +138,143 @@ class Network:
         return self.weights.shape == (self.layout.ends[-1],) and self.weights.dtype == np.float32
 
     def predict(self, images: Array) -> Array:
-        """Return (n, rows, columns) for `images` (n, rows, columns, channel)."""
-        prediction, _ = self.differentiate(images)
-        return prediction
+        """Return (n, rows, columns, output) for `images` (n, rows, columns, channel)."""
+        return _Pass(self, remembers=False).forward(images)
 
     def differentiate(self, images: Array) -> tuple[Array, Backward]:
         """Return the prediction, and the function that back-propagates from it."""
+        tape = _Pass(self, remembers=True)
+        return tape.forward(images), tape.backward
+
+    @cached_property
+    def parts(self) -> list[Array]:
+        """Views of the weights, in the layout's shapes."""
+        return self.layout.parts_of(self.weights)
+
+
+class _Pass:
+    """One run through a network. If it `remembers` each layer's maps, it can run backwards."""
+
+    def __init__(self, network: Network, remembers: bool) -> None:
+        self._layout = network.layout
+        self._weights = _Layers(network.parts, network.layout)
+        self._remembers = remembers
+        self._maps: list[Array] = []
+        self._convolved = 0
+        self._mixed = 0
+
+    def forward(self, images: Array) -> Array:
+        """Return the prediction."""
         _, rows, columns, channels = images.shape
-        unit = self.layout.side_unit
-        if channels != self.layout.inputs or rows % unit or columns % unit:
+        unit = self._layout.side_unit
+        if channels != self._layout.inputs or rows % unit or columns % unit:
             raise ValueError(f"Images of shape {images.shape} would overrun the kernels' rows.")
-        *convolutions, mix, offset = self.layout.parts_of(self.weights)
-        tape = _Tape(list(zip(convolutions[::2], convolutions[1::2], strict=True)))
-        coarser_levels = len(self.layout.widths) - 1
-
-        skips = [tape.forward(_bordered(images), layers=2)]
-        for _ in range(coarser_levels):
-            skips.append(tape.forward(pool(skips[-1], _MEAN_OF_FOUR), layers=2))
+        skips = [self._mix(self._convolve(_bordered(images), layers=2))]
+        for _ in self._layout.widths[1:]:
+            skips.append(self._mix(self._convolve(pool(skips[-1], _MEAN_OF_FOUR), layers=2)))
         maps = skips.pop()
-        for skip in reversed(skips):
-            maps = add_enlarged(skip, tape.forward(maps, layers=2), 1.0)
-        features = tape.forward(maps, layers=1)[:, 1:-1, 1:-1]
+        while skips:
+            maps = self._mix(add_enlarged(skips.pop(), self._convolve(maps, layers=2), 1.0))
+        features = self._convolve(maps, layers=1)
+        self._remember(features)
+        matrix, offset = self._weights.output
+        outputs = (_by_pixel(features) @ matrix).reshape(*features.shape[:3], -1)
+        return outputs[:, 1:-1, 1:-1] + offset
 
-        def gradient(errors: Array) -> Array:
-            of_output = [np.einsum("nij,nijc->c", errors, features), errors.sum()]
-            of_skips = [tape.backward(_bordered(errors[..., None] * mix), layers=1)]
-            for _ in range(coarser_levels):
-                of_skips.append(tape.backward(pool(of_skips[-1], 1.0), layers=2))
-            errors = tape.backward(of_skips.pop(), layers=2)
-            for of_skip in reversed(of_skips):
-                errors = tape.backward(add_enlarged(of_skip, errors, _MEAN_OF_FOUR), layers=2)
-            return np.concatenate([part.ravel() for part in (*tape.gradients[::-1], *of_output)])
+    def backward(self, errors: Array) -> Array:
+        """Take the gradient of a loss at the prediction to its gradient at the weights."""
+        gradient = np.zeros(self._layout.ends[-1], np.float32)
+        gradients = _Layers(self._layout.parts_of(gradient), self._layout)
+        features = self._maps.pop()
+        of_outputs = _by_pixel(_bordered(errors))
+        of_matrix, of_offset = gradients.output
+        of_matrix[:] = _by_pixel(features).T @ of_outputs
+        of_offset[:] = of_outputs.sum(axis=0)
+        errors = np.dot(of_outputs, self._weights.output[0].T).reshape(features.shape)
 
-        return np.einsum("nijc,c->nij", features, mix) + offset, gradient
+        errors = self._convolve_back(errors, gradients, layers=1)
+        of_skips = []
+        for _ in self._layout.widths[1:]:
+            of_skips.append(self._mix_back(errors, gradients))
+            errors = self._convolve_back(pool(of_skips[-1], 1.0), gradients, layers=2)
+        errors = self._convolve_back(self._mix_back(errors, gradients), gradients, layers=2)
+        while of_skips:
+            errors = add_enlarged(of_skips.pop(), errors, _MEAN_OF_FOUR)
+            errors = self._convolve_back(self._mix_back(errors, gradients), gradients, layers=2)
+        return gradient
 
+    def _remember(self, *maps: Array) -> None:
+        if self._remembers:
+            self._maps += maps
 
-class _Tape:
-    """Runs convolutions in order and remembers their maps, so that it can run them backwards."""
-
-    def __init__(self, convolutions: list[tuple[Array, Array]]) -> None:
-        self._convolutions = convolutions
-        self._maps: list[tuple[Array, Array]] = []
-        self.gradients: list[Array] = []
-        """Of each bias and each bank of filters, from the last to the first."""
-
-    def forward(self, maps: Array, layers: int) -> Array:
+    def _convolve(self, maps: Array, layers: int) -> Array:
         """Apply the next convolutions, each with its rectifier."""
         for _ in range(layers):
-            filters, bias = self._convolutions[len(self._maps)]
+            filters, bias = self._weights.convolutions[self._convolved]
+            self._convolved += 1
             outputs = convolve(maps, filters, bias, rectify=True)
-            self._maps.append((maps, outputs))
+            self._remember(maps, outputs)
             maps = outputs
         return maps
 
-    def backward(self, errors: Array, layers: int) -> Array:
+    def _convolve_back(self, errors: Array, gradients: "_Layers", layers: int) -> Array:
         """Take the `errors` of the latest outputs back to the inputs of so many convolutions."""
         for _ in range(layers):
-            inputs, outputs = self._maps.pop()
-            errors, of_bias = keep_active(errors, outputs)
-            self.gradients += [of_bias, filter_gradient(inputs, errors)]
-            if self._maps:  # the errors of the image itself are not needed
-                filters, _ = self._convolutions[len(self._maps)]
+            self._convolved -= 1
+            of_filters, of_bias = gradients.convolutions[self._convolved]
+            errors, of_bias[:] = keep_active(errors, self._maps.pop())
+            of_filters[:] = filter_gradient(self._maps.pop(), errors)
+            if self._convolved:  # the errors of the image itself are not needed
+                filters, _ = self._weights.convolutions[self._convolved]
                 transposed = filters[::-1, ::-1].swapaxes(2, 3).copy()
                 no_bias = np.zeros_like(transposed[0, 0, 0])
                 errors = convolve(errors, transposed, no_bias, rectify=False)
         return errors
+
+    def _mix(self, maps: Array) -> Array:
+        """Apply the next mixing, if the layout has any."""
+        if not self._layout.dilations:
+            return maps
+        sources, targets, taps = self._mixing(len(maps))
+        self._mixed += 1
+        self._remember(maps)
+        return mix(maps, sources, targets, taps)
+
+    def _mix_back(self, errors: Array, gradients: "_Layers") -> Array:
+        """Take the `errors` of the latest mixing's outputs back to its inputs."""
+        if not self._layout.dilations:
+            return errors
+        self._mixed -= 1
+        maps = self._maps.pop()
+        sources, targets, taps = self._mixing(len(maps))
+        of_taps = np.zeros_like(taps)
+        for tap, number in np.ndindex(sources.shape):
+            of_taps[tap] += _by_pixel(maps[sources[tap, number]]).T @ _by_pixel(errors[number])
+        gradients.mixings[self._mixed][:] = of_taps[1:] - of_taps[0]
+        return mix(errors, targets, sources, taps.swapaxes(1, 2).copy())
+
+    def _mixing(self, count: int) -> tuple[Array, Array, Array]:
+        """Return the sources, targets and taps of a slice itself, and of its two neighbours."""
+        dilation = self._layout.dilations[self._mixed]
+        before, after = self._weights.mixings[self._mixed]
+        own = np.eye(len(before), dtype=np.float32) - before - after
+        targets = np.tile(np.arange(count), (3, 1))
+        sources = (targets + [[0], [-dilation], [dilation]]).clip(0, count - 1)
+        return sources, targets, np.stack([own, before, after])
+
+
+class _Layers:
+    """The `parts` of flat weights, or of their gradient, by layer."""
+
+    def __init__(self, parts: list[Array], layout: Layout) -> None:
+        first_mixing = len(parts) - len(layout.dilations)
+        pairs = list(zip(parts[:first_mixing:2], parts[1:first_mixing:2], strict=True))
+        *self.convolutions, self.output = pairs
+        self.mixings = parts[first_mixing:]
+
+
+def _by_pixel(maps: Array) -> Array:
+    return maps.reshape(-1, maps.shape[-1])
 
 
 def _bordered(maps: Array) -> Array:

@@ -13,8 +13,9 @@ from napari_trusseg import colours
 from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.exporting.overlay import draw_overlay, draw_scan
-from napari_trusseg.models.model import Model
+from napari_trusseg.models.model import Model, built_in_model
 from napari_trusseg.numerics.arrays import MmPoints
+from napari_trusseg.probe.locate import find_view
 from napari_trusseg.results.result import Result
 
 _TITLE_WIDTH = 80  # characters
@@ -38,7 +39,7 @@ def plot(subject: Scan | Result | Model, ax: Axes | None) -> Axes:
         _show(draw_overlay(subject), ax)
         lines.append(subject.message)
     else:
-        picture = draw_scan(subject)
+        picture = draw_scan(subject, find_view(subject, built_in_model().finder_for(subject.kind)))
         _show(picture, ax)
         if picture.getbbox() is None:
             lines.append(_ALL_BLANKED)

@@ -8,11 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from napari_trusseg.numerics.arrays import Array, Image, IndexPoints
+from napari_trusseg.numerics.arrays import Array, Image, IndexPoints, read_only
 from napari_trusseg.numerics.jit import as_input, inlined, kernel
 
 _TRUNCATE_SIGMAS = 4  # where `blur` cuts off its Gaussian, which is SciPy's default
 _BELOW_LAST_INDEX = 1.001  # taken from a size, it gives an index that still has a next voxel
+_CORNERS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
+_EVERY_BLOCK = 2**30
 _ROUNDING_TOLERANCE = 1e-6  # in blocks, so that a rounding error does not add an empty block
 
 
@@ -153,12 +155,14 @@ def resample(
     any axis on which the grid is coarser than the image.
     """
     factors = np.maximum(np.abs(steps).max(axis=0), 1.0)
-    shrunk = shrink(image, factors, black)
     # The same grid, in the indices of the shrunk image.
     shrunk_origin = (origin + 0.5 - factors / 2) / factors
-    row_step, column_step = steps / factors
-    row_starts = shrunk_origin + row_step * np.arange(shape[0])[:, None]
-    return sample_lines(shrunk, row_starts, column_step, np.arange(shape[1]))
+    shrunk_steps = steps / factors
+    corners = shrunk_origin + (_CORNERS * (shape[0] - 1, shape[1] - 1)) @ shrunk_steps
+    needed = np.array([corners.min(axis=0) - 1, corners.max(axis=0) + 3]).clip(0, _EVERY_BLOCK)
+    shrunk = _shrink(image, factors, black, needed)
+    row_starts = shrunk_origin + shrunk_steps[0] * np.arange(shape[0])[:, None]
+    return sample_lines(shrunk, row_starts, shrunk_steps[1], np.arange(shape[1]))
 
 
 def shrink(image: Image, factors: Array, black: float = 0) -> Image:
@@ -167,30 +171,41 @@ def shrink(image: Image, factors: Array, black: float = 0) -> Image:
     Pixel ``i`` of the result is centred on ``(i + 0.5) * factor - 0.5`` in `image`. If the last
     block reaches beyond the image, its missing part counts as zero.
     """
+    return _shrink(image, factors, black, np.array([[0, 0], [_EVERY_BLOCK, _EVERY_BLOCK]]))
+
+
+def _shrink(image: Image, factors: Array, black: float, needed: Array) -> Image:
+    """Do `shrink` for the `needed` (2, 2) blocks, from the first up to the second. Others are 0."""
     height, width = map(float, factors)
-    return _average_blocks(as_input(image, np.float32), height, width, np.float32(black))
+    # A scan's pixels are read-only and mostly bytes, and a copy would take as long as the work.
+    pixels = read_only(np.ascontiguousarray(image, None if image.dtype == np.uint8 else np.float32))
+    return _average_blocks(pixels, height, width, np.float32(black), needed.astype(np.int64))
 
 
 @kernel
-def _average_blocks(image: Image, height: float, width: float, black: np.float32) -> Image:
+def _average_blocks(
+    image: Image, height: float, width: float, black: np.float32, needed: Array
+) -> Image:
     """Weigh each pixel by how much of it lies in a block of `height` by `width` pixels."""
     rows, columns = image.shape
     block_rows = int(np.ceil(rows / height - _ROUNDING_TOLERANCE))
     block_columns = int(np.ceil(columns / width - _ROUNDING_TOLERANCE))
-    averaged = np.empty((block_rows, block_columns), np.float32)
+    averaged = np.zeros((block_rows, block_columns), np.float32)
+    first_column = np.uint64(min(int(needed[0, 1] * width), columns))
+    end_column = np.uint64(min(int(needed[1, 1] * width) + 1, columns))
     line = np.empty(columns, np.float32)
-    for i in range(block_rows):
+    for i in range(needed[0, 0], min(needed[1, 0], block_rows)):
         # Average the image's rows in this row of blocks into one line.
         top = i * height
         bottom = (i + 1) * height
-        for j in range(columns):
-            line[j] = 0
+        for k in range(first_column, end_column):
+            line[k] = 0
         for row in range(int(top), min(int(bottom) + 1, rows)):
             weight = np.float32((min(bottom, row + 1) - max(top, row)) / height)
-            for j in range(columns):
-                line[j] += weight * (image[row, j] - black)
+            for k in range(first_column, end_column):
+                line[k] += weight * (np.float32(image[row, k]) - black)
         # Average that line over the columns of each block.
-        for j in range(block_columns):
+        for j in range(needed[0, 1], min(needed[1, 1], block_columns)):
             left = j * width
             right = (j + 1) * width
             total = 0.0

@@ -11,14 +11,15 @@ from napari_trusseg.numerics.arrays import Array
 from napari_trusseg.phantom.sampler import Sampler
 from napari_trusseg.phantom.solids import FLUID_DB, TINY, Blob, Tissue, inside, length, sheet
 
-_VOLUMES_ML = (15, 52, 150)  # the smallest, the most common and the largest gland
+_VOLUMES_ML = (9, 48, 220)  # the smallest, the most common and the largest gland
 _LUMP_WAVES = 4  # plane waves whose sum makes the surface lumpy
-_MEDIAN_LOBE_SHARE = 0.25  # of the glands at difficulty 1
+_MEDIAN_LOBE_SHARE = 0.2  # of the glands at difficulty 1
 _CATHETER_SHARE = 0.12  # of the glands at difficulty 1
 _CATHETER_RADIUS_MM = 2.3
 _MEAN_CYST_COUNT = 2  # at difficulty 1
 _CYST_DB = FLUID_DB / 1.5
 _URETHRA_BEND = 0.45  # how far its ends lie in front of its middle, in radii along the probe
+_ONE_WAY = np.array([0, 1, 0], np.float32)
 _STONE_LOSS = 0.07  # dB/mm of attenuation for each dB of a calcification's echo
 
 
@@ -27,18 +28,20 @@ class _Appearance:
 
     def __init__(self, sampler: Sampler) -> None:
         within = sampler.within
-        self.grain_db = within(0.2, 2.4, clear=0.8)
+        self.grain_db = within(0.4, 2.8, clear=0.8)
+        self.whorls_db = within(0, 2.6, clear=0.3)  # of fibres that wrap the transition zone
         self.patches_db = within(0, 2.5, clear=0.4)
-        self.transition_zone_db = within(-10, 2.5, clear=-1.5)  # relative to the peripheral zone
-        self.nodules_db = within(0.5, 3, clear=1)
+        self.transition_zone_db = within(-10, 6, clear=-1.5)  # relative to the peripheral zone
+        self.horns_db = within(-9, 3, clear=0)  # at the sides, which the beams meet aslant
+        self.nodules_db = within(0.5, 3.6, clear=1)
         self.zone_rim_db = within(-8, 4, clear=-1)  # the rim is the surgical capsule
         self.stroma_db = within(-13, 0, clear=-1)
         self.urethra_db = within(-12, 3, clear=-4)
         self.stones_db = within(3, 15, clear=8)
-        self.stone_threshold = within(0.6, 3, clear=2.5)  # in standard deviations of the texture
+        self.stone_threshold = within(0.3, 3, clear=2.5)  # in standard deviations of the texture
         # The next two ranges start below 0, so that some glands have no such loss at all.
         self.zone_rim_loss = max(within(-0.3, 0.9, clear=0), 0)
-        self.urethra_loss = max(within(-0.5, 2.5, clear=0), 0)
+        self.urethra_loss = max(within(-0.5, 3.2, clear=0), 0)
         self.loss = within(-0.1, 0.2, clear=0)
 
 
@@ -59,14 +62,22 @@ class Gland:
         cyst_count = sampler.rng.poisson(_MEAN_CYST_COUNT * sampler.difficulty)
         self._cysts = [_draw_cyst(sampler.rng, self.radii) for _ in range(cyst_count)]
         self._appearance = _Appearance(sampler)
-        self._grain = sampler.texture(low_mm=0.7, high_mm=1.6)
-        self._nodules = sampler.texture(low_mm=1.8, high_mm=4)
+        self._grain = sampler.texture(low_mm=0.45, high_mm=1.5)
+        self._nodules = sampler.texture(low_mm=1.4, high_mm=4)
 
     def _draw_shape(self, sampler: Sampler) -> None:
         rng = sampler.rng
-        self._apex_taper = sampler.within(0, 0.28)  # share of the girth that is lost at the apex
+        self._apex_taper = sampler.within(
+            0, 0.36, clear=0.14
+        )  # share of the girth that is lost at the apex
         self._anterior_taper = sampler.within(-0.05, 0.45)  # share of the width, at the front
-        self._bluntness = sampler.within(2, 3.4, clear=2.3)  # an exponent: 2 gives an ellipsoid
+        self._bluntness = sampler.within(1.85, 3, clear=2.3)  # an exponent: 2 gives an ellipsoid
+        self._apex_bluntness = sampler.within(1.6, 2.6, clear=2.2)
+        # The peripheral zone fills out the corners at the back, and its horns wrap the rectum.
+        self._squareness = sampler.within(2, 3.2, clear=2.2)  # the same exponent, for those corners
+        self._horns = sampler.within(-0.05, 0.4, clear=0.1)  # how far back they bend, in radii
+        self._lopsidedness = sampler.within(-0.2, 0.2)  # how much taller one side is
+        self._apex_droop = sampler.within(0, 0.35, clear=0.1)  # towards the rectum, in radii
 
         # Frequencies are in radians for each radius of the gland, and heights in radii.
         self._lump_frequencies = rng.normal(0, 1.7, size=(3, _LUMP_WAVES)).astype(np.float32)
@@ -109,14 +120,19 @@ class Gland:
         lumps = np.cos(phases) @ self._lump_heights
 
         along, depth, lateral = np.moveaxis(scaled, -1, 0)
+        depth = depth + self._horns * (lateral.clip(-1, 1) ** 2 - 0.25)
+        depth = depth + self._apex_droop * along.clip(-1, 0) ** 2
+        depth = depth / (1 + self._lopsidedness * lateral.clip(-1, 1))
         girth = 1 + self._apex_taper * along.clip(-1, 1)
         # The front narrows more towards the apex and the base, whose sections are wedges.
         narrowing = self._anterior_taper * (1 + 0.6 * np.abs(along).clip(0, 1))
         width = 1 - narrowing * depth.clip(-1, 1)
-        from_axis = np.hypot(depth, lateral / width) / girth
+        corner = np.where(depth < 0, np.float32(self._squareness), np.float32(2))
+        from_axis = (np.abs(depth) ** corner + np.abs(lateral / width) ** corner) ** (1 / corner)
+        from_axis /= girth
 
         # This is the radius in a superellipsoid, which is 1 on the surface.
-        power = self._bluntness
+        power = np.where(along < 0, np.float32(self._apex_bluntness), np.float32(self._bluntness))
         smooth_radius = (np.abs(along) ** power + from_axis**power) ** (1 / power)
         radius = smooth_radius * (1 + lumps) + TINY
         distance = (1 - 1 / radius) * (length(points) + TINY * self.radii[1])
@@ -150,7 +166,9 @@ class Gland:
         echo = look.grain_db * grain * (0.7 + 0.6 * zone) + look.patches_db * patches
         echo += (zone - 0.4) * look.transition_zone_db + zone * look.nodules_db * nodules
         echo += look.zone_rim_db * zone_rim * (1 + 0.5 * patches)
+        echo += look.whorls_db * self._grain.at(0.3 * points + from_zone[:, None] * _ONE_WAY)
         echo += look.stroma_db * stroma
+        echo += look.horns_db * (1 - zone) * (points[:, 2] / self.radii[2]) ** 2
         echo += look.urethra_db * urethra + look.stones_db * stones
         impedance = 0.25 * look.nodules_db * nodules * zone
         loss = look.loss + look.zone_rim_loss * zone_rim + _STONE_LOSS * look.stones_db * stones
@@ -180,8 +198,8 @@ def _draw_size(sampler: Sampler) -> tuple[Array, float]:
     growth = (log_volume - log_common) * (1 + sampler.difficulty) / 2
     volume_mm3 = 1000 * np.exp(log_common + growth)
 
-    length_to_width = sampler.rng.uniform(0.72, 1.02)
-    height_to_width = sampler.within(0.52, 0.92) + 0.08 * growth  # a large gland is rounder
+    length_to_width = sampler.rng.uniform(0.72, 1.12)
+    height_to_width = sampler.within(0.48, 0.92) + 0.08 * growth  # a large gland is rounder
     proportions = np.array([length_to_width, height_to_width, 1])
     half_width_mm = np.cbrt(volume_mm3 / (4 / 3 * np.pi * proportions.prod()))
     return (proportions * half_width_mm).astype(np.float32), growth

@@ -20,10 +20,14 @@ _CUBE_GRAIN_VOXELS = 1.5  # the sigma of the Gaussian that smooths the noise
 
 @dataclass(frozen=True)
 class Sampler:
-    """Draws values from `rng` that depart from a textbook scan by a `difficulty` from 0 to 1."""
+    """Draws values from `rng` that depart from a textbook scan by a `difficulty` from 0 to 1.
+
+    Micro-ultrasound, at 29 MHz, has ranges of its own for much of how tissue looks.
+    """
 
     rng: np.random.Generator
     difficulty: float
+    is_micro: bool = False
 
     def within(self, low: float, high: float, clear: float | None = None) -> float:
         """Draw uniformly from a range that narrows as the difficulty falls.

@@ -9,11 +9,12 @@ from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.numerics.arrays import Array
 from napari_trusseg.numerics.sampling import grid_points
-from napari_trusseg.phantom.imaging import Fan
+from napari_trusseg.phantom.fans import Fan, Strip
 from napari_trusseg.phantom.sampler import Sampler
 from napari_trusseg.phantom.screen import lettering
 from napari_trusseg.phantom.study import Study
-from napari_trusseg.probe.geometry import Probe, Side, across
+from napari_trusseg.probe.geometry import AXES, Probe, ScanPlane, Side, across
+from napari_trusseg.probe.hints import plane_named
 
 CLEAR = 0.25
 """The difficulty of a good scan, in which the whole boundary is visible."""
@@ -58,6 +59,7 @@ def simulate(
     opening: float | None = None,
     spacing: float | tuple[float, ...] | None = None,
     difficulty: float = CLEAR,
+    plane: str = "transverse",
 ) -> Phantom:
     """Simulate a transrectal ultrasound frame or volume whose true outline is known.
 
@@ -73,7 +75,7 @@ def simulate(
     side : {"top", "bottom", "left", "right"}, optional
         The side of the image at which the probe lies. By default it is top or bottom, at random.
     opening : float, optional
-        The angle of the fan in degrees. By default it is drawn at random from 100 (a side-fire
+        The angle of the fan in degrees. By default it is drawn at random from 90 (a side-fire
         probe) to 220 (an end-fire probe).
     spacing : float or tuple of float, optional
         The pixel size in mm, as one value or as one for each axis. Pixels are square, so the last
@@ -82,6 +84,9 @@ def simulate(
     difficulty : float, optional
         From 0, which gives a textbook scan, to 1, which gives the whole range of anatomy and
         artefacts.
+    plane : {"transverse", "sagittal"}, optional
+        That of a frame. A sagittal one has a linear or a curved array, at random, or a curved one
+        if `opening` is given.
 
     Returns
     -------
@@ -108,10 +113,13 @@ def simulate(
     (5.0, 1.0, 1.0)
     """
     _check_arguments(seed, shape, opening, spacing, difficulty)
+    cut_in = plane_named(plane) or ScanPlane.TRANSVERSE
+    if cut_in is ScanPlane.SAGITTAL and len(shape) == 3:
+        raise TrussegError("A simulated volume has transverse slices.")
     rng = np.random.default_rng(seed)
     # This is drawn even when it is not used, so that a seed gives the same patient at any side.
     random_side: Side = "top" if rng.random() < 0.5 else "bottom"
-    study = Study.draw(Sampler(rng, difficulty), opening)
+    study = Study.draw(Sampler(rng, difficulty), opening, cut_in)
 
     frame_shape = (shape[-2], shape[-1])
     slice_count = shape[0] if len(shape) == 3 else 1
@@ -129,7 +137,9 @@ def simulate(
     half_length_mm = study.anatomy.gland.radii[0]
     positions = _draw_slice_positions(rng, slice_count, slice_step_mm, half_length_mm)
 
-    pixels, mask, in_view = study.slices(points, positions)
+    cuts = study.cuts(positions)
+    pixels, in_view = study.slices(points, cuts)
+    mask = study.masks(points, cuts)
     if spacing is None:
         pixels = np.where(in_view, pixels, lettering(frame_shape, pixel_mm))
 
@@ -168,24 +178,21 @@ def _place_fan(
 
     If no `pixel_mm` is given, it is chosen so that the whole fan fits.
     """
-    axis = Probe(centre=(0, 0), radius=1, side=side).axis
-    half_opening = np.radians(fan.opening / 2)
-    # The view reaches from `near_mm` to `far_mm` along the axis, from the probe's centre.
-    far_mm = fan.probe_radius + fan.depth
-    near_mm = min(fan.probe_radius * np.cos(half_opening), far_mm * np.cos(half_opening))
+    axis = np.array(AXES[side])
+    (near_mm, left_mm), (far_mm, right_mm) = fan.bounds.tolist()
     if pixel_mm:
         # The fan may overflow the screen. Its far end is cut off, so that the probe stays in view.
-        screen_mm = pixel_mm * float(abs(axis @ shape))
-        near_mm = max(near_mm, fan.probe_radius - _PROBE_SHOWN_MM)
-        far_mm = min(far_mm, float(near_mm) + screen_mm)
+        near_mm = max(near_mm, -_PROBE_SHOWN_MM)
+        far_mm = min(far_mm, near_mm + pixel_mm * float(abs(axis @ shape)))
     else:
-        width_mm = 2 * far_mm * np.sin(min(half_opening, np.pi / 2))
-        extent_mm = np.abs((far_mm - near_mm) * axis + width_mm * across(axis))
+        extent_mm = np.abs((far_mm - near_mm) * axis + (right_mm - left_mm) * across(axis))
         pixel_mm = round(float((extent_mm / shape).max() / _SCREEN_FILL), _SPACING_DECIMALS)
 
-    screen_centre = np.subtract(shape, 1) / 2
-    row, column = (screen_centre - axis * (far_mm + near_mm) / 2 / pixel_mm).tolist()
-    return Probe((row, column), fan.probe_radius / pixel_mm, side), pixel_mm
+    face = np.subtract(shape, 1) / 2 - axis * (far_mm + near_mm) / 2 / pixel_mm
+    if isinstance(fan, Strip):
+        return Probe.facing(axis, face, right_mm / pixel_mm, is_linear=True), pixel_mm
+    radius = fan.probe_radius / pixel_mm
+    return Probe.facing(axis, face - radius * axis, radius, is_linear=False), pixel_mm
 
 
 def _draw_slice_positions(

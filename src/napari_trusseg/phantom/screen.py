@@ -9,7 +9,7 @@ from PIL import ImageDraw, ImageFont
 from napari_trusseg.numerics.arrays import Image
 from napari_trusseg.phantom.sampler import Sampler
 
-_RESAMPLED_SHARE = 0.5  # of the scans at difficulty 1
+_RESAMPLED_SHARE = 0.35  # of the scans at difficulty 1
 _COMPRESSED_SHARE = 0.5  # of the scans at difficulty 1
 
 _LINES_PER_SCREEN = 45  # the font's size is the screen's shorter side over this
@@ -22,8 +22,8 @@ class Export:
 
     def __init__(self, sampler: Sampler, pixel_mm: float) -> None:
         self._scale = 1.0
-        if sampler.happens(_RESAMPLED_SHARE):
-            coarse_pixel_mm = sampler.rng.uniform(0.5, 1.1)
+        if sampler.happens(_RESAMPLED_SHARE) and not sampler.is_micro:
+            coarse_pixel_mm = sampler.rng.uniform(0.5, 1.0)
             self._scale = min(pixel_mm / coarse_pixel_mm, 1)
         self._jpeg_quality = None
         if sampler.happens(_COMPRESSED_SHARE):

@@ -17,25 +17,35 @@ _ECHOIC_URINE_SHARE = 0.15  # of the scans at difficulty 1
 _BLADDER_WALL_MM = 3
 _VEIN_DISTANCE_MM = 3  # from the gland's surface
 _SPHINCTER_RADIUS_MM = 4  # of the ring around the urethra beyond the apex
+_STREAK_VARIATION = 0.15  # how quickly fibres change along the fascia, against across it
+_STREAKED_MM = 18  # how far from the fascia they lie
+_FASCIA_LOSS = 0.05  # dB/mm of attenuation for each dB of its echo
 _PUBIC_ARCH_BEND = 0.012  # in 1/mm: the arch falls back by this times the lateral position squared
 
 
 class Appearance:
     """How strongly each structure around the gland shows, and how its boundary looks."""
 
-    def __init__(self, sampler: Sampler) -> None:
+    def __init__(self, sampler: Sampler, end_fire: bool) -> None:
         within = sampler.within
 
         # The periprostatic fat and the layered tissue beyond it.
-        self.fat_db = within(-4, 10, clear=9)
+        self.fat_db = within(-3, 12, clear=9)
         self.fat_width_mm = within(1, 5.5, clear=4.5)
         self.fat_gaps = within(0.3, 1.2, clear=0.3)  # the fat's relative standard deviation
-        self.anterior_fat = within(-0.9, 0.5, clear=0)  # the fat's relative gain at the front
+        self.anterior_fat = within(-0.8, 0.8, clear=0)  # the fat's relative gain at the front
         self.beyond_fat_db = within(-13, 4, clear=0)
         self.patches_db = within(0.5, 4, clear=0.8)
-        self.layers_db = within(1.5, 5, clear=1.2)
+        self.layers_db = within(1.5, 6, clear=1.2)
         self.layer_variation = within(0.08, 0.45, clear=0.5)  # lower values give longer layers
         self.fascia_impedance = within(0, 1.6, clear=0.3)
+
+        self.fascia_db = max(within(-4, 18, clear=3), 0)  # of the sheet in front of the gland
+        self.streaks_db = within(0, 4.5, clear=0.5)  # of the fibres that run along that sheet
+        if sampler.is_micro:
+            self.fat_db = within(1, 11)
+            self.anterior_fat = within(0, 0.8)
+            self.beyond_fat_db = within(-7, 5)
 
         self.capsule_db = within(-8, 3, clear=0)
         self.gland_impedance = within(0, 2.5, clear=1)
@@ -43,9 +53,11 @@ class Appearance:
         self.levator_db = within(-15, 0, clear=-2)
 
         # The rectal wall, whose layers are a sine wave in depth.
-        self.rectal_wall_db = within(-3, 13, clear=7)
-        self.rectal_layers_db = within(0.5, 6, clear=3)
+        self.rectal_wall_db = within(-7, 3) if sampler.is_micro else within(-6, 13, clear=7)
+        self.rectal_waves_mm = within(0.1, 0.9, clear=0.3)
+        self.rectal_layers_db = within(3, 7) if sampler.is_micro else within(0.5, 6, clear=3)
         self.rectal_layers_radians_per_mm = within(1.2, 4, clear=3)
+        self.rectal_streaks = within(0, 1, clear=0)  # how far uneven streaks replace the wave
         self.rectal_layers_phase = within(0, 7, clear=0)
 
         self.edge_softness_mm = within(0.25, 1.1, clear=0.35)  # of the gland's boundary
@@ -54,7 +66,11 @@ class Appearance:
         # Ranges that are cut off at 0 give some scans none of that feature at all.
         self.capsule_loss_db_per_mm = max(within(-0.4, 0.6, clear=0), 0)
         # Drawn outlines include the capsule, so the echo changes this far inside the true outline.
-        self.outline_margin_mm = within(0.3, 1.7, clear=0)
+        # They are more generous still at the apex, which fades into the sphincter, and at the
+        # sides, which a side-fire probe's beams only graze.
+        self.outline_margin_mm = within(0, 1.6, clear=0) if end_fire else within(0.5, 2.8, clear=0)
+        self.apex_margin_mm = within(0.5, 6.5, clear=0)
+        self.side_margin_mm = 0 if end_fire else within(0, 2, clear=0)
         self.bright_layers_db = max(within(-2, 5, clear=0), 0)
         self.apex_muscle_db = within(-14, 0, clear=0)
         self.bladder_wall_db = within(-6, 6, clear=-3)
@@ -114,6 +130,28 @@ def connective_tissue(
     return Tissue(echo, impedance, loss=np.zeros_like(echo))
 
 
+@dataclass(frozen=True)
+class _Fascia:
+    """The bright sheet in front of the gland. It slopes from the bladder down to the apex."""
+
+    depth_mm: float
+    slope: float
+    bend: float  # in 1/mm: it falls back by this times the lateral position squared
+    thickness_mm: float
+
+    @classmethod
+    def draw(cls, rng: np.random.Generator, gland_radii: Array) -> "_Fascia":
+        half_length, half_height, half_width = gland_radii.tolist()
+        slope = rng.uniform(0, 0.8)
+        touching_mm = float(np.hypot(half_height, slope * half_length))
+        bend = rng.uniform(0.2, 1) * half_height / half_width**2
+        return cls(touching_mm + rng.uniform(-3, 6), slope, bend, rng.uniform(0.8, 3))
+
+    def distance(self, points: Array) -> Array:
+        along, depth, lateral = np.moveaxis(points, -1, 0)
+        return depth - self.depth_mm - self.slope * along + self.bend * lateral**2
+
+
 class Organs:
     """The positions and sizes of the organs next to a gland with radii `gland_radii` (3,)."""
 
@@ -127,6 +165,8 @@ class Organs:
         self._levator_lateral_mm = half_width * rng.uniform(0.9, 1.1) + rng.uniform(2, 8)
         self._levator_half_thickness_mm = rng.uniform(2, 6)
         self._urethra_depth_mm = 0.25 * half_height
+        self._fascia = _Fascia.draw(rng, gland_radii)
+        self._streaks = sampler.texture(low_mm=0.4, high_mm=1.3)
 
     def add_to(
         self, tissue: Tissue, points: Array, from_gland: Array, noise: Noise, look: Appearance
@@ -164,6 +204,15 @@ class Organs:
         vesicles = inside(from_vesicle) * clear_of_gland(gap_mm=0.5)
         tissue.fill(vesicles, echo=look.vesicles_db + 2 * noise.fibres, impedance=1)
 
+        from_fascia = self._fascia.distance(points) + 1.2 * noise.patches + 0.4 * noise.fibres
+        fascia = sheet(from_fascia, self._fascia.thickness_mm) * (1 + 0.4 * noise.gaps)
+        along_fascia = _STREAK_VARIATION * points
+        along_fascia[..., 1] += from_fascia
+        streaks = self._streaks.at(along_fascia) * sheet(from_fascia, _STREAKED_MM)
+        outside = clear_of_gland(gap_mm=0.5)
+        tissue.echo += (look.fascia_db * fascia + look.streaks_db * streaks) * outside
+        tissue.loss += _FASCIA_LOSS * look.fascia_db * fascia * outside
+
         from_bladder = self._bladder.distance(points) + 1.5 * noise.patches
         bladder = inside(from_bladder - _BLADDER_WALL_MM, softness=0.8) * beyond_capsule
         tissue.fill(bladder, echo=look.bladder_wall_db + 2 * noise.fibres, impedance=0.7)
@@ -188,11 +237,11 @@ def _draw_bladder(sampler: Sampler, gland_radii: Array, end_fire: bool) -> Blob:
     """
     rng = sampler.rng
     if end_fire:
-        radii_mm = rng.uniform(low=[18, 8, 14], high=[40, 26, 44])
+        radii_mm = rng.uniform(low=[18, 8, 14], high=[50, 36, 52])
         elevation_degrees = rng.uniform(60, 105)
         separation = sampler.within(0.7, 1.2, clear=1.2)
     else:
-        radii_mm = rng.uniform(low=[18, 8, 14], high=[40, 34, 44])
+        radii_mm = rng.uniform(low=[18, 8, 14], high=[50, 42, 52])
         elevation_degrees = rng.uniform(5, 50)
         separation = sampler.within(0.5, 1.2, clear=1.2)
     elevation = np.radians(elevation_degrees)

@@ -1,5 +1,6 @@
 """From what a method found and what the user said to a result, quickly enough to follow a drag."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -8,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 from napari_trusseg.data.edits import Edits
 from napari_trusseg.data.scan import Scan
-from napari_trusseg.deform.correction import Anchors, bend, pose_anew
+from napari_trusseg.deform.correction import Anchors, bend, follow_pinned_map, pose_anew
 from napari_trusseg.deform.loop import converge
 from napari_trusseg.deform.priors import ShapePrior
 from napari_trusseg.deform.search import NormalSearch
@@ -18,11 +19,12 @@ from napari_trusseg.methods.protocol import Fit
 from napari_trusseg.numerics.arrays import Array, IndexPoints, Mask, MmPoints
 from napari_trusseg.numerics.threads import one_blas_thread
 from napari_trusseg.pipeline.anchoring import Ends, anchors_of, ends_of
-from napari_trusseg.pipeline.judge import judge
+from napari_trusseg.pipeline.judge import Judge
 from napari_trusseg.probe.frame import Workspace
+from napari_trusseg.probe.locate import Location
 from napari_trusseg.probe.view import View
 from napari_trusseg.results.provenance import Provenance
-from napari_trusseg.results.result import Result
+from napari_trusseg.results.result import Refit, Result
 from napari_trusseg.results.verdict import Verdict
 from napari_trusseg.shapes.outline import outline_of
 
@@ -31,6 +33,7 @@ _FIRST_REACH_MM = 12.0  # the same at first, after a new pose
 _SEARCHES_A_REACH = 2
 _UNCERTAINTY_REACH_MM = 10.0
 _SETTLED_MM = 10.0  # how far round it a pin lowers the uncertainty
+_MOVED_MM = 1.5  # a correction of less than about this changes little
 _WIDE_MISS_MM = 8.0  # a pin that lies farther from the outline suggests a wrong pose
 _CLEARLY = 3.0  # log-odds by which a new pose must win
 _GUESSES = 500  # outlines from which a new pose is averaged
@@ -44,7 +47,7 @@ class Refitter:
     Attributes
     ----------
     scan : Scan
-    view : View
+    location : Location
     frame : Workspace
     poses : PoseModel
     fit : Fit
@@ -55,7 +58,7 @@ class Refitter:
     """
 
     scan: Scan
-    view: View
+    location: Location
     frame: Workspace
     poses: PoseModel
     fit: Fit
@@ -65,33 +68,42 @@ class Refitter:
     def __call__(self, edits: Edits) -> Result:
         """Return the result with all of `edits`, and no earlier ones."""
         edits = edits.checked(self.scan)
-        axis = self.view.probe.slice_axis
+        view = self.location.view
+        axis = view.probe.slice_axis
         ends = ends_of(edits, self._history[-1], axis, self.scan.pixels.shape[axis])
         anchors = anchors_of(edits, ends, self.frame, axis)
 
         vertices = self.fit.history[-1]
         history = self._history
+        uncertainty = self._automatic_uncertainty
+        freedom = uncorrected = np.ones(len(vertices))
         if len(anchors.points) or anchors.ends:
             with one_blas_thread:  # or the last digits would depend on the number of threads
                 vertices = self._corrected(anchors)
             history = (*history, self.frame.to_scan(vertices))
-            uncertainty = self._uncertainty_of(vertices) * anchors.freedom(vertices, _SETTLED_MM)
-        else:
-            uncertainty = self._automatic_uncertainty
+            freedom = anchors.freedom(vertices, _SETTLED_MM)
+            # An anchor is news only as far as it moved the outline.
+            moved = self._movement_of(vertices)
+            uncorrected = 1 - (1 - freedom) * moved
+            uncertainty = uncertainty + moved * (self._uncertainty_of(vertices) - uncertainty)
 
         mask = self._mask_of(history[-1], edits, ends)
         return Result(
             scan=self.scan,
             mask=mask,
             history=history,
-            view=self.view,
-            verdict=judge(self.view, self.frame, self.tissue, vertices, uncertainty, mask),
-            uncertainty=uncertainty,
+            view=view,
+            verdict=self._judge(vertices, uncertainty, uncorrected, anchors.pins, mask),
+            uncertainty=uncertainty * freedom,
             seen=self.frame.seen(vertices),
             edits=edits,
             provenance=self.provenance,
             refitter=self,
         )
+
+    @cached_property
+    def _judge(self) -> Judge:
+        return Judge(self.location, self.frame, self.tissue)
 
     @cached_property
     def _history(self) -> tuple[IndexPoints, ...]:
@@ -100,6 +112,10 @@ class Refitter:
     @cached_property
     def _automatic_uncertainty(self) -> Array:
         return self._uncertainty_of(self.fit.history[-1])
+
+    @cached_property
+    def _normals(self) -> Array:
+        return outline_of(self.fit.history[-1]).normals
 
     @cached_property
     def _prior(self) -> ShapePrior:
@@ -116,12 +132,17 @@ class Refitter:
     def _uncertainty_of(self, vertices: MmPoints) -> Array:
         return NormalSearch(self.tissue, self.frame, _UNCERTAINTY_REACH_MM).doubt(vertices)
 
+    def _movement_of(self, vertices: MmPoints) -> Array:
+        """Return how far (n,) each vertex has left the automatic outline, from 0 to 1."""
+        outward_mm = np.einsum("nd,nd->n", vertices - self.fit.history[-1], self._normals)
+        return 1 - np.exp(-((outward_mm / _MOVED_MM) ** 2))
+
     def _mask_of(self, vertices: IndexPoints, edits: Edits, ends: Ends) -> Mask:
         """Fill the outline, and then apply the edits that the mask has exactly."""
         mask = outline_of(vertices).to_mask(self.scan.pixels.shape)
         edits.fix_slices(mask)
         self.frame.clear_blank_slices(mask)
-        slices = np.moveaxis(mask, self.view.probe.slice_axis, 0)
+        slices = np.moveaxis(mask, self.location.view.probe.slice_axis, 0)
         slices[: ends.get(-1, 0)] = False
         slices[ends.get(1, len(slices)) + 1 :] = False
         edits.paint(mask)
@@ -132,11 +153,15 @@ class Refitter:
         search = NormalSearch(self.fit.evidence, self.frame, _REACH_MM)
         bent = bend(self._prior, anchors, search)
         misses = cdist(anchors.points, self._prior.start).min(axis=1)
-        if misses.max(initial=0) < _WIDE_MISS_MM:
-            return bent
-        reposed = self._posed_anew(anchors, search)
-        gain = self.poses.plausibility(reposed, search) - self.poses.plausibility(bent, search)
-        return reposed if gain > _CLEARLY else bent
+        if misses.max(initial=0) >= _WIDE_MISS_MM:
+            reposed = self._posed_anew(anchors, search)
+            gain = self.poses.plausibility(reposed, search) - self.poses.plausibility(bent, search)
+            if gain > _CLEARLY:
+                return reposed
+        has_pins_alone = not (len(anchors.drawn) or anchors.ends)
+        if has_pins_alone and self.fit.evidence is self.tissue and self.tissue.is_exact:
+            return follow_pinned_map(bent, anchors, self.tissue, self.frame, self.poses.shapes)
+        return bent
 
     def _posed_anew(self, anchors: Anchors, search: NormalSearch) -> MmPoints:
         vertices = pose_anew(self._guesses, anchors, search.evidence)
@@ -149,15 +174,22 @@ class Refitter:
 
 @dataclass(frozen=True, eq=False)
 class NothingFound:
-    """Stands in for a `Refitter` where the scan shows no gland, for this `reason`."""
+    """Stands in for a `Refitter` where the scan shows no gland, for this `reason`.
+
+    A pin says that there is one after all. `anyway` then outlines the finder's best guess.
+    """
 
     scan: Scan
     reason: str
     provenance: Provenance
+    view: View | None = None
+    anyway: Callable[[], Refit] | None = None
 
     def __call__(self, edits: Edits) -> Result:
-        """Return a result whose mask has only what the user drew or painted."""
+        """Return a result whose mask has only what the user pinned, drew or painted."""
         edits = edits.checked(self.scan)
+        if self.anyway and len(edits.pins):
+            return replace(self.anyway()(edits), refitter=self)
         mask = np.zeros(self.scan.pixels.shape, bool)
         edits.fix_slices(mask)
         edits.paint(mask)
@@ -165,7 +197,7 @@ class NothingFound:
             scan=self.scan,
             mask=mask,
             history=(),
-            view=None,
+            view=self.view,
             verdict=Verdict(0.0, (self.reason,)),
             uncertainty=np.empty(0),
             seen=np.empty(0, bool),

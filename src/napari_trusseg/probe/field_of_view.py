@@ -28,15 +28,16 @@ _APEX_PIXELS = np.array([[0, -0.1], [0, 0.1]])
 _NOTCH_VERTICES = 24  # The polygon follows the probe's surface with this many vertices.
 
 
-def outline_field_of_view(overview: Overview, probe: Probe) -> IndexPoints:
+def outline_field_of_view(overview: Overview, probe: Probe, within: Mask) -> IndexPoints:
     """Return the fan as a polygon (n, 2) in the scan's index coordinates.
 
     A fan is convex, apart from the notch at the probe. We therefore take the convex hull of the
-    echo. It includes a bladder, a shadow or a standoff, which are as black as the background.
+    echo `within` the overview's pixels that the finder took for the view. It includes a bladder, a
+    shadow or a standoff, which are as black as the background.
     """
     centre = overview.from_scan(np.array(probe.centre))
-    radius = probe.radius / overview.step[0]
-    echo = _largest_echo(overview.pixels, centre, radius, probe.axis)
+    radius = 0.0 if probe.is_linear else probe.radius / overview.step[0]
+    echo = _largest_echo(overview.pixels, within, centre, radius, probe.axis)
     edge_pixels = np.argwhere(echo & ~ndimage.binary_erosion(echo))
 
     # The hull is found in coordinates (ahead, sideways) from the probe's centre.
@@ -44,6 +45,10 @@ def outline_field_of_view(overview: Overview, probe: Probe) -> IndexPoints:
     points = _outside_probe((edge_pixels - centre) @ basis.T, radius)
     if np.count_nonzero(points[:, 0] > radius) < _MIN_POINTS_AHEAD:
         raise BlankImageError("The image shows no echo ahead of the probe.")
+    if probe.is_linear:
+        face = [[0, points[:, 1].min()], [0, points[:, 1].max()]]
+        points = np.vstack([points[points[:, 0] > 0], face])
+        return overview.to_scan(centre + points[ConvexHull(points).vertices] @ basis)
     points = np.vstack([points, _APEX_PIXELS])
     hull = _outside_probe(points[ConvexHull(points).vertices], radius)
 
@@ -60,7 +65,9 @@ def _outside_probe(points: Array, radius: float) -> Array:
     return points[np.hypot(*points.T) > radius]
 
 
-def _largest_echo(pixels: Image, centre: IndexPoints, radius: float, axis: Array) -> Mask:
+def _largest_echo(
+    pixels: Image, within: Mask, centre: IndexPoints, radius: float, axis: Array
+) -> Mask:
     """Return the largest region that is brighter than the background and thicker than text."""
     # The inside of the probe shows the background, which need not be as black as the padding.
     directions = ray_directions(axis, _BACKGROUND_DEGREES)
@@ -69,7 +76,7 @@ def _largest_echo(pixels: Image, centre: IndexPoints, radius: float, axis: Array
     threshold = min(background, _MAX_BACKGROUND_GREY) + _FAINTEST_ECHO_GREY
 
     # A morphological opening removes the text.
-    echo = _dilated(_eroded(pixels > threshold))
+    echo = _dilated(_eroded(within & (pixels > threshold)))
     if not echo.any():
         raise BlankImageError("The image shows no area of echo.")
     return largest_region(echo)

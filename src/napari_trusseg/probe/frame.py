@@ -4,7 +4,7 @@ Points in it are (depth, lateral) in mm from the probe's face. Depth grows towar
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from napari_trusseg.probe.geometry import across
 from napari_trusseg.probe.overview import BlankImageError
 from napari_trusseg.probe.view import View
 from napari_trusseg.shapes.contour import Contour
+from napari_trusseg.shapes.regions import box_of
 
 PIXEL_MM = 0.5
 """Finer than any boundary that ultrasound shows, and coarse enough to average speckle."""
@@ -26,6 +27,15 @@ CORNER_MM = np.array([-20.0, -60.0])
 GRID_MM = CORNER_MM + PIXEL_MM * grid_points(SHAPE)
 
 _SMALLEST_VIEW_MM2 = 100.0
+_LINEAR_RADIUS_MM = 1000.0  # so great that the beams are parallel
+
+
+@dataclass(frozen=True, eq=False)
+class Ball:
+    """A gland's `centre` (ndim,), and the `radius` of a disc as large as its widest section."""
+
+    centre: MmPoints
+    radius: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,30 +95,45 @@ class Workspace(ProbeAxes, ABC):
         """Tell which of `points` (..., ndim) the scan shows."""
 
     @abstractmethod
-    def pictures(self, plane: MmPoints, step: float) -> Image:
-        """Read the scan on a square grid `plane`, in slices `step` mm apart.
+    def pictures(self, plane: MmPoints, along: Array) -> Image:
+        """Read the scan on a square grid `plane`, at even positions `along` the probe.
 
-        The result is (slice, row, column). Black is 0, and so is all outside the field of view.
+        The result is (slice, row, column). Black is 0.
         """
 
     @abstractmethod
-    def pictures_of(self, image: Image, plane: MmPoints, step: float) -> Image:
+    def pictures_of(self, image: Image, plane: MmPoints, along: Array) -> Image:
         """Read any `image` that has the scan's shape, such as a mask, where `pictures` reads."""
 
     @abstractmethod
-    def raster_of(self, pictures: Image, corner: MmPoints, step: float) -> Raster:
-        """Place `pictures` whose first pixel is at `corner` (2,), and whose voxels are cubes."""
+    def raster_of(self, pictures: Image, corner: MmPoints, step: float, along: Array) -> Raster:
+        """Place `pictures` whose first pixel is at `corner` (2,), and make their voxels cubes."""
 
     @abstractmethod
     def clear_blank_slices(self, mask: Mask) -> None:
         """Empty a mask of the scan's shape, in place, beyond the slices that show anything."""
 
-    @abstractmethod
-    def cuts_off(self, mask: Mask) -> bool:
-        """Tell whether a mask reaches an edge of the scan, so that its volume is too small."""
+    def cut_share(self, mask: Mask) -> float:
+        """Return the largest section of a mask at an edge of the scan, over its widest that way.
+
+        A frame's sections are chords. Their share is squared, to compare with that of areas.
+        """
+        box = box_of(mask)
+        shares = [0.0]
+        for axis, (side, ends) in enumerate(zip(box, self.edges(mask.shape), strict=True)):
+            cut = [end - side.start for end in ends if side.start <= end < side.stop]
+            if cut:
+                sections = np.moveaxis(mask[box], axis, 0)
+                sizes = np.count_nonzero(sections.reshape(len(sections), -1), axis=1)
+                shares.append(sizes[cut].max() / sizes.max())
+        return float(max(shares)) ** (2 / (mask.ndim - 1))
+
+    def edges(self, shape: tuple[int, ...]) -> list[tuple[int, int]]:
+        """Return the first and the last index that show anything, along each axis of the scan."""
+        return [(0, size - 1) for size in shape]
 
     def positions(self, step: float) -> Array:
-        """Return where along the probe the slices of `pictures` lie."""
+        """Return positions `step` mm apart along the probe, from end to end of the scan."""
         half = round(self.half_length / step)
         return step * np.arange(-half, half + 1)
 
@@ -123,10 +148,16 @@ class ProbeFrame(Workspace):
         Grey values with mean 0 and deviation 1 over the field of view, and black outside it.
     in_view : SHAPE mask
         The field of view.
+    source : array
+        The scan's own pixels.
+    black : float
+        The least of those.
     """
 
     pixels: Image
     in_view: Mask
+    source: Image
+    black: float
 
     @property
     def transverse(self) -> "ProbeFrame":
@@ -142,39 +173,31 @@ class ProbeFrame(Workspace):
         """Tell which of `points` (..., 2) the scan shows."""
         return sample_mm(self.in_view, points) > 0.5
 
-    def pictures(self, plane: MmPoints, step: float) -> Image:
-        """Smooth the working grid, and keep those of its pixels that are on `plane`."""
-        stride = round((plane[1, 0, 0] - plane[0, 0, 0]) / PIXEL_MM)
-        top, left = np.rint((plane[0, 0] - CORNER_MM) / PIXEL_MM).astype(int)
-        bottom, right = np.rint((plane[-1, -1] - CORNER_MM) / PIXEL_MM).astype(int)
-        pixels = self.pixels[top - 1 : bottom + 2, left - 1 : right + 2] - self.pixels.min()
-        for _ in range(2):  # a binomial filter along each axis in turn
-            pixels = (pixels[:-2:stride] + 2 * pixels[1:-1:stride] + pixels[2::stride]).T / 4
-        return pixels.astype(np.float32)[None]
+    def pictures(self, plane: MmPoints, along: Array) -> Image:
+        """Read the scan on `plane`."""
+        return self.read(self.source, plane, self.black)[None]
 
-    def pictures_of(self, image: Image, plane: MmPoints, step: float) -> Image:
+    def pictures_of(self, image: Image, plane: MmPoints, along: Array) -> Image:
         """Read an image of the scan's shape on `plane`."""
-        pixel_mm = plane[1, 0, 0] - plane[0, 0, 0]
-        origin = self.to_scan(plane[0, 0])
-        return resample(image, origin, pixel_mm * self.steps, plane.shape[:2])[None]
+        return self.read(image, plane)[None]
 
-    def raster_of(self, pictures: Image, corner: MmPoints, step: float) -> Raster:
+    def read(self, image: Image, plane: MmPoints, black: float = 0) -> Image:
+        """Read ``image - black`` on a square grid. The image has the scan's shape."""
+        steps = (plane[1, 0, 0] - plane[0, 0, 0]) * self.steps
+        return resample(image, self.to_scan(plane[0, 0]), steps, plane.shape[:2], black)
+
+    def raster_of(self, pictures: Image, corner: MmPoints, step: float, along: Array) -> Raster:
         """Place the one picture."""
         return Raster(pictures[0], corner, step)
 
     def clear_blank_slices(self, mask: Mask) -> None:
         """Leave the mask as it is, since a frame has no other slices."""
 
-    def cuts_off(self, mask: Mask) -> bool:
-        """Return false, since a frame has no volume."""
-        return False
-
     def mirrored(self) -> "ProbeFrame":
         """Swap left and right."""
-        return ProbeFrame(
-            face=self.face,
+        return replace(
+            self,
             steps=self.steps * [[1], [-1]],
-            probe_radius=self.probe_radius,
             pixels=self.pixels[:, ::-1].copy(),
             in_view=self.in_view[:, ::-1].copy(),
         )
@@ -209,4 +232,5 @@ def make_probe_frame(scan: Scan, view: View, mm_per_row: float) -> ProbeFrame:
     pixels = resample(scan.pixels, face + CORNER_MM @ steps, PIXEL_MM * steps, SHAPE, black)
     seen = pixels[in_view]
     standardised = (np.where(in_view, pixels, seen.min()) - seen.mean()) / (seen.std() or 1)
-    return ProbeFrame(face, steps, probe.radius * mm_per_row, standardised, in_view)
+    radius = _LINEAR_RADIUS_MM if probe.is_linear else probe.radius * mm_per_row
+    return ProbeFrame(face, steps, radius, standardised, in_view, scan.pixels, black)

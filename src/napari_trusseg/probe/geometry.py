@@ -1,6 +1,7 @@
 """Where the probe is, and the rays that leave it."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Literal
 
 import numpy as np
@@ -18,10 +19,19 @@ AXES: dict[Side, tuple[float, float]] = {
 }
 """The (row, column) direction in which a probe faces, for each side of the image."""
 
+_MOST_TILT_DEGREES = 45
+
+
+class ScanPlane(StrEnum):
+    """Which way a frame cuts the gland. Each member equals its text."""
+
+    TRANSVERSE = "transverse"
+    SAGITTAL = "sagittal"
+
 
 @dataclass(frozen=True)
 class Probe:
-    """The circle of the probe's surface in a transverse image.
+    """The probe's surface in an image: a circle, or the straight line of a linear array.
 
     `segment` finds the probe by itself. Give it a `Probe` if the one that it finds is wrong.
 
@@ -36,6 +46,11 @@ class Probe:
     slice_axis : {0, 1, 2}
         In a volume, the array axis along which the probe lies. The other parameters then refer
         to the transverse slice that the other two axes span.
+    tilt : float, optional
+        How far it is turned from facing straight across the image, up to 45 degrees either way.
+        A positive tilt is anticlockwise on the screen.
+    is_linear : bool, optional
+        If true, `centre` is the middle of the array, and `radius` is half its length.
 
     Raises
     ------
@@ -58,6 +73,8 @@ class Probe:
     radius: float
     side: Side
     slice_axis: int = 0
+    tilt: float = 0.0
+    is_linear: bool = False
 
     def __post_init__(self) -> None:
         if self.side not in AXES:
@@ -68,11 +85,34 @@ class Probe:
             raise TrussegError("The probe's slice axis is 0, 1 or 2.")
         if self.radius <= 0:
             raise TrussegError("The probe's radius must be above 0.")
+        if not abs(self.tilt) <= _MOST_TILT_DEGREES:
+            raise TrussegError("The probe's tilt is at most 45 degrees. Choose another side.")
+
+    @classmethod
+    def facing(cls, axis: Array, centre: IndexPoints, radius: float, is_linear: bool) -> "Probe":
+        """Make a probe that faces any way.
+
+        Parameters
+        ----------
+        axis : (2,) array
+            A vector from the probe into the tissue, as (row, column).
+        centre, radius, is_linear
+            As for the class.
+
+        Returns
+        -------
+        Probe
+        """
+        side = max(AXES, key=lambda side: axis @ AXES[side])
+        straight = np.array(AXES[side])
+        tilt = np.degrees(np.arctan2(axis @ across(straight), axis @ straight))
+        row, column = map(float, centre)
+        return cls((row, column), float(radius), side, 0, round(float(tilt), 1) + 0.0, is_linear)
 
     @property
     def axis(self) -> Array:
         """The unit vector (2,) from the probe into the tissue, as (row, column)."""
-        return np.array(AXES[self.side])
+        return ray_directions(np.array(AXES[self.side]), np.array([self.tilt]))[0] + 0.0
 
     def in_array(self, direction: Array, ndim: int) -> Array:
         """Express a direction in the transverse plane in the axes of the scan's array.
@@ -106,7 +146,8 @@ class Probe:
         (2,) array
             The point, as the array indices (row, column).
         """
-        return np.add(self.centre, self.radius * self.axis / aspect)
+        ahead = 0.0 if self.is_linear else self.radius
+        return np.add(self.centre, ahead * self.axis / aspect)
 
 
 def across(axis: Array) -> Array:

@@ -1,18 +1,27 @@
-"""Finding where a scan's probe and field of view are. Segmenting and training both start here."""
+"""Finding a scan's gland, probe and field of view. Segmenting and training both start here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from napari_trusseg.data.geometry import Kind
-from napari_trusseg.data.scan import Box, Scan
-from napari_trusseg.numerics.arrays import Mask
-from napari_trusseg.probe.frame import Workspace, make_probe_frame
-from napari_trusseg.probe.geometry import Probe
+from napari_trusseg.data.scan import SMALLEST_SIDE, Box, Scan
+from napari_trusseg.errors import TrussegError
+from napari_trusseg.probe.finder import Finder, Gland, Sighting
+from napari_trusseg.probe.frame import Ball, Workspace, make_probe_frame
+from napari_trusseg.probe.geometry import ScanPlane
+from napari_trusseg.probe.hints import Hints
 from napari_trusseg.probe.overview import BlankImageError
-from napari_trusseg.probe.stack import Stack, find_stack, stack_along
-from napari_trusseg.probe.view import Scale, View, find_view
+from napari_trusseg.probe.stack import Stack, lit_slices
+from napari_trusseg.probe.view import Scale, View, view_of
 from napari_trusseg.probe.volume import make_probe_stack
+from napari_trusseg.shapes.contour import Contour
+
+_SLICES_SEEN = 9  # of a stack, by the finder
+# An end-fire probe looks alike in two planes, so the merit of the file's own slice axis is raised.
+_LIKELY_AXIS_FAVOUR = 1.3
+_CLEARLY_TRANSVERSE = 0.8  # once the likely axis has this merit, no other is tried
+_SAGITTAL_MERIT = 0.3  # of a view that is otherwise perfect
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,54 +33,177 @@ class Location:
     scan : Scan
         The scan, black but for the chosen view if its screen shows several.
     view : View
+    gland : Gland
+        Where the user says that it is, or else the finder.
+    sighting : Sighting
+        What the finder saw, whatever the user says.
     stack : Stack or None
         The slices of a volume, or the frames of a loop.
     """
 
     scan: Scan
     view: View
+    gland: Gland
+    sighting: Sighting
     stack: Stack | None = None
 
     @property
     def picture(self) -> Scan:
-        """The one transverse image in which the view was found."""
+        """The one image in which the view was found."""
         return self.stack.mean if self.stack else self.scan
+
+    @property
+    def gland_radius(self) -> float:
+        """In the pixel heights of the `picture`."""
+        return self.gland.radius(self.picture.aspect)
 
     def workspace(self, scale: Scale) -> Workspace:
         """Put the scan in the probe frame, at the size that a model's `scale` gives it."""
+        mm_per_row = scale.mm_per_row(self.picture, self.view, self.gland_radius)
         if self.stack:
-            return make_probe_stack(self.stack, scale)
-        return make_probe_frame(self.scan, self.view, scale.mm_per_row(self.scan, self.view))
+            return make_probe_stack(self.stack, mm_per_row)
+        return make_probe_frame(self.scan, self.view, mm_per_row)
+
+    def ball(self, frame: Workspace) -> Ball:
+        """Return the gland's place and size in its `workspace`."""
+        outline = self.gland.outline
+        if self.stack:
+            axis = self.view.probe.slice_axis
+            outline = np.insert(outline, axis, self.gland.slice_number, axis=1)
+        points = frame.from_scan(outline)
+        contour = Contour(points[:, -2:])
+        centre = np.append(points[0, :-2], contour.centroid)
+        return Ball(centre, float(np.sqrt(abs(contour.signed_area) / np.pi)))
+
+    @property
+    def merit(self) -> float:
+        """From 0 to 1, how surely this is a transverse view of a prostate."""
+        sighting = self.sighting
+        is_transverse = sighting.plane is ScanPlane.TRANSVERSE and not sighting.probe.is_linear
+        merit = sighting.probe_score * sighting.gland.presence
+        return merit if is_transverse else _SAGITTAL_MERIT * merit
 
 
-def locate(scan: Scan, probe: Probe | None = None, outline: Mask | None = None) -> Location:
-    """Find the field of view of any scan, and its probe unless that is given.
+def locate(scan: Scan, finder: Finder, hints: Hints | None = None) -> Location:
+    """Find what the `hints` do not say.
 
-    Of views side by side, as a biplane probe gives, this takes the one that holds the `outline`,
-    or the one nearest to the given probe, or else the one with the roundest probe.
+    Of views side by side, as a biplane probe gives, this takes the one that the hints point to,
+    or else the most transverse one.
 
     Raises
     ------
     BlankImageError
         If the scan shows no echo.
     """
-    if scan.header.views:
-        scan = scan.only(max(scan.header.views, key=lambda box: _merit(scan, box, probe, outline)))
-    if scan.kind is Kind.FRAME:
-        return Location(scan, find_view(scan, probe))
-    stack = stack_along(scan, 0, probe) if scan.kind is Kind.CINE else find_stack(scan, probe)
-    return Location(scan, stack.view, stack)
+    hints = hints or Hints()
+    if not scan.header.views:
+        return _locate_in_view(scan, finder, hints)
+    around, _ = hints.around()
+    point = hints.probe and hints.probe.centre if around is None else tuple(around.mean(axis=0))
+    if point:
+        nearest = min(scan.header.views, key=lambda box: _distance(box, point))
+        return _locate_in_view(scan.only(nearest), finder, hints)
+
+    locations = []
+    for box in scan.header.views:
+        try:
+            locations.append(_locate_in_view(scan.only(box), finder, hints))
+        except BlankImageError:
+            continue
+    if not locations:
+        raise BlankImageError("None of its views shows any ultrasound.")
+    if hints.plane is ScanPlane.SAGITTAL:
+        return max(locations, key=lambda each: each.sighting.gland.presence - each.merit)
+    return max(locations, key=lambda each: each.merit)
 
 
-def _merit(scan: Scan, box: Box, probe: Probe | None, outline: Mask | None) -> float:
-    """Score one of several views as the one to work in."""
-    top, bottom, left, right = box
-    if outline is not None:
-        return float(np.count_nonzero(outline[..., top:bottom, left:right]))
-    if probe:
-        centre = np.array([top + bottom, left + right]) / 2
-        return -float(np.linalg.norm(centre - probe.centre))
+def find_view(scan: Scan, finder: Finder, hints: Hints | None = None) -> View | None:
+    """Return the probe and the field of view alone, if the scan shows any."""
     try:
-        return locate(scan.only(box)).view.probe_score
+        return locate(scan, finder, hints).view
     except BlankImageError:
-        return 0.0
+        return None
+
+
+def _distance(box: Box, point: tuple[float, ...]) -> float:
+    top, bottom, left, right = box
+    return float(np.linalg.norm(np.array([top + bottom, left + right]) / 2 - point))
+
+
+def _locate_in_view(scan: Scan, finder: Finder, hints: Hints) -> Location:
+    if scan.kind is Kind.VOLUME:
+        return _locate_in_volume(scan, finder, hints)
+    if scan.kind is Kind.CINE:
+        return _locate_along(scan, 0, finder, hints)
+    around, _ = hints.around()
+    sighting = finder.sight([scan.pixels], scan.aspect, hints.probe, around)
+    gland = _gland(sighting.gland, hints, axis=0)
+    return Location(scan, _view(scan, sighting, hints), gland, sighting)
+
+
+def _locate_in_volume(scan: Scan, finder: Finder, hints: Hints) -> Location:
+    """Find along which array axis the probe lies."""
+    shape = scan.pixels.shape
+    axes = [axis for axis in range(3) if min(np.delete(shape, axis)) >= SMALLEST_SIDE]
+    if hints.slice_axis is not None:
+        if hints.slice_axis not in axes:
+            raise TrussegError(
+                f"The probe cannot lie along axis {hints.slice_axis} of this volume."
+            )
+        axes = [hints.slice_axis]
+
+    likely = scan.geometry.step_axis
+    failure = BlankImageError()
+    merits: dict[Location, float] = {}
+    for axis in sorted(axes, key=lambda axis: axis != likely):
+        try:
+            location = _locate_along(scan, axis, finder, hints)
+        except BlankImageError as error:
+            failure = error
+            continue
+        merits[location] = location.merit * (_LIKELY_AXIS_FAVOUR if axis == likely else 1)
+        if axis == likely and location.merit > _CLEARLY_TRANSVERSE:
+            break
+    if not merits:
+        raise failure
+    return max(merits, key=merits.__getitem__)
+
+
+def _locate_along(scan: Scan, axis: int, finder: Finder, hints: Hints) -> Location:
+    """Take `axis` for the probe's, or for that of a loop's frames, and look across it."""
+    slices = np.moveaxis(scan.pixels, axis, 0)
+    lit = lit_slices(slices)
+    count = min(_SLICES_SEEN, len(lit))
+    seen = lit[((np.arange(count) + 0.5) * len(lit) / count).astype(int)]
+    mean = Stack.mean_of(scan, axis, lit)
+    around, _ = hints.around(axis)
+    may_tilt = scan.kind is Kind.CINE  # a volume's slices are cut square to its array
+    sighting = finder.sight([slices[n] for n in seen], mean.aspect, hints.probe, around, may_tilt)
+
+    found_at = float(np.interp(sighting.gland.slice_number, np.arange(count), seen))
+    sighting = replace(sighting, gland=replace(sighting.gland, slice_number=found_at))
+    gland = _gland(sighting.gland, hints, axis)
+    view = _view(mean, sighting, hints)
+    view = replace(view, probe=replace(view.probe, slice_axis=axis))
+    step = None
+    if scan.kind is Kind.VOLUME:
+        step = scan.geometry.lengths[axis].mm
+        view = replace(view, plane=ScanPlane.TRANSVERSE)
+    return Location(scan, view, gland, sighting, Stack(slices, mean, view, lit, step))
+
+
+def _gland(found: Gland, hints: Hints, axis: int) -> Gland:
+    """Take the user's word for where the gland is. A start only chooses it, if it meets `found`."""
+    around, number = hints.around(axis)
+    if around is None:
+        return found
+    lows = np.maximum(around.min(axis=0), found.outline.min(axis=0))
+    highs = np.minimum(around.max(axis=0), found.outline.max(axis=0))
+    if hints.box is None and found.is_there and (lows < highs).all():
+        return found
+    return Gland(around, 1.0, found.slice_number if number is None else number)
+
+
+def _view(picture: Scan, sighting: Sighting, hints: Hints) -> View:
+    view = view_of(picture, sighting, is_probe_given=hints.probe is not None)
+    return replace(view, plane=hints.plane or view.plane)

@@ -1,4 +1,4 @@
-"""Fit a circle to the probe's rim, starting from the rough one that `detection.py` found.
+"""Fit a circle to the probe's rim, starting from the rough one that the finder gave.
 
 Lengths are in overview pixels. A circle is an array of (row, column, radius).
 """

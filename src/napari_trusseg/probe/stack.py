@@ -1,22 +1,16 @@
-"""The view of a volume: along which array axis the probe lies, and which slices show anything."""
+"""A volume's transverse slices or a loop's frames, and which of them show anything."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from napari_trusseg.data.geometry import Kind
-from napari_trusseg.data.scan import SMALLEST_SIDE, Scan
-from napari_trusseg.errors import TrussegError
+from napari_trusseg.data.scan import Scan
 from napari_trusseg.numerics.arrays import Array, Image
 from napari_trusseg.numerics.sampling import percentile_of
-from napari_trusseg.probe.geometry import Probe
 from napari_trusseg.probe.overview import BlankImageError
-from napari_trusseg.probe.view import View, find_view
+from napari_trusseg.probe.view import View
 
-# An end-fire probe looks alike in two planes, so the score of the file's own slice axis is raised.
-_LIKELY_AXIS_FAVOUR = 1.5
-_BEST_PROBE = 0.9  # hardly any scores more, so once the likely axis does, no other is tried
 _SAMPLES = 48  # along each side of a slice, to tell whether it is blank
 _FAINTEST_ECHO = 0.03  # share of the volume's range of grey, above a slice's background
 _BLANK = 0.3  # share of the typical slice's area of echo; text covers less
@@ -57,50 +51,16 @@ class Stack:
         """The last one."""
         return int(self.lit[-1])
 
-
-def find_stack(scan: Scan, probe: Probe | None = None) -> Stack:
-    """Find the probe along any axis of a volume, unless it is given."""
-    shape = scan.pixels.shape
-    axes = [axis for axis in range(3) if min(np.delete(shape, axis)) >= SMALLEST_SIDE]
-    if probe and probe.slice_axis not in axes:
-        raise TrussegError(f"The probe cannot lie along axis {probe.slice_axis} of this volume.")
-
-    likely = scan.geometry.step_axis
-    tried = [probe.slice_axis] if probe else sorted(axes, key=lambda axis: axis != likely)
-    failure = BlankImageError()
-    scores: dict[Stack, float] = {}
-    for axis in tried:
-        try:
-            stack = stack_along(scan, axis, probe)
-        except BlankImageError as error:
-            failure = error
-            continue
-        scores[stack] = stack.view.probe_score * (_LIKELY_AXIS_FAVOUR if axis == likely else 1)
-        if axis == likely and scores[stack] > _BEST_PROBE:
-            break
-    if not scores:
-        raise failure
-    return max(scores, key=scores.__getitem__)
+    @staticmethod
+    def mean_of(scan: Scan, axis: int, lit: Array) -> Scan:
+        """Average the middle third of the `lit` slices along `axis`."""
+        third = len(lit) // 3
+        middle = lit[third : len(lit) - third]
+        averaged = np.moveaxis(scan.pixels, axis, 0)[middle[:: 1 + len(middle) // _MOST_AVERAGED]]
+        return Scan(averaged.mean(axis=0, dtype=np.float32), geometry=scan.geometry.across(axis))
 
 
-def stack_along(scan: Scan, axis: int, probe: Probe | None = None) -> Stack:
-    """Take `axis` for the probe's, and find the view across it."""
-    slices = np.moveaxis(scan.pixels, axis, 0)
-    lit = _lit_slices(slices)
-    third = len(lit) // 3
-    middle = lit[third : len(lit) - third]
-    averaged = middle[:: 1 + len(middle) // _MOST_AVERAGED]
-    mean = Scan(
-        slices[averaged].mean(axis=0, dtype=np.float32), geometry=scan.geometry.across(axis)
-    )
-
-    view = find_view(mean, probe)
-    view = replace(view, probe=replace(view.probe, slice_axis=axis))
-    step = scan.geometry.lengths[axis].mm if scan.kind is Kind.VOLUME else None
-    return Stack(slices, mean, view, lit, step)
-
-
-def _lit_slices(slices: Image) -> Array:
+def lit_slices(slices: Image) -> Array:
     """Return the indices of the slices that have about as much echo as most do."""
     down, across = (math.ceil(side / _SAMPLES) for side in slices.shape[1:])
     samples = np.sort(slices[:, ::down, ::across].reshape(len(slices), -1).astype(np.float32))

@@ -14,14 +14,11 @@ from napari_trusseg.numerics.arrays import Array, Image, Mask, MmPoints
 from napari_trusseg.numerics.sampling import (
     Raster,
     grid_points,
-    percentile_of,
-    resample,
     sample_patches,
 )
 from napari_trusseg.numerics.threads import in_parallel
 from napari_trusseg.probe.frame import ProbeFrame, Workspace, make_probe_frame
 from napari_trusseg.probe.stack import Stack
-from napari_trusseg.probe.view import Scale
 
 VOXEL_MM = 0.75
 LEVELS = 4
@@ -33,7 +30,6 @@ _STEPPER_MM = 5.0  # the step that a short uncalibrated stack is taken to have
 _MOST_STEPS = 20  # slices in such a stack
 _USUAL_LENGTH_MM = (55.0, 120.0)  # the range in which a longer one is taken to lie
 _PLAUSIBLE_LENGTH_MM = (20.0, 300.0)
-_BLACK_PERCENTILE = 0.1  # of the field of view; the least value could be one stray pixel's
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,22 +72,21 @@ class ProbeStack(Workspace):
         """Tell which of `points` (..., 3) the scan shows."""
         return self.middle.seen(points[..., 1:]) & self.spans(points)
 
-    def pictures(self, plane: MmPoints, step: float) -> Image:
-        """Read the scan on `plane`, every `step` mm along the probe."""
-        pictures = self.resampled(self.positions(step), plane)
-        in_view = self.middle.seen(plane)
-        black: Array | float = 0
-        if in_view.any():
-            black = percentile_of(np.sort(pictures[::2, in_view], axis=None), _BLACK_PERCENTILE)
-        return np.maximum(pictures - black, 0) * in_view
+    def pictures(self, plane: MmPoints, along: Array) -> Image:
+        """Read the scan on `plane`, at even positions `along` the probe."""
+        return self.resampled(along, plane)
 
-    def pictures_of(self, image: Image, plane: MmPoints, step: float) -> Image:
+    def pictures_of(self, image: Image, plane: MmPoints, along: Array) -> Image:
         """Read an image of the scan's shape where `pictures` reads the scan."""
-        return self.resampled(self.positions(step), plane, image)
+        return self.resampled(along, plane, image)
 
-    def raster_of(self, pictures: Image, corner: MmPoints, step: float) -> Raster:
-        """Stack the pictures along the probe."""
-        return Raster(pictures, np.array([self.positions(step)[0], *corner]), step)
+    def raster_of(self, pictures: Image, corner: MmPoints, step: float, along: Array) -> Raster:
+        """Stack the pictures along the probe, and interpolate between them."""
+        count = int(np.ceil((along[-1] - along[0]) / step - 1e-6)) + 1
+        numbers = np.arange(len(along))
+        places = np.interp(along[0] + step * np.arange(count), along, numbers)
+        weights = np.maximum(1 - np.abs(places[:, None] - numbers), 0).astype(np.float32)
+        return Raster(np.tensordot(weights, pictures, 1), np.array([along[0], *corner]), step)
 
     def clear_blank_slices(self, mask: Mask) -> None:
         """Empty a mask, in place, before the first slice that shows anything and after the last."""
@@ -99,11 +94,11 @@ class ProbeStack(Workspace):
         slices[: self.stack.first] = False
         slices[self.stack.last + 1 :] = False
 
-    def cuts_off(self, mask: Mask) -> bool:
-        """Tell whether a mask reaches the first or the last slice, or the side of any."""
-        slices = np.moveaxis(mask, self.slice_axis, 0)
-        ends = slices[[self.stack.first, self.stack.last]]
-        return bool(ends.any() or slices[:, [0, -1]].any() or slices[:, :, [0, -1]].any())
+    def edges(self, shape: tuple[int, ...]) -> list[tuple[int, int]]:
+        """Leave out the blank slices."""
+        edges = super().edges(shape)
+        edges[self.slice_axis] = (self.stack.first, self.stack.last)
+        return edges
 
     def resampled(self, along: Array, plane: MmPoints, image: Image | None = None) -> Image:
         """Read the scan, or an `image` of its shape, on the grid `plane` at even places `along`.
@@ -112,11 +107,9 @@ class ProbeStack(Workspace):
         """
         stack = self.stack
         slices = stack.slices if image is None else np.moveaxis(image, self.slice_axis, 0)
-        black = float(stack.mean.pixels.min()) if image is None else 0.0
-        origin = self.middle.to_scan(plane[0, 0])
-        steps = (plane[1, 0, 0] - plane[0, 0, 0]) * self.middle.steps
+        black = self.middle.black if image is None else 0.0
         slices_per_mm = self.steps[0, self.slice_axis]
-        width = max((along[1] - along[0]) * slices_per_mm, 1)
+        width = max(np.ptp(along[:2]) * slices_per_mm, 1)
         numbers = np.arange(len(stack.lit))
 
         def read(position: float) -> Image:
@@ -125,7 +118,7 @@ class ProbeStack(Workspace):
             near = weights > 0
             shares = weights[near] / weights[near].sum()
             mean = np.einsum("n,nij->ij", shares, slices[stack.lit[near]].astype(np.float32))
-            return resample(mean, origin, steps, plane.shape, black)
+            return self.middle.read(mean, plane, black)
 
         indices = self.face[self.slice_axis] + along * slices_per_mm
         return np.stack(in_parallel(read, np.interp(indices, stack.lit, numbers)))
@@ -156,10 +149,9 @@ class ProbeVolume(ProbeStack):
         return replace(self, steps=steps, middle=middle, pyramid=pyramid)
 
 
-def make_probe_stack(stack: Stack, scale: Scale) -> ProbeStack:
-    """Place a stack in the probe frame."""
+def make_probe_stack(stack: Stack, mm_per_row: float) -> ProbeStack:
+    """Place a stack whose rows are, or are taken to be, `mm_per_row` apart in the probe frame."""
     axis = stack.view.probe.slice_axis
-    mm_per_row = scale.mm_per_row(stack.mean, stack.view)
     middle = make_probe_frame(stack.mean, stack.view, mm_per_row)
     step = _step(stack, mm_per_row)
     return ProbeStack(

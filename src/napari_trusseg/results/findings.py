@@ -191,6 +191,7 @@ class Findings:
             "with_margin_ml": with_margins.volume_ml,
             "spacing_source": provenance.spacing_source,
             "method": provenance.method,
+            "plane": result.plane and result.plane.value,
             "model": provenance.model,
             "version": provenance.version,
             "edited": "yes" if result.edits.are_made else "no",

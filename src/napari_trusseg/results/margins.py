@@ -183,14 +183,11 @@ def shortfalls(
 def _widths_by_axis(margins: Margins, anatomy: Anatomy, ndim: int) -> Array:
     """Return the mm (ndim, 2) to add along each array axis, towards lower and higher indices."""
     # Each entry holds a direction, the margin in that direction, and the opposite margin.
-    to_left = anatomy.direction("left", matters=margins.left != margins.right)
-    opposites = [
-        (anatomy.posterior, margins.posterior, margins.anterior),
-        (to_left, margins.left, margins.right),
-    ]
-    if ndim == 3:
-        to_base = anatomy.direction("base", matters=margins.base != margins.apex)
-        opposites.append((to_base, margins.base, margins.apex))
+    opposites = [(anatomy.posterior, margins.posterior, margins.anterior)]
+    unknowns = {"left": (margins.left, margins.right), "base": (margins.base, margins.apex)}
+    for name in anatomy.directions:
+        towards, away = unknowns[name]
+        opposites.append((anatomy.direction(name, matters=towards != away), towards, away))
 
     widths = np.zeros((ndim, 2))
     for direction, towards, away in opposites:

@@ -24,8 +24,10 @@ class Provenance:
         The fingerprint of another model, if its network gave the uncertainty and the verdict.
     in_place_of : str
         That of the model that was asked for, if the built-in one had to stand in for it.
-    has_given_probe, has_given_start : bool
-        Whether the user gave the probe, and the initial outline.
+    has_given_probe, has_given_start, has_given_plane : bool
+        Whether the user gave the probe, the initial outline, and the plane.
+    box : tuple or None
+        The corners of the box that they drew round the gland.
     version : str
         That of napari-trusseg.
     """
@@ -37,12 +39,14 @@ class Provenance:
     in_place_of: str = ""
     has_given_probe: bool = False
     has_given_start: bool = False
+    has_given_plane: bool = False
+    box: tuple[tuple[float, ...], ...] | None = None
     version: str = __version__
 
     @property
     def is_guided(self) -> bool:
-        """Whether the user gave either."""
-        return self.has_given_probe or self.has_given_start
+        """Whether the user said where the probe or the gland is."""
+        return self.has_given_probe or self.has_given_start or self.box is not None
 
     def __str__(self) -> str:
         made = (
@@ -52,5 +56,5 @@ class Provenance:
         if self.judge_model:
             made += f", judged by model {self.judge_model}"
         if self.is_guided:
-            made += ", from the user's probe or start"
+            made += ", from the user's probe, box or start"
         return made

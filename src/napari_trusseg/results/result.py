@@ -14,6 +14,7 @@ from napari_trusseg.measure.calipers import place_calipers
 from napari_trusseg.measure.size import Measures, measure
 from napari_trusseg.numerics.arrays import Array, IndexPoints, Mask, read_only
 from napari_trusseg.pictured import Pictured
+from napari_trusseg.probe.geometry import ScanPlane
 from napari_trusseg.probe.view import View
 from napari_trusseg.results.provenance import Provenance
 from napari_trusseg.results.verdict import Status, Verdict
@@ -31,7 +32,7 @@ _OUTLINES: dict[Kind, type[Outline]] = {
     Kind.VOLUME: Surface,
 }
 _UNCONFIRMED = 0.45  # the most confidence in a scan whose geometry is in doubt
-_SPLIT_SCREEN = "The screen shows several views, and the most transverse one was outlined."
+_SPLIT_SCREEN = "The screen shows several views, and one of them was outlined."
 _STAND_IN = "Your model was trained on no scan of this kind, so the built-in one was used."
 
 
@@ -43,7 +44,7 @@ class Result(Pictured):
     ----------
     scan : Scan
     mask : bool array
-        Has the shape of ``scan.pixels``. It is empty if the image showed nothing.
+        Has the shape of ``scan.pixels``. It is empty if no gland was found.
     history : tuple of (n, ndim) arrays
         The vertices of the initial outline, then those after each iteration or level.
     view : View or None
@@ -94,6 +95,16 @@ class Result(Pictured):
         return self.provenance.model
 
     @property
+    def found(self) -> bool:
+        """Whether there is a gland. If not, the mask is empty and the status is ``review``."""
+        return bool(self.mask.any())
+
+    @property
+    def plane(self) -> ScanPlane | None:
+        """Either ``"transverse"`` or ``"sagittal"``. It is None if the image showed nothing."""
+        return self.view.plane if self.view else None
+
+    @property
     def outline(self) -> Outline:
         """The last of the history. Its `vertices` are array index coordinates."""
         return self._outline_at(-1)
@@ -132,15 +143,19 @@ class Result(Pictured):
 
     @cached_property
     def calipers(self) -> dict[str, IndexPoints]:
-        """The two ends (2, ndim) of the mask's width, its height and a volume's length."""
+        """The two ends (2, ndim) of whichever the mask has of a width, a height and a length."""
         if self.view is None or self.scan.kind is Kind.CINE:
             return {}
-        return place_calipers(self.mask, self.view.probe)
+        return place_calipers(self.mask, self.view, self.scan.aspect)
 
     @cached_property
     def measures(self) -> Measures:
         """The size of the mask."""
-        return measure(self.mask, self.scan, self.calipers)
+        measures = measure(self.mask, self.scan, self.calipers)
+        if not (measures.volume_ml and self.verdict.volume_range):
+            return measures
+        low, high = (factor * measures.volume_ml for factor in self.verdict.volume_range)
+        return replace(measures, volume_low_ml=low, volume_high_ml=high)
 
     @property
     def doubtful_places(self) -> IndexPoints:
@@ -151,11 +166,14 @@ class Result(Pictured):
     @property
     def summary(self) -> str:
         """The status, the confidence and the size, in words."""
-        parts = (self.status, f"confidence {self.confidence:.2f}", str(self.measures))
+        plane = self.plane if self.found and self.plane is ScanPlane.SAGITTAL else ""
+        parts = (self.status, f"confidence {self.confidence:.2f}", plane, str(self.measures))
         return ", ".join(filter(None, parts))
 
     def __str__(self) -> str:
-        return f"{self.summary}. {self.message}".strip()
+        interval = self.measures.in_words().get("90% interval")
+        summary = f"{self.summary} (90% interval {interval})" if interval else self.summary
+        return f"{summary}. {self.message}".strip()
 
     def __repr__(self) -> str:
         return f"<Result of {self.method}: {self.summary}>"

@@ -13,7 +13,7 @@ from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.numerics.arrays import Array
-from napari_trusseg.probe.geometry import AXES, Probe, Side, across
+from napari_trusseg.probe.geometry import AXES, Probe, ScanPlane, Side, across
 from napari_trusseg.results.result import Result
 
 End = Literal["first", "last"]
@@ -53,7 +53,8 @@ class Sides:
         The side of the image at which the patient's left is. It cannot be the side of the probe
         or the opposite one.
     base : {"first", "last"}, optional
-        Whether the gland's base is towards the first slice of a volume, or towards the last.
+        Whether the gland's base is towards the first slice of a volume, or towards the last. In a
+        sagittal frame that is the first or the last column, or row if the probe is at one side.
 
     Raises
     ------
@@ -94,7 +95,7 @@ class Anatomy:
     posterior : (ndim,) array
         The direction towards the probe.
     directions : dict of str to (ndim,) array
-        The direction to the patient's "left" and, in a volume, to the gland's "base".
+        The direction to the patient's "left" and to the gland's "base". A frame has one of them.
     sources : dict of str to str
         How each of those is known. A direction with no entry here has the right axis, but its
         sign is a guess.
@@ -116,17 +117,19 @@ class Anatomy:
             raise TrussegError("No probe was found, so the patient's sides are unknown.")
         probe = result.view.probe
         ndim = result.mask.ndim
-        posterior = probe.in_array(-probe.axis, ndim)
-        axes: dict[Unknown, Array] = {"left": probe.in_array(_lateral_axis(probe), ndim)}
-        if ndim == 3:
+        posterior = probe.in_array(-np.array(AXES[probe.side]), ndim)
+        across_probe = probe.in_array(_lateral_axis(probe), ndim)
+        is_sagittal = result.plane is ScanPlane.SAGITTAL
+        axes: dict[Unknown, Array] = {"base" if is_sagittal else "left": across_probe}
+        if ndim == 3 and not is_sagittal:
             axes["base"] = np.eye(3)[probe.slice_axis]
 
         senses = _senses_from_header(result.scan, axes, posterior)
         if ndim == 3 and result.edits.ends:
             senses["base"] = _Sense(_base_sign(result, probe.slice_axis), "the ends that you set")
-        if ndim == 3 and said.base:
+        if "base" in axes and said.base:
             senses["base"] = _Sense(1 if said.base == "last" else -1, "given")
-        if said.left:
+        if "left" in axes and said.left:
             senses["left"] = _Sense(_left_sign(said.left, probe), "given")
 
         directions = {
@@ -153,6 +156,8 @@ class Anatomy:
 
         A frame has only the last two.
         """
+        if "left" not in self.directions:
+            raise TrussegError("This is a sagittal view, and only transverse ones can be placed.")
         if len(self.posterior) == 3:
             return np.array([self.direction("base"), self.posterior, self.direction("left")])
         return np.array([self.posterior, self.direction("left")])
@@ -160,7 +165,7 @@ class Anatomy:
 
 def _lateral_axis(probe: Probe) -> Array:
     """Return the array axis of a slice that runs across the probe, as a unit vector (2,)."""
-    return np.abs(across(probe.axis))
+    return np.abs(across(np.array(AXES[probe.side])))
 
 
 def _left_sign(side: Side, probe: Probe) -> float:

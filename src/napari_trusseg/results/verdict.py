@@ -16,8 +16,12 @@ class Status(StrEnum):
 
 @dataclass(frozen=True)
 class Verdict:
-    """A `confidence` from 0 to 1, the `doubts` that hold it under 0.5, and harmless `notes`."""
+    """A `confidence` from 0 to 1, the `doubts` that hold it under 0.5, and harmless `notes`.
+
+    `volume_range` holds the two factors on a volume that give its 90% interval.
+    """
 
     confidence: float
     doubts: tuple[str, ...]
     notes: tuple[str, ...] = ()
+    volume_range: tuple[float, float] | None = None

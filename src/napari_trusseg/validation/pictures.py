@@ -16,10 +16,11 @@ from napari_trusseg.exporting.overlay import draw_overlay
 from napari_trusseg.io.masks import read_mask
 from napari_trusseg.io.placing import Label
 from napari_trusseg.io.scans import read_source, source_at
+from napari_trusseg.models.model import built_in_model
 from napari_trusseg.numerics.arrays import Mask
 from napari_trusseg.pipeline.refit import NothingFound
-from napari_trusseg.probe.locate import locate
-from napari_trusseg.probe.overview import BlankImageError
+from napari_trusseg.probe.hints import Hints
+from napari_trusseg.probe.locate import find_view
 from napari_trusseg.probe.view import View
 from napari_trusseg.results.provenance import Provenance
 from napari_trusseg.results.result import Result
@@ -52,10 +53,7 @@ def draw_files(
 
 def draw_masks(scan: Scan, truth: Mask, predicted: Mask, other: Mask | None = None) -> Image:
     """Draw masks over their blanked scan."""
-    try:
-        view = locate(scan, outline=truth).view
-    except BlankImageError:
-        view = None
+    view = find_view(scan, built_in_model().finder_for(scan.kind), Hints.of_mask(truth))
     # An overlay shows all that lies inside its outline, and a poor prediction may cover a caption.
     blanked = replace(scan, pixels=blanked_scan(_as_result(scan, truth, view)))
     return draw_overlay(_as_result(blanked, predicted, view), truth, margin=other)

@@ -154,7 +154,7 @@ class MeasureDock(Dock):
                 "There are no calipers, as the mask is empty or this is a cine loop."
             )
         name = next(name for name in self._turns if name in calipers)
-        if "length" in calipers:
+        if result.mask.ndim == 3:
             lateral_axis = int(abs(calipers["width"][1] - calipers["width"][0]).argmax())
             axis = lateral_axis if name == "length" else result.view.probe.slice_axis
             slice_across(self.session.dims, axis)

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from napari.layers import Image, Labels, Points, Shapes
-from qtpy.QtWidgets import QVBoxLayout, QWidget
+from qtpy.QtWidgets import QComboBox, QVBoxLayout, QWidget
 from scipy import ndimage
 
 from napari_trusseg.data.cases import Case
@@ -18,14 +18,16 @@ from napari_trusseg.gui.images.scans import scan_of
 from napari_trusseg.gui.layers.board import role_of
 from napari_trusseg.gui.layers.outlines import outline_in
 from napari_trusseg.gui.session.runs import Run
-from napari_trusseg.gui.session.sketching import OUTLINE_ROLES, POLYGON, start_sketch
+from napari_trusseg.gui.session.sketching import OUTLINE_ROLES, POLYGON, start_box, start_sketch
 from napari_trusseg.gui.session.slicing import show_gland
 from napari_trusseg.gui.widgets.dock import Dock
 from napari_trusseg.gui.widgets.pin_tool import start_pinning
 from napari_trusseg.gui.widgets.saving import export, save_mask
 from napari_trusseg.numerics.arrays import Array, Mask
+from napari_trusseg.probe.geometry import ScanPlane
 from napari_trusseg.results.result import Result
 
+_FOUND = "find it"
 _ELSEWHERE = 0.3  # share of the gland's size, within which a place counts as seen
 
 
@@ -34,6 +36,7 @@ class SegmentDock(Dock):
 
     KEYS: ClassVar = {
         "Segment": "G",
+        "Box": "Shift+G",
         "Pin": "K",
         "Most doubtful": "N",
         "Undo": "U",
@@ -52,7 +55,15 @@ class SegmentDock(Dock):
         """The doubtful places of that result that the user has been shown, in the world."""
         self._for_volumes = self._volume_buttons()
 
-        self.add_buttons(("Segment", "Outline the prostate in the selected image.", self.segment))
+        self.plane = QComboBox(toolTip="Set it if a frame's plane is mistaken.")
+        self.plane.addItems([_FOUND, *ScanPlane])
+        self.plane.textActivated.connect(lambda name: self.attempt(partial(self._set_plane, name)))
+        self._header.addRow("Plane", self.plane)
+
+        self.add_buttons(
+            ("Segment", "Outline the prostate in the selected image.", self.segment),
+            ("Box", "If the gland is missed, drag a box round it.", self._start_box),
+        )
         self.add_buttons(
             ("Pin", "Click or drag to the true boundary.", partial(start_pinning, self)),
             ("Most doubtful", "Go to the next place to check.", self._go_to_doubt),
@@ -102,7 +113,25 @@ class SegmentDock(Dock):
         return holder
 
     def _suit_scan(self) -> None:
-        self._for_volumes.setVisible(self.session.kind is Kind.VOLUME)
+        is_volume = self.session.kind is Kind.VOLUME
+        self._for_volumes.setVisible(is_volume)
+        self._header.setRowVisible(self.plane, not is_volume)
+        self.plane.setCurrentText(self.session.plane or _FOUND)
+
+    def _set_plane(self, name: str) -> None:
+        document = self.session.corrections().document
+        document.plane = None if name == _FOUND else ScanPlane(name)
+        if document.has_result:
+            self._segment_if_idle()
+
+    def _start_box(self) -> None:
+        start_box(self.session, partial(self.attempt, self._segment_if_idle))
+        where = ", on its widest slice" if self.session.kind is Kind.VOLUME else ""
+        self.job.say(f"Drag a box round the gland{where}.")
+
+    def _segment_if_idle(self) -> None:
+        if not self.job.busy:
+            self.segment()
 
     def _go_to_doubt(self) -> None:
         dims = self.session.dims

@@ -169,6 +169,8 @@ class Board:
         else:
             layer.data = drawing.data
         if isinstance(layer, Vectors) and len(drawing.data):
+            if not layer.visible:  # napari would colour the lines of its last slice, which are gone
+                layer.set_view_slice()
             layer.edge_color = drawing.options["edge_color"]
         for name in drawing.options.keys() & {"contrast_limits", "size", "text"}:
             setattr(layer, name, drawing.options[name])

@@ -12,6 +12,7 @@ from napari_trusseg.methods.steps import Stage
 from napari_trusseg.numerics.arrays import Array
 
 PROBE = "probe"
+BOX = "box"
 CONTOUR = "contour"
 MASK = "mask"
 SURFACE = "surface"

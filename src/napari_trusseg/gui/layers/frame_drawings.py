@@ -12,6 +12,7 @@ from napari_trusseg.methods import figures
 from napari_trusseg.numerics.arrays import Array, IndexPoints, MmPoints
 from napari_trusseg.numerics.sampling import Raster, grid_points
 from napari_trusseg.probe.frame import ProbeAxes
+from napari_trusseg.probe.geometry import Probe, across
 from napari_trusseg.shapes.outline import UNIT
 
 
@@ -20,8 +21,7 @@ def draw_on_frame(figure: figures.Figure, frame: ProbeAxes, scan: Scan) -> Itera
     match figure:
         case figures.ProbeView(view):
             yield polygons("field of view", [view.fan], colours.GUIDES, scan, group=PROBE)
-            rim = view.probe.radius / scan.aspect * UNIT[2]  # a resized ellipse compiles for 20 s
-            yield polygons(PROBE, [rim + view.probe.centre], colours.PROBE, scan)
+            yield _probe(view.probe, scan)
         case figures.Heat(role, raster):
             yield heat_map(role, raster.at(_places(frame, scan)))
         case figures.Regions(role, raster, palette):
@@ -34,6 +34,15 @@ def draw_on_frame(figure: figures.Figure, frame: ProbeAxes, scan: Scan) -> Itera
             yield polygons(role, [frame.to_scan(vertices)], colour, scan, group=group)
         case figures.Iterations(outlines, group):
             yield _fading([frame.to_scan(outline) for outline in outlines], group, scan)
+
+
+def _probe(probe: Probe, scan: Scan) -> Drawing:
+    """Draw a curved probe as a circle, and a linear one as a line."""
+    if probe.is_linear:
+        ends = np.outer([-1, 1], across(probe.axis)) * probe.radius / scan.aspect
+        return polygons(PROBE, [ends + probe.centre], colours.PROBE, scan, "line")
+    rim = probe.radius / scan.aspect * UNIT[2]  # a resized ellipse compiles for 20 s
+    return polygons(PROBE, [rim + probe.centre], colours.PROBE, scan)
 
 
 def _fading(contours: Sequence[IndexPoints], group: str, scan: Scan) -> Drawing:

@@ -40,8 +40,11 @@ def _sides(findings: Findings) -> Drawing:
     last = np.array([side.stop - 1 for side in box])
     centre = (first + last) / 2
 
-    marks = {"left": [np.rint(centre + directions["left"] * (last - first) * _BESIDE)]}
-    if "base" in directions:
+    marks = {
+        name: [np.rint(centre + direction * (last - first) * _BESIDE)]
+        for name, direction in directions.items()
+    }
+    if len(directions) == 2:
         along = int(np.abs(directions["base"]).argmax())
         on_axis = np.arange(len(box)) == along
         slices = range(first[along], last[along] + 1)

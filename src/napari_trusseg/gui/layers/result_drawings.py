@@ -9,6 +9,7 @@ from napari_trusseg import colours
 from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.gui.layers.drawings import (
+    BOX,
     CONTOUR,
     MASK,
     PINS,
@@ -80,6 +81,18 @@ def draw_pins(pins: IndexPoints, scan: Scan) -> Drawing:
     """Draw the pins."""
     options = {"size": 5 * line_width(scan), "face_color": colours.PINS, "border_color": "black"}
     return Drawing(PINS, "points", pins.reshape(-1, scan.pixels.ndim).copy(), options)
+
+
+def draw_box(corners: IndexPoints | None, scan: Scan) -> Drawing:
+    """Draw the user's box from two opposite `corners`, or a layer to draw one on."""
+    rectangles = []
+    if corners is not None:
+        low, high = corners
+        beside = np.arange(len(low)) == np.ptp(corners, axis=0).argmax()
+        rectangles = [
+            np.array([low, np.where(beside, high, low), high, np.where(beside, low, high)])
+        ]
+    return polygons(BOX, rectangles, colours.GUIDES, scan, "rectangle")
 
 
 def _of_result(drawing: Drawing) -> Drawing:

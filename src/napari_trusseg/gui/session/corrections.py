@@ -18,6 +18,7 @@ from napari_trusseg.gui.layers.board import Board
 from napari_trusseg.gui.layers.drawings import CONTOUR, MASK, PINS, UNCERTAINTY
 from napari_trusseg.gui.layers.outlines import enclosed_by, labels_on
 from napari_trusseg.gui.layers.result_drawings import (
+    draw_box,
     draw_contour,
     draw_mask,
     draw_pins,
@@ -31,6 +32,7 @@ from napari_trusseg.gui.layers.structures import (
 )
 from napari_trusseg.models.model import Model
 from napari_trusseg.numerics.arrays import Array, IndexPoints, Mask
+from napari_trusseg.probe.geometry import ScanPlane
 from napari_trusseg.results.findings import Findings
 from napari_trusseg.results.result import Result
 from napari_trusseg.results.verdict import Status
@@ -77,6 +79,11 @@ class Corrections:
         return document.findings
 
     @property
+    def plane(self) -> ScanPlane | None:
+        """The document's plane. Asking reads nothing from the layers."""
+        return self._document.plane
+
+    @property
     def axis(self) -> int:
         """The image's axis that the viewer slices across, if it is a stack."""
         extra = self._dims.ndim - self.board.image.ndim
@@ -92,6 +99,9 @@ class Corrections:
     def show_all(self) -> None:
         """Draw a document that came with a result and structures of its own."""
         self._draw()
+        result = self._document.last_result
+        if (box := result.provenance.box) and len(box[0]) == result.mask.ndim:
+            self.board.show(draw_box(np.array(box), result.scan))
         for name, mask in self._document.structures.items():
             structure_layer(self.board, name, mask)
 

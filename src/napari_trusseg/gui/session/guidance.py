@@ -1,19 +1,28 @@
-"""Reads the probe and the initial outline, where the user has moved them."""
+"""Reads the probe and the initial outline, where the user has moved them, and their box."""
 
 import numpy as np
 from napari.layers import Layer
+from scipy import ndimage
 
 from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.gui.images.scans import convert
 from napari_trusseg.gui.layers.board import Board
-from napari_trusseg.gui.layers.drawings import PROBE
+from napari_trusseg.gui.layers.drawings import BOX, PROBE
 from napari_trusseg.gui.layers.outlines import polygons_in
 from napari_trusseg.methods.figures import INITIAL
 from napari_trusseg.numerics.arrays import IndexPoints
-from napari_trusseg.probe.detection import side_facing_echo
-from napari_trusseg.probe.geometry import Probe
+from napari_trusseg.probe.geometry import AXES, Probe
+
+
+def drawn_box(board: Board) -> IndexPoints | None:
+    """Return two opposite corners of the last shape on the box's layer, if there is one."""
+    layer = board.layer(BOX)
+    if layer is None or not layer.nshapes:
+        return None
+    points = convert(layer.data[-1], layer, board.image)
+    return np.array([points.min(axis=0), points.max(axis=0)])
 
 
 def moved_start(board: Board, scan: Scan) -> IndexPoints | None:
@@ -32,12 +41,14 @@ def moved_start(board: Board, scan: Scan) -> IndexPoints | None:
 
 
 def moved_probe(board: Board, scan: Scan) -> Probe | None:
-    """Return the probe of a frame's circle, or of a volume's point and its size."""
+    """Return the probe of a frame's circle or line, or of a volume's point and its size."""
     if (layer := _moved(board, scan, PROBE)) is None:
         return None
     axis = board.drawing(PROBE).slice_axis
+    is_linear = False
     if scan.kind is Kind.FRAME:
         (circle,) = polygons_in(layer, board.image)
+        is_linear = len(circle) == 2
         centre = circle.mean(axis=0)
         radius = np.hypot(*((circle - centre) * scan.aspect).T).mean()
         picture = scan.pixels
@@ -45,7 +56,9 @@ def moved_probe(board: Board, scan: Scan) -> Probe | None:
         centre = np.delete(convert(layer.data[-1], layer, board.image), axis)
         radius = layer.size[-1] / 2
         picture = scan.pixels.take(scan.pixels.shape[axis] // 2, axis)
-    return Probe((centre[0], centre[1]), float(radius), side_facing_echo(picture, centre), axis)
+    towards_echo = ndimage.center_of_mass(picture.astype(float) - picture.min() + 1e-9) - centre
+    side = max(AXES, key=lambda side: towards_echo @ AXES[side])
+    return Probe((centre[0], centre[1]), float(radius), side, axis, is_linear=is_linear)
 
 
 def _moved(board: Board, scan: Scan, role: str) -> Layer | None:

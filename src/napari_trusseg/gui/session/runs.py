@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Generator, Iterator
 
+from napari_trusseg.data.geometry import Kind
 from napari_trusseg.gui.images.scans import scan_of
 from napari_trusseg.gui.layers.drawings import PROBE, Drawing
 from napari_trusseg.gui.layers.step_drawings import draw_step
-from napari_trusseg.gui.session.guidance import moved_probe, moved_start
+from napari_trusseg.gui.session.guidance import drawn_box, moved_probe, moved_start
 from napari_trusseg.gui.session.session import Session
 from napari_trusseg.methods.figures import INITIAL, Histogram
 from napari_trusseg.methods.steps import MethodStep, Step
@@ -25,7 +26,7 @@ def never(step: Step) -> bool:
 
 
 class Run:
-    """Takes the user's probe, and with `use_start` their initial outline, where they moved them.
+    """Takes the user's plane, box and probe, and with `use_start` their initial outline.
 
     Attributes
     ----------
@@ -52,10 +53,12 @@ class Run:
         start = moved_start(self.board, self.scan) if use_start else None
         guides = {PROBE: probe, INITIAL: start}
         self._users_own = {role for role, guide in guides.items() if guide is not None}
-        self._steps = steps(self.scan, self._model, method, probe, start=start)
+        plane = None if self.scan.kind is Kind.VOLUME else self._corrections.document.plane
+        box = drawn_box(self.board)
+        self._steps = steps(self.scan, self._model, method, probe, None, start, plane, box)
         self._is_resumable = True
-        start_bytes = None if start is None else start.tobytes()
-        self._inputs = (self.board, self.scan, self._model.fingerprint, method, probe, start_bytes)
+        drawn = [None if points is None else points.tobytes() for points in (start, box)]
+        self._inputs = (self.board, self.scan, self._model.fingerprint, method, probe, plane, drawn)
 
     def stands_for(self, other: "Run") -> bool:
         """Tell whether going on with this run gives what starting `other` would."""

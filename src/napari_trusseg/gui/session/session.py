@@ -27,6 +27,7 @@ from napari_trusseg.gui.session.solo import Solo
 from napari_trusseg.gui.session.warming import start_warming
 from napari_trusseg.models.model import Model
 from napari_trusseg.numerics.arrays import Mask
+from napari_trusseg.probe.geometry import ScanPlane
 from napari_trusseg.results.findings import Details
 from napari_trusseg.results.result import Result
 from napari_trusseg.settings import Settings
@@ -113,6 +114,12 @@ class Session(QObject):
     def method(self) -> str:
         """The method for the selected image."""
         return self.choice.method_for(self.kind)
+
+    @property
+    def plane(self) -> ScanPlane | None:
+        """What the user says of the selected image."""
+        board = None if self.image is None else self._boards.get(self.image)
+        return self._corrections[board].plane if board in self._corrections else None
 
     @property
     def boards(self) -> list[Board]:

@@ -12,8 +12,9 @@ from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.gui.images.scans import convert, scan_of
 from napari_trusseg.gui.layers.board import Board
-from napari_trusseg.gui.layers.drawings import LISTED, Drawing, line_width, polygons, regions
+from napari_trusseg.gui.layers.drawings import BOX, LISTED, Drawing, line_width, polygons, regions
 from napari_trusseg.gui.layers.outlines import polygons_in
+from napari_trusseg.gui.layers.result_drawings import draw_box
 from napari_trusseg.gui.session.session import Session
 from napari_trusseg.numerics.arrays import Array
 
@@ -63,6 +64,29 @@ def start_line(session: Session, role: str, drawn: Callable[[Array], object]) ->
         layer.events.data.connect(follow)
     session.layers.selection.active = layer
     layer.mode = "add_line"
+
+
+def start_box(session: Session, drawn: Callable[[], object]) -> None:
+    """Let the user drag a box in place of any earlier one, and call `drawn` whenever it changes."""
+    board = session.board()
+    is_new = board.layer(BOX) is None
+    board.accept(BOX)
+    layer = board.show(draw_box(None, scan_of(board.image)))
+    assert isinstance(layer, Shapes)
+
+    def finish() -> None:
+        layer.mode = "pan_zoom"
+        drawn()
+
+    def follow(event: object) -> None:
+        if layer.nshapes and str(getattr(event, "action", "")) in ("added", "changed"):
+            QTimer.singleShot(0, finish)  # once the mouse's event is over
+
+    if is_new:
+        layer.events.data.connect(follow)
+    layer.visible = True
+    session.layers.selection.active = layer
+    layer.mode = "add_rectangle"
 
 
 def line_in(board: Board, role: str) -> Array | None:

@@ -1,113 +1,116 @@
 """Endless variations of a few outlined pictures, as other patients and scanners might give."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
-from scipy import ndimage
+from scipy.special import expit
 
-from napari_trusseg.methods.learned.pictures import WHITE, Window
+from napari_trusseg.methods.learned.pictures import Window
+from napari_trusseg.network.fitting import Errors
+from napari_trusseg.network.pictures import WHITE, relit, smooth_fields
 from napari_trusseg.numerics.arrays import Array, Image, IndexPoints
 from napari_trusseg.numerics.sampling import sample
 from napari_trusseg.shapes.alignment import plane_rotation
 
-_AT_ONCE = 4  # pictures in one draw
+Screening = Callable[[Image, np.random.Generator, int], Image]
+"""Draws over pictures (n, side, side) as a scanner might, in 1 way or in one for each."""
+
+_AT_ONCE = 4  # lone pictures in one draw
+_THINNED_SHARE = 0.25  # of the runs, which get the sparse slices of a stepper
 
 # The standard deviation of each change of shape, at a strength of 1.
 _LOG_SIZE = 0.09
 _LOG_PROPORTION = 0.05
-_TILT_DEGREES = 5.0
-_SHIFT_MM = 1.4
-_BEND_MM = 2.5
-
-# The same for each change of look.
-_LOG_GAMMA = 0.37
-_GREY_MAP = 0.08  # height of a wave that is added to the grey map
-_LOG_SHADING = 0.3
-_SHARPNESS = 0.7  # share of the finest detail that is added or taken away
-_LOG_GRAIN = 0.06
-
-_GREY_MAP_RADIANS = (4, 12)  # of that wave, from black to white
-_BLACK = 1e-3  # darker pixels lie outside the view, and stay black
-_KNOTS = 6  # each way, of the smooth fields that bend and shade a picture
-_KNOT_SPREAD = 1.2  # twice the variance of a knot's Gaussian, in knots
+_TILT_DEGREES = 6.0
+_SHIFT_MM = 1.7
+_BEND_MM = 2.0
 
 
 @dataclass(frozen=True, eq=False)
 class Augmenter:
-    """Draws training examples.
+    """Draws training examples: a few lone pictures, or a run of one volume's slices.
 
     Attributes
     ----------
     window : Window
-    pictures, truths : (n, side, side) arrays
+    pictures, truths : sequences of (slice, rows, columns) arrays
+        Those of each case, in the window with its margin. The truths are at its answers.
     strength : float
         A factor on every change.
+    run : int
+        The most slices in a run. With 0, each picture is drawn alone.
+    screening : callable or None
+    warping : float
+        A further factor on the changes of shape.
     """
 
     window: Window
-    pictures: Image
-    truths: Image
+    pictures: Sequence[Image] | Image
+    truths: Sequence[Image] | Image
     strength: float
+    run: int = 0
+    screening: Screening | None = None
+    warping: float = 1.0
 
-    def __call__(self, rng: np.random.Generator) -> tuple[Array, Array]:
-        """Return the input and the true answer for a few pictures, mirrored, warped and relit."""
-        numbers = rng.integers(len(self.pictures), size=_AT_ONCE)
-        images, answers = [], []
-        for number, places in zip(numbers, self._warps(rng), strict=True):
-            block_centres = (places[::2, ::2] + places[1::2, 1::2]) / 2
-            images.append(sample(self.pictures[number], places))
-            answers.append(sample(self.truths[number], block_centres))
-        relit = self._relit(np.array(images), rng)
-        return self.window.channels(relit), np.array(answers) / WHITE
+    def __call__(self, rng: np.random.Generator) -> tuple[Array, Errors]:
+        """Return the input for some pictures, mirrored, warped and relit, and their loss."""
+        pictures, truths = self._draw_run(rng) if self.run else self._draw_lone(rng)
+        ways = 1 if self.run else len(pictures)
+        warps = self._warps(rng, ways)
+        at_answers = (warps[:, ::2, ::2] + warps[:, 1::2, 1::2] - 1) / 4
+        images = np.array([sample(each, warps[n % ways]) for n, each in enumerate(pictures)])
+        answers = np.array([sample(each, at_answers[n % ways]) for n, each in enumerate(truths)])
 
-    def _warps(self, rng: np.random.Generator) -> IndexPoints:
-        """Return where to read each pixel (n, side, side, 2) of a picture."""
+        images = relit(images, rng, self.strength, ways)
+        if self.screening:
+            images = self.screening(images, rng, ways)
+        truth = answers[..., None] / WHITE
+        return self.window.channels(images), lambda log_odds: (expit(log_odds) - truth) / truth.size
+
+    def _draw_lone(self, rng: np.random.Generator) -> tuple[Image, Image]:
+        cases = rng.integers(len(self.pictures), size=_AT_ONCE)
+        chosen = [(case, rng.integers(len(self.pictures[case]))) for case in cases]
+        pictures = np.array([self.pictures[case][number] for case, number in chosen])
+        return pictures, np.array([self.truths[case][number] for case, number in chosen])
+
+    def _draw_run(self, rng: np.random.Generator) -> tuple[Image, Image]:
+        """Cut a run at random, so that where a stack ends says nothing of where the gland does."""
+        case = int(rng.integers(len(self.pictures)))
+        count = len(self.pictures[case])
+        length = min(self.run, count)
+        start = np.clip(rng.integers(-length // 6, count - length * 5 // 6 + 1), 0, count - length)
+        numbers = np.arange(start, start + length)[:: rng.choice([-1, 1])]
+        pictures = self.pictures[case][numbers].astype(np.float32)
+        if rng.random() < _THINNED_SHARE:
+            pictures = _thinned(pictures, int(rng.integers(2, 4)))
+        return pictures, self.truths[case][numbers]
+
+    def _warps(self, rng: np.random.Generator, count: int) -> IndexPoints:
+        """Return where to read each pixel (count, side, side, 2) in a picture with its margin."""
+        strength = self.strength * self.warping
 
         def normal(deviation: float, *shape: int) -> Array:
-            return rng.normal(0, self.strength * deviation, (_AT_ONCE, *shape))
+            return rng.normal(0, strength * deviation, (count, *shape))
 
-        grid = self.window.grid
+        window = self.window
+        pivot = window.middle if window.gland_mm else np.zeros(2)
         scales = np.exp(normal(_LOG_SIZE, 1, 1) + normal(_LOG_PROPORTION, 1, 2))
-        scales[..., 1] *= rng.choice([-1, 1], (_AT_ONCE, 1))
-        places = grid.reshape(-1, 2) @ (plane_rotation(normal(_TILT_DEGREES)) * scales)
-        places = places.reshape(_AT_ONCE, *grid.shape)
+        scales[..., 1] *= rng.choice([-1, 1], (count, 1))
+        linear = plane_rotation(normal(_TILT_DEGREES)) * scales
+        places = ((window.grid - pivot).reshape(-1, 2) @ linear).reshape(count, *window.grid.shape)
         for axis in range(2):
-            shift = normal(_SHIFT_MM, 1, 1) - grid[0, 0, axis]
-            places[..., axis] += self.strength * _BEND_MM * self._smooth_fields(rng) + shift
-        places /= self.window.pixel_mm
+            shift = normal(_SHIFT_MM, 1, 1) + pivot[axis] - window.with_margin.corner_mm[axis]
+            bend = strength * _BEND_MM * smooth_fields(rng, count, window.side)
+            places[..., axis] += bend + shift
+        places /= window.pixel_mm
         return places
 
-    def _relit(self, images: Image, rng: np.random.Generator) -> Image:
-        """Change each image's sharpness, grey map, gamma, grain and shading."""
-        draws = self.strength * rng.standard_normal((4, _AT_ONCE, 1, 1), np.float32)
-        sharpness, grey_map, gamma, grain = draws
-        images = images / (images.max(axis=(1, 2), keepdims=True) + 1e-30)
-        detail = images - ndimage.uniform_filter(images, 3, axes=(1, 2))
-        images = np.maximum(images + np.maximum(_SHARPNESS * sharpness, -1) * detail, 0)
-        images += _GREY_MAP * grey_map * np.sin(images * rng.uniform(*_GREY_MAP_RADIANS))
 
-        side = self.window.side
-        logarithm = np.exp(_LOG_GAMMA * gamma) * np.log(np.maximum(images, _BLACK))
-        row, column = rng.integers(side, size=2)
-        logarithm += _LOG_GRAIN * grain * self._grain[:, row : row + side, column : column + side]
-        shading = self.strength * _LOG_SHADING * self._smooth_fields(rng)
-        return np.exp(logarithm + shading) * (images > _BLACK)
-
-    def _smooth_fields(self, rng: np.random.Generator) -> Image:
-        """Return a smooth random image of deviation 1 for each picture."""
-        knots = rng.standard_normal((_AT_ONCE, _KNOTS, _KNOTS), np.float32)
-        return self._bumps @ knots @ self._bumps.T
-
-    @cached_property
-    def _bumps(self) -> Array:
-        """The weight (side, knot) of each knot along a row."""
-        places = np.linspace(0, _KNOTS - 1, self.window.side)
-        bumps = np.exp(-((places[:, None] - np.arange(_KNOTS)) ** 2) / _KNOT_SPREAD)
-        return (bumps / np.linalg.norm(bumps, axis=1, keepdims=True)).astype(np.float32)
-
-    @cached_property
-    def _grain(self) -> Image:
-        """White noise to cut each draw's grain from, which is faster than drawing it anew."""
-        side = 2 * self.window.side
-        return np.random.default_rng(0).standard_normal((_AT_ONCE, side, side), np.float32)
+def _thinned(pictures: Image, stride: int) -> Image:
+    """Keep one picture in every `stride`, and interpolate the others."""
+    numbers = np.arange(len(pictures))
+    before = numbers - numbers % stride
+    after = np.minimum(before + stride, before[-1])
+    shares = (numbers % stride / stride).astype(np.float32)[:, None, None]
+    return (1 - shares) * pictures[before] + shares * pictures[after]

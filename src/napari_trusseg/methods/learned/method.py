@@ -1,50 +1,50 @@
 """`learned`, for frames and volumes: a small U-Net maps the gland, and an outline is fitted."""
 
-import math
 from collections.abc import Generator, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import cache
 from typing import ClassVar, Self
 
 import numpy as np
 from scipy import ndimage
+from scipy.special import expit
 
-from napari_trusseg.data.cases import by_patient
 from napari_trusseg.data.geometry import Kind
 from napari_trusseg.deform.tissue_map import TissueMap
-from napari_trusseg.methods.examples import Example
-from napari_trusseg.methods.learned.augmentation import Augmenter
+from napari_trusseg.methods.learned.crop import Crop
+from napari_trusseg.methods.learned.learning import learn_finder, learn_network
 from napari_trusseg.methods.learned.pictures import CHANNELS, WINDOW, Window
 from napari_trusseg.methods.poses import PoseModel
 from napari_trusseg.methods.probability import fit_to_tissue
 from napari_trusseg.methods.protocol import Fit, Request, Stored, TrainedMethod, TrainingSet
 from napari_trusseg.methods.steps import Stage, Step
-from napari_trusseg.network.fitting import fit
 from napari_trusseg.network.unet import Layout, Network
-from napari_trusseg.numerics.arrays import Image
+from napari_trusseg.numerics.arrays import Array, Image
 from napari_trusseg.numerics.threads import in_parallel
-from napari_trusseg.probe.frame import Workspace
-from napari_trusseg.progress import Work
+from napari_trusseg.probe.finder import Finder
+from napari_trusseg.probe.frame import Ball, Workspace
+from napari_trusseg.progress import Work, as_part
 from napari_trusseg.settings import Settings
-from napari_trusseg.shapes.regions import largest_region
 
-LAYOUT = Layout(CHANNELS, widths=(16, 32, 48, 64))
-"""That of a network that is trained from nothing. Its filters work at 2, 4, 8 and 16 mm."""
-
-_RATE = 0.004
-_RATE_FROM_NOTHING = 0.008
-_FULL_RATE_STEPS = 600  # a shorter training takes smaller steps too, or it overfits its few cases
-_FEWEST_STEPS = 100
-_STEPS_A_PICTURE = 25
-_LEAST_SHARE = 0.25  # of the first filters, in the average with the trained ones
-_NEAR_CUT_MM = 3.0  # how near to an extrapolated vertex a slice is too unsure to learn from
-_CLEARLY_GLAND = 0.3  # share of the widest slice's area, over which it is sure all the same
-_AT_ONCE = 4  # pictures; their feature maps fit the processor's cache
-_SMOOTHING_MM = 2.0  # of the answers, from slice to slice
+_FIRST_REACH = 2.2  # along the probe from the finder's slice, in radii of the gland
+_REACH = 1.7  # the same from the gland's centre, once that is known
+_MOST_CENTRINGS = 3
+_CENTRED = 0.1  # radii, by which a crop that is well placed may still move and grow
+_OTHER_ZOOM = 1.08  # an outline that rests on the image hardly changes with this
+_DISAGREEMENT = 0.2  # its weight in the vagueness
+# Where a network is unsure of a solid's place, less than all of it is likelier than not. These
+# log-odds, for each unit of vagueness over a sharp map's, make simulated volumes about right.
+_SHRINKAGE, _SHARP = 4.0, 0.13
+_SMOOTHING_MM = 2.0  # from slice to slice, of the answers of a network that sees each alone
+_FINDER_SHARE = 0.1  # of the work of training
 
 
 @dataclass(frozen=True, eq=False)
 class Learned(TrainedMethod):
-    """A `network`, and the `window` of the probe frame that it sees."""
+    """A `network`, the `window` that it sees, and the `finder` that places it.
+
+    Model formats 1 and 2 have no finder, and use the built-in one.
+    """
 
     name: ClassVar[str] = "learned"
     kinds: ClassVar[tuple[str, ...]] = (Kind.FRAME, Kind.VOLUME)
@@ -53,9 +53,11 @@ class Learned(TrainedMethod):
         Stage.POSE: "learned",
     }
     adapts: ClassVar[bool] = True
+    takes_sagittal: ClassVar[bool] = True
 
     network: Network
     window: Window
+    finder: Finder | None
 
     @classmethod
     def why_not_trained(cls, settings: Settings) -> str:
@@ -72,97 +74,102 @@ class Learned(TrainedMethod):
         if start is None and settings.first_filters == "built-in":
             start = training.built_in
         window = start.window if start else WINDOW
-        samples = [training_sample(example, window) for example in training.examples]
-        pictures, truths = map(np.concatenate, zip(*samples, strict=True))
-        examples = Augmenter(window, pictures, truths, settings.augmentation)
-
-        if start is None:
-            untrained = Network.random(LAYOUT)
-            network = yield from fit(
-                untrained, examples, settings.training_steps, _RATE_FROM_NOTHING
-            )
-            return cls(training.poses, network, window)
-
-        steps = min(settings.training_steps, _FEWEST_STEPS + _STEPS_A_PICTURE * len(pictures))
-        rate = _RATE * min(steps / _FULL_RATE_STEPS, 1) ** 0.5
-        network = yield from fit(start.network, examples, steps, rate)
-        # The first filters count as one more patient at least, or a single odd one would rule.
-        patients = len(by_patient(example.case for example in training.examples))
-        share = max(1 / (1 + patients), _LEAST_SHARE)
-        return cls(training.poses, network.towards(start.network, share), window)
+        of_finder = learn_finder(training.finder, training.examples)
+        finder = yield from as_part(of_finder, "", 0, _FINDER_SHARE)
+        first = start.network if start else None
+        of_network = learn_network(first, window, training.examples, settings)
+        network = yield from as_part(of_network, "", _FINDER_SHARE, 1)
+        return cls(training.poses, network, window, finder)
 
     def steps(self, request: Request) -> Generator[Step, None, Fit]:
         """Segment a frame or a volume."""
-        tissue = self.map_tissue(request.frame, request.settings)
+        tissue = self.map_tissue(request.frame, request.gland, request.settings)
         return (yield from fit_to_tissue(request, tissue))
 
-    def map_tissue(self, frame: Workspace, settings: Settings) -> TissueMap:
-        """Run the network on each picture, and by default on its mirror image too."""
-        pictures = self.window.pictures(frame)
-        if settings.learned.mirror:
-            direct, mirrored = np.split(
-                self._predict(np.vstack([pictures, pictures[..., ::-1]])), 2
-            )
-            log_odds = (direct + mirrored[..., ::-1]) / 2
-        else:
-            log_odds = self._predict(pictures)
-        step = self.window.answer_mm
+    def map_tissue(self, frame: Workspace, gland: Ball, settings: Settings) -> TissueMap:
+        """Run the network round the `gland`, and again round what it found there.
+
+        By default the second run is of a wider crop and of a narrower one's mirror image.
+        """
+        if self.window.gland_mm:
+            gland = self._centred(frame, gland)
+        crop = Crop.on(self.window, frame, gland, _REACH)
+        zoom = _OTHER_ZOOM if self.window.gland_mm else 1
+        ways = [(zoom, False), (1 / zoom, True)] if settings.learned.mirror else [(1, False)]
+        answers = np.array(in_parallel(lambda way: self._predict(crop, *way), ways))
+        log_odds = answers.mean(axis=0)
+        if len(log_odds) > 1 and not self.network.layout.dilations:
+            sigma = _SMOOTHING_MM / self.window.slice_mm
+            log_odds = ndimage.gaussian_filter1d(log_odds, sigma, 0, mode="nearest")
+        if not self.window.gland_mm:
+            return TissueMap(crop.raster_of(log_odds), is_exact=False)
+        vagueness = _vagueness(answers)
         if len(log_odds) > 1:
-            log_odds = ndimage.gaussian_filter1d(log_odds, _SMOOTHING_MM / step, 0, mode="nearest")
-        return TissueMap(frame.raster_of(log_odds, self.window.answers[0, 0], step))
+            log_odds += _SHRINKAGE * max(vagueness - _SHARP, 0)
+        return TissueMap(crop.raster_of(log_odds), vagueness=vagueness)
 
     def to_stored(self) -> Stored:
-        """Give the weights, with the layout and the window that they need."""
-        layout, window = self.network.layout, self.window
-        description = {
-            "layout": {"inputs": layout.inputs, "widths": list(layout.widths)},
-            "window": {
-                "corner_mm": list(window.corner_mm),
-                "side": window.side,
-                "pixel_mm": window.pixel_mm,
-            },
-        }
-        return Stored({"network/weights": self.network.weights}, description)
+        """Give the weights, with the layouts and the window that they need."""
+        arrays = {"network/weights": self.network.weights}
+        description = {"layout": asdict(self.network.layout), "window": asdict(self.window)}
+        if self.finder:
+            arrays["finder/weights"] = self.finder.network.weights
+            description["finder"] = asdict(self.finder.network.layout)
+        return Stored(arrays, description)
 
     @classmethod
     def from_stored(cls, poses: PoseModel, stored: Stored) -> Self:
         """Undo `to_stored`."""
-        of_layout = stored.description["layout"]
-        layout = Layout(int(of_layout["inputs"]), tuple(map(int, of_layout["widths"])))
-        of_window = stored.description["window"]
-        depth, lateral = map(float, of_window["corner_mm"])
-        window = Window((depth, lateral), int(of_window["side"]), float(of_window["pixel_mm"]))
-        return cls(poses, Network(layout, stored.arrays["network/weights"]), window)
+        description, arrays = stored.description, stored.arrays
+        network = Network(Layout.from_json(description["layout"]), arrays["network/weights"])
+        finder = None
+        if "finder" in description:
+            layout = Layout.from_json(description["finder"])
+            finder = Finder(Network(layout, arrays["finder/weights"]))
+        return cls(poses, network, Window.from_json(description["window"]), finder)
 
     def is_valid(self, settings: Settings) -> bool:
-        """Tell whether the weights fit the layout, and the layout the window."""
+        """Tell whether the weights fit the layouts, and the layout the window."""
         layout = self.network.layout
         return (
             self.network.is_valid()
             and self.window.is_valid()
-            and layout.inputs == CHANNELS
+            and (layout.inputs, layout.outputs) == (CHANNELS, 1)
             and self.window.side % (2 * layout.side_unit) == 0
+            and (self.finder is None or self.finder.is_valid())
         )
 
-    def _predict(self, pictures: Image) -> Image:
-        batches = np.array_split(pictures, math.ceil(len(pictures) / _AT_ONCE))
-        answers = in_parallel(
-            lambda each: self.network.predict(self.window.channels(each)), batches
-        )
-        return np.vstack(answers)
+    def _centred(self, frame: Workspace, gland: Ball) -> Ball:
+        """Move a crop to what the network finds in it, until that is about where the crop is."""
+        for _ in range(_MOST_CENTRINGS):
+            crop = Crop.on(self.window, frame, gland, _FIRST_REACH)
+            before, gland = gland, TissueMap(crop.raster_of(self._predict(crop))).ball() or gland
+            shift = np.linalg.norm((gland.centre - before.centre)[-2:])
+            if shift + abs(gland.radius - before.radius) < _CENTRED * gland.radius:
+                break
+        return gland
+
+    def _predict(self, crop: Crop, zoom: float = 1, is_mirrored: bool = False) -> Image:
+        """Return the log-odds at a crop's answers, from pictures `zoom` times as wide as its own."""
+        way = -1 if is_mirrored else 1
+        pictures = replace(crop, zoom=zoom * crop.zoom).pictures()[::way, :, ::way]
+        log_odds = self.network.predict(self.window.channels(pictures))[::way, :, ::way, 0]
+        enlarging = _enlarging(log_odds.shape[-1], zoom)
+        return enlarging @ log_odds @ enlarging.T
 
 
-def training_sample(example: Example, window: Window) -> tuple[Image, Image]:
-    """Return a case's pictures and their truths, but none from beyond a flat end of its mask."""
-    mask = largest_region(example.case.whole_mask)
-    if mask.ndim == 2:
-        mask = ndimage.binary_fill_holes(mask)
-    truths = window.truths(example.frame, mask)
+@cache
+def _enlarging(count: int, zoom: float) -> Array:
+    """Return the matrix that enlarges so many values about their middle, by interpolation."""
+    numbers = np.arange(count)
+    middle = (count - 1) / 2
+    places = (middle + (numbers - middle) / zoom).clip(0, count - 1)
+    return np.maximum(1 - np.abs(places[:, None] - numbers), 0).astype(np.float32)
 
-    # Past a flat end the mask is empty but the gland may go on, so those slices are no negatives.
-    slice_mm = example.frame.positions(window.answer_mm)
-    extrapolated_mm = example.vertices[~example.observed, 0]
-    gap_mm = np.abs(slice_mm[:, None] - extrapolated_mm).min(axis=1, initial=np.inf)
-    areas = truths.sum(axis=(1, 2), dtype=float)
-    usable = (gap_mm >= _NEAR_CUT_MM) | (areas > _CLEARLY_GLAND * areas.max())
-    return window.pictures(example.frame)[usable], truths[usable]
+
+def _vagueness(answers: Image) -> float:
+    """Add how soft the edges of some `answers` (way, ...) are to how much they disagree."""
+    probabilities = expit(answers)
+    mean = probabilities.mean(axis=0)
+    disagreement = np.abs(probabilities[0] - probabilities[-1]).sum()
+    return float(((mean * (1 - mean)).sum() + _DISAGREEMENT * disagreement) / (mean.sum() + 1e-9))
