@@ -107,7 +107,7 @@ def test_a_result_from_the_users_own_probe_outlasts_a_run(path, out, recwarn):
 
 
 def test_a_pin_on_a_reopened_case_refits_from_the_users_own_start(path, out):
-    start = segmented(path).result.outline.vertices + [0, 25]
+    start = segmented(path).result.outline.vertices + [0, 45]
     guided = segmented(path, method="mrf", start=start)
     export(guided, out)
     pinned = reopened(out).result.refit(guided.result.outline.vertices[:1])

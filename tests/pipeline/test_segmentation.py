@@ -152,7 +152,7 @@ def test_noise_is_never_ok(blur):
 @pytest.mark.parametrize("name", ["camera", "coins", "moon", "page", "shepp_logan_phantom"])
 def test_a_picture_of_something_else_is_never_ok(name, model):
     scan = ts.Scan(getattr(skimage.data, name)())
-    for options in {}, {"model": model}, {"method": "mrf"}:
+    for options in {}, {"model": model}, {"method": "mrf", "plane": "transverse"}:
         assert ts.segment(scan, **options).status == "review"
 
 

@@ -144,6 +144,8 @@ def test_one_outline_teaches_the_finder_a_scanner_on_which_it_misses(phantoms):
     before, after = (np.mean([finders_dice(m, case) for case in others]) for m in (base, adapted))
     assert after > max(before + 0.15, 0.75)
     assert np.mean([finders_dice(adapted, case) for case in phantoms]) > 0.85
+    noise = ndimage.gaussian_filter(np.random.default_rng(0).random((200, 260)), 2)
+    assert not ts.segment(ts.Scan(noise), adapted).found
 
 
 def test_adapting_leaves_a_finder_that_finds_the_gland_as_it_is(model):

@@ -149,7 +149,7 @@ def bend(prior: ShapePrior, anchors: Anchors, search: NormalSearch) -> MmPoints:
 def follow_pinned_map(
     bent: MmPoints, anchors: Anchors, tissue: TissueMap, frame: ProbeAxes, shapes: ShapeModel
 ) -> MmPoints:
-    """Move a `bent` outline most of the way to the boundary of a map that the pins have levelled."""
+    """Move a `bent` outline most of the way to the boundary of the map, levelled by the pins."""
     proposal = propose_level(bent, levelled(tissue, anchors.pins), frame) + anchors.propose(bent)
     settled = loose_prior(bent, shapes).refit(proposal)
     return _snap_to_pins(bent + _MAP_SHARE * (settled - bent), anchors.pins)

@@ -51,7 +51,8 @@ def levelled(tissue: TissueMap, pins: MmPoints) -> LogOdds:
 
     def covariance(points: MmPoints) -> Array:
         squares = cdist(points, pins, "sqeuclidean")
-        return sum(size**2 * np.exp(squares / (-2 * width**2)) for size, width in _ERROR_PARTS)
+        parts = [size**2 * np.exp(squares / (-2 * width**2)) for size, width in _ERROR_PARTS]
+        return np.sum(parts, axis=0)
 
     errors = tissue.log_odds_at(pins).clip(-_MOST_ERROR, _MOST_ERROR)
     weights = np.linalg.solve(covariance(pins) + _PIN_VARIANCE * np.eye(len(pins)), errors)

@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import DTypeLike
 
-from napari_trusseg.numerics.arrays import Array
+from napari_trusseg.numerics.arrays import Array, read_only
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -44,3 +44,11 @@ def as_input(array: Array, dtype: DTypeLike) -> Array:
     """
     array = np.asarray(array, dtype, order="C")
     return array if array.flags.writeable else array.copy()
+
+
+def as_pixels(image: Array) -> Array:
+    """Return a scan's `image` as a read-only, C-ordered array of bytes, or else of float32.
+
+    Most are that already, and a copy would take as long as the kernel that reads it.
+    """
+    return read_only(np.ascontiguousarray(image, None if image.dtype == np.uint8 else np.float32))

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from napari_trusseg.numerics.arrays import Array, Image, IndexPoints, read_only
-from napari_trusseg.numerics.jit import as_input, inlined, kernel
+from napari_trusseg.numerics.arrays import Array, Image, IndexPoints
+from napari_trusseg.numerics.jit import as_input, as_pixels, inlined, kernel
 
 _TRUNCATE_SIGMAS = 4  # where `blur` cuts off its Gaussian, which is SciPy's default
 _BELOW_LAST_INDEX = 1.001  # taken from a size, it gives an index that still has a next voxel
@@ -177,8 +177,7 @@ def shrink(image: Image, factors: Array, black: float = 0) -> Image:
 def _shrink(image: Image, factors: Array, black: float, needed: Array) -> Image:
     """Do `shrink` for the `needed` (2, 2) blocks, from the first up to the second. Others are 0."""
     height, width = map(float, factors)
-    # A scan's pixels are read-only and mostly bytes, and a copy would take as long as the work.
-    pixels = read_only(np.ascontiguousarray(image, None if image.dtype == np.uint8 else np.float32))
+    pixels = as_pixels(image)
     return _average_blocks(pixels, height, width, np.float32(black), needed.astype(np.int64))
 
 

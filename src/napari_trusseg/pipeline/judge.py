@@ -12,12 +12,13 @@ from napari_trusseg.deform.tissue_map import TissueMap
 from napari_trusseg.numerics.arrays import Array, Mask, MmPoints
 from napari_trusseg.probe.frame import Workspace, sample_mm
 from napari_trusseg.probe.locate import Location
-from napari_trusseg.results.verdict import FAINTEST_PROBE, Verdict
+from napari_trusseg.results.verdict import Verdict
 
 # At each of these limits its score is 0.5. They were chosen on the real sets of docs/results.md.
-_LEAST_PRESENCE = 0.65  # the finder's probability that the picture shows a prostate
+_LEAST_PROBE = 0.55  # the strength of the finder's vote on which way the probe faces
+_LEAST_PRESENCE = 0.92  # the finder's probability that the picture shows a prostate
 _LEAST_TISSUE = 0.5  # mean probability of prostate, midway from the outline to its centre
-_MOST_VAGUENESS = {2: 0.178, 3: 0.26}  # of the network's map, by the number of dimensions
+_MOST_VAGUENESS = {2: 0.182, 3: 0.26}  # of the network's map, by the number of dimensions
 _MOST_UNCERTAINTY_RADII = 0.15  # on average over the outline
 _MOST_STRAYING_RADII = 0.5  # of a pin from any boundary that the map shows
 _MOST_GLARE = 0.3  # share of the outline that has only white inside it
@@ -38,7 +39,7 @@ _NINETY_PERCENT = 1.645  # standard deviations each way
 _NO_PROBE = (
     "No probe was found with certainty: check its position, and that this is a transrectal scan."
 )
-_NO_GLAND = "This hardly looks like a scan of the prostate."
+_NO_GLAND = "It is not certain that this shows the prostate: check that it does."
 _NO_TISSUE = "Little inside the outline looks like the gland, so there may be no prostate here."
 _UNCERTAIN = "Much of the boundary is uncertain: check the outline, and pin it where it is off."
 _STRAY_PIN = "A pin lies far from any boundary that the image shows: check it."
@@ -79,7 +80,7 @@ class Judge:
 
         inside = self.tissue.probability_at(vertices - outward / 2).mean()
         scores = {
-            _NO_PROBE: min(self.location.view.probe_score / (2 * FAINTEST_PROBE), 1),
+            _NO_PROBE: _score((1 - self.location.view.probe_score) / (1 - _LEAST_PROBE)),
             _NO_GLAND: _score((1 - self.location.gland.presence) / (1 - _LEAST_PRESENCE)),
             _NO_TISSUE: inside / (2 * _LEAST_TISSUE),
             _UNCERTAIN: _score(max(doubt / _MOST_UNCERTAINTY_RADII, vagueness)),

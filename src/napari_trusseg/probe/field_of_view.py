@@ -20,6 +20,7 @@ _INSIDE_RIM_PIXELS = np.array([4, 6])
 _MAX_BACKGROUND_GREY = 0.15  # A brighter reading is limited to this level.
 _FAINTEST_ECHO_GREY = 0.025  # Above the background. JPEG ringing stays below it.
 _THICKEST_TEXT_PIXELS = 5  # Bright structures that are thinner than this are removed.
+_MAYBE_IN_VIEW, _SURELY_IN_VIEW = 0.05, 0.95
 
 _MIN_POINTS_AHEAD = 3  # A fan needs so many points on its edge ahead of the probe.
 # Two points beside the probe's centre, as (ahead, sideways). They stand for the fan's apex, and
@@ -28,16 +29,18 @@ _APEX_PIXELS = np.array([[0, -0.1], [0, 0.1]])
 _NOTCH_VERTICES = 24  # The polygon follows the probe's surface with this many vertices.
 
 
-def outline_field_of_view(overview: Overview, probe: Probe, within: Mask) -> IndexPoints:
+def outline_field_of_view(overview: Overview, probe: Probe, in_view: Image) -> IndexPoints:
     """Return the fan as a polygon (n, 2) in the scan's index coordinates.
 
     A fan is convex, apart from the notch at the probe. We therefore take the convex hull of the
-    echo `within` the overview's pixels that the finder took for the view. It includes a bladder, a
-    shadow or a standoff, which are as black as the background.
+    echo, where the finder's probability `in_view` of each of the overview's pixels allows it, and
+    of all that the finder is sure of. It includes a bladder, a shadow or a standoff, which are as
+    black as the background.
     """
     centre = overview.from_scan(np.array(probe.centre))
     radius = 0.0 if probe.is_linear else probe.radius / overview.step[0]
-    echo = _largest_echo(overview.pixels, within, centre, radius, probe.axis)
+    echo = _largest_echo(overview.pixels, in_view > _MAYBE_IN_VIEW, centre, radius, probe.axis)
+    echo |= in_view > _SURELY_IN_VIEW
     edge_pixels = np.argwhere(echo & ~ndimage.binary_erosion(echo))
 
     # The hull is found in coordinates (ahead, sideways) from the probe's centre.
@@ -77,9 +80,7 @@ def _largest_echo(
 
     # A morphological opening removes the text.
     echo = _dilated(_eroded(within & (pixels > threshold)))
-    if not echo.any():
-        raise BlankImageError("The image shows no area of echo.")
-    return largest_region(echo)
+    return largest_region(echo) if echo.any() else echo
 
 
 def _eroded(mask: Mask) -> Mask:

@@ -16,6 +16,7 @@ from skimage.measure import find_contours
 
 from napari_trusseg.network.unet import Network
 from napari_trusseg.numerics.arrays import Array, Image, IndexPoints, Mask
+from napari_trusseg.numerics.sampling import grid_points
 from napari_trusseg.numerics.threads import in_parallel
 from napari_trusseg.probe import sights
 from napari_trusseg.probe.geometry import AXES, Probe, ScanPlane, across, ray_directions
@@ -27,6 +28,7 @@ LEAST_PRESENCE = 0.39
 """Under this, a picture is taken to show no prostate."""
 
 _EACH_WAY_ROUND = ((0, False), (1, True), (2, False), (3, True))
+_EACH_OTHER_WAY = ((0, True), (1, False), (2, True), (3, False))
 _MIRRORED = ((0, False), (0, True))
 _AT_ONCE = 4  # pictures; their feature maps fit the processor's cache
 _SLICES_FIRST_SEEN = 2  # of a stack, to find the view
@@ -35,6 +37,7 @@ _SLICES_FIRST_SEEN = 2  # of a stack, to find the view
 # it is taken for an error.
 _ANSWERED_DEGREES, _TRUE_DEGREES = (7, 12, 26, 45), (19, 25, 35, 45)
 _SMALL_VIEW = 0.55  # of the screen's side, under which the first look is repeated closer
+_CLEAR_VOTE = 0.75  # on which way is up, under which it looks again at the view alone
 _ROOM_ROUND_VIEW = 1.25
 _SMALL_GLAND_PIXELS = 12  # of radius, under which the gland gets a closer look
 _CLOSE_RADII = 5.5  # the side of that look
@@ -172,14 +175,21 @@ class Finder:
     def _first_look(
         self, slices: Sequence[Image], whole: Square, black: float, around: IndexPoints | None
     ) -> tuple[Look, Mask]:
-        """Look each way round for the field of view, and again more closely if it is small."""
+        """Look each way round for the view, and again more closely if it is small or unclear."""
         look = self._look(slices, whole, black, _EACH_WAY_ROUND)
         view = _view_in(look, around)
         closer = Square.holding(_corners_of(look, view), whole.axis, whole.aspect)
-        if closer.side >= _SMALL_VIEW * whole.side:
-            return look, view
-        look = self._look(slices, closer.widened(_ROOM_ROUND_VIEW), black, _EACH_WAY_ROUND)
-        return look, _view_in(look, around)
+        if closer.side < _SMALL_VIEW * whole.side:
+            look = self._look(slices, closer.widened(_ROOM_ROUND_VIEW), black, _EACH_WAY_ROUND)
+            view = _view_in(look, around)
+        _, strength = _axis_in(look, view, may_tilt=False)
+        if strength < _CLEAR_VOTE:
+            square = Square.holding(_corners_of(look, view), whole.axis, whole.aspect)
+            again = self._look(slices, square, black, _EACH_OTHER_WAY, _mask_of(look, view, square))
+            its_view = _view_in(again, around)
+            if _axis_in(again, its_view, may_tilt=False)[1] > strength:
+                return again, its_view
+        return look, view
 
     def _look(
         self,
@@ -187,9 +197,10 @@ class Finder:
         square: Square,
         black: float,
         turns: Sequence[tuple[int, bool]],
+        shown: Image | float = 1.0,
     ) -> Look:
         pictures = np.array(in_parallel(lambda pixels: square.picture(pixels, black), slices))
-        pictures = turned_pictures(np.maximum(pictures, 0), turns)
+        pictures = turned_pictures(np.maximum(pictures, 0) * shown, turns)
         batches = np.array_split(pictures, max(math.ceil(len(pictures) / _AT_ONCE), 2))
         outputs = in_parallel(lambda batch: self.network.predict(sights.channels(batch)), batches)
         return Look(square, turned_back(np.vstack(outputs), turns))
@@ -207,6 +218,12 @@ def _view_in(look: Look, around: IndexPoints | None) -> Mask:
     if count == 0:
         raise BlankImageError("The image shows no ultrasound.")
     return labels == 1 + np.argmax(np.bincount(labels.ravel(), merit.ravel())[1:])
+
+
+def _mask_of(look: Look, view: Mask, square: Square) -> Image:
+    """Return a picture of a `square` that is 1 in and near a look's view, and 0 elsewhere."""
+    pixels = square.to_scan(grid_points((sights.SIDE, sights.SIDE)))
+    return look.read(ndimage.binary_dilation(view, np.ones((3, 3))), pixels)
 
 
 def _corners_of(look: Look, view: Mask) -> IndexPoints:

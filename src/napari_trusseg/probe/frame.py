@@ -149,7 +149,7 @@ class ProbeFrame(Workspace):
     in_view : SHAPE mask
         The field of view.
     source : array
-        The scan's own pixels.
+        The scan's pixels, for the networks.
     black : float
         The least of those.
     """
@@ -218,8 +218,13 @@ def mask_of(vertices: MmPoints) -> Mask:
     return Contour((vertices - CORNER_MM) / PIXEL_MM).to_mask(SHAPE)
 
 
-def make_probe_frame(scan: Scan, view: View, mm_per_row: float) -> ProbeFrame:
-    """Resample a frame whose rows are, or are taken to be, `mm_per_row` apart."""
+def make_probe_frame(
+    scan: Scan, view: View, mm_per_row: float, source: Image | None = None
+) -> ProbeFrame:
+    """Resample a frame whose rows are, or are taken to be, `mm_per_row` apart.
+
+    The networks read `source`, which by default is the scan's own pixels.
+    """
     probe = view.probe
     face = probe.face(scan.aspect)
     pixels_per_mm = 1 / (mm_per_row * scan.aspect)
@@ -233,4 +238,5 @@ def make_probe_frame(scan: Scan, view: View, mm_per_row: float) -> ProbeFrame:
     seen = pixels[in_view]
     standardised = (np.where(in_view, pixels, seen.min()) - seen.mean()) / (seen.std() or 1)
     radius = _LINEAR_RADIUS_MM if probe.is_linear else probe.radius * mm_per_row
-    return ProbeFrame(face, steps, radius, standardised, in_view, scan.pixels, black)
+    source = scan.pixels if source is None else source
+    return ProbeFrame(face, steps, radius, standardised, in_view, source, black)

@@ -7,12 +7,14 @@ import numpy as np
 from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import SMALLEST_SIDE, Box, Scan
 from napari_trusseg.errors import TrussegError
+from napari_trusseg.numerics.arrays import Image
 from napari_trusseg.probe.finder import Finder, Gland, Sighting
 from napari_trusseg.probe.frame import Ball, Workspace, make_probe_frame
 from napari_trusseg.probe.geometry import ScanPlane
 from napari_trusseg.probe.hints import Hints
 from napari_trusseg.probe.overview import BlankImageError
 from napari_trusseg.probe.stack import Stack, lit_slices
+from napari_trusseg.probe.strokes import without_strokes
 from napari_trusseg.probe.view import Scale, View, view_of
 from napari_trusseg.probe.volume import make_probe_stack
 from napari_trusseg.shapes.contour import Contour
@@ -39,6 +41,8 @@ class Location:
         What the finder saw, whatever the user says.
     stack : Stack or None
         The slices of a volume, or the frames of a loop.
+    plain : array or None
+        A frame's pixels, without the strokes that are drawn over them.
     """
 
     scan: Scan
@@ -46,6 +50,7 @@ class Location:
     gland: Gland
     sighting: Sighting
     stack: Stack | None = None
+    plain: Image | None = None
 
     @property
     def picture(self) -> Scan:
@@ -62,7 +67,7 @@ class Location:
         mm_per_row = scale.mm_per_row(self.picture, self.view, self.gland_radius)
         if self.stack:
             return make_probe_stack(self.stack, mm_per_row)
-        return make_probe_frame(self.scan, self.view, mm_per_row)
+        return make_probe_frame(self.scan, self.view, mm_per_row, self.plain)
 
     def ball(self, frame: Workspace) -> Ball:
         """Return the gland's place and size in its `workspace`."""
@@ -136,9 +141,10 @@ def _locate_in_view(scan: Scan, finder: Finder, hints: Hints) -> Location:
     if scan.kind is Kind.CINE:
         return _locate_along(scan, 0, finder, hints)
     around, _ = hints.around()
-    sighting = finder.sight([scan.pixels], scan.aspect, hints.probe, around)
+    plain = without_strokes(scan.pixels)
+    sighting = finder.sight([plain], scan.aspect, hints.probe, around)
     gland = _gland(sighting.gland, hints, axis=0)
-    return Location(scan, _view(scan, sighting, hints), gland, sighting)
+    return Location(scan, _view(scan, sighting, hints), gland, sighting, plain=plain)
 
 
 def _locate_in_volume(scan: Scan, finder: Finder, hints: Hints) -> Location:
@@ -178,7 +184,8 @@ def _locate_along(scan: Scan, axis: int, finder: Finder, hints: Hints) -> Locati
     mean = Stack.mean_of(scan, axis, lit)
     around, _ = hints.around(axis)
     may_tilt = scan.kind is Kind.CINE  # a volume's slices are cut square to its array
-    sighting = finder.sight([slices[n] for n in seen], mean.aspect, hints.probe, around, may_tilt)
+    plain = [without_strokes(slices[number]) for number in seen]
+    sighting = finder.sight(plain, mean.aspect, hints.probe, around, may_tilt)
 
     found_at = float(np.interp(sighting.gland.slice_number, np.arange(count), seen))
     sighting = replace(sighting, gland=replace(sighting.gland, slice_number=found_at))

@@ -14,7 +14,7 @@ _RAY_DEGREES = np.linspace(-75, 75, 41)  # From the direction in which the probe
 _SAMPLES_PER_RAY = 25
 # The rim is sought within this share of the radius on each side of the circle, and within at
 # least this many pixels.
-_SEARCH_SHARE = 0.3
+_SEARCH_SHARE = 0.45
 _MIN_SEARCH_PIXELS = 3
 # Share of its strength that a rise loses after the ray's brightest sample. It favours the first
 # strong rise, which is the probe's surface, over later ones.

@@ -10,15 +10,19 @@ from napari_trusseg.network.fitting import Errors, Schedule, fit
 from napari_trusseg.network.pictures import relit
 from napari_trusseg.network.unet import Network
 from napari_trusseg.numerics.arrays import Array, Image, Mask
-from napari_trusseg.numerics.sampling import resample
+from napari_trusseg.numerics.sampling import blur, resample
 from napari_trusseg.probe import sights
 from napari_trusseg.probe.finder import Finder
 from napari_trusseg.probe.looks import Square
+from napari_trusseg.probe.strokes import without_strokes
 from napari_trusseg.progress import Work
 from napari_trusseg.shapes.alignment import plane_rotation
 
-_SCHEDULE = Schedule(steps=140, rate=0.001)
-_AT_ONCE = 4  # pictures in one draw. The last is turned, and only keeps the other answers in place.
+_SCHEDULE = Schedule(steps=120, rate=0.0006)
+_WITH_GLAND = 4  # pictures in one draw. The last is turned, as the first look turns them.
+_WITHOUT_GLAND = 3  # more, or the finder would learn that every picture shows one
+_CLOUD_PIXELS = (0.5, 8)  # the range of the sigma of their texture
+_SURE_ENOUGH = 0.95  # the presence that it is taught, where it is less sure
 _KEPT_SIDE = 2 * sights.SIDE  # pixels of a kept picture, which has room to be shifted and turned
 _KEPT_ROOM = 1.5  # its width, over that of the finder's square
 
@@ -44,7 +48,7 @@ class Outlined:
         steps = square.steps * _KEPT_ROOM * sights.SIDE / _KEPT_SIDE
         origin = square.centre - (_KEPT_SIDE - 1) / 2 * steps.sum(axis=0)
         shape = (_KEPT_SIDE, _KEPT_SIDE)
-        picture = resample(pixels, origin, steps, shape, float(pixels.min()))
+        picture = resample(without_strokes(pixels), origin, steps, shape, float(pixels.min()))
         return cls(picture, resample(mask, origin, steps, shape))
 
 
@@ -60,18 +64,31 @@ class _Lessons:
     frames: Sequence[Outlined]
 
     def __call__(self, rng: np.random.Generator) -> tuple[Array, Errors]:
-        numbers = rng.integers(len(self.frames), size=_AT_ONCE)
-        turns = [0] * (_AT_ONCE - 1) + [int(rng.integers(1, 4))]
-        shown = [_warped(self.frames[n], q, rng) for n, q in zip(numbers, turns, strict=True)]
+        turns = [0] * (_WITH_GLAND - 1) + [int(rng.integers(1, 4))]
+        shown = [_warped(self.frames[rng.integers(len(self.frames))], each, rng) for each in turns]
         pictures, glands = map(np.array, zip(*shown, strict=True))
-        inputs = sights.channels(relit(pictures, rng, strength=1, ways=_AT_ONCE))
+        pictures = np.vstack(
+            [pictures, [_clouded(each, rng) for each in pictures[-_WITHOUT_GLAND:]]]
+        )
+        inputs = sights.channels(relit(pictures, rng, strength=1, ways=len(pictures)))
 
         truths = self.before.predict(inputs)
         truths[..., sights.ODDS] = expit(truths[..., sights.ODDS])
-        truths[..., sights.GLAND] = glands
-        truths[..., sights.VIEW] = np.maximum(truths[..., sights.VIEW], glands)
-        truths[:-1, ..., sights.PRESENT] = 1
+        with_gland, without_gland = truths[:_WITH_GLAND], truths[_WITH_GLAND:]
+        with_gland[..., sights.GLAND] = glands
+        with_gland[..., sights.VIEW] = np.maximum(with_gland[..., sights.VIEW], glands)
+        with_gland[..., sights.PRESENT] = np.maximum(with_gland[..., sights.PRESENT], _SURE_ENOUGH)
+        without_gland[..., sights.PRESENT] = 0
         return inputs, sights.Lesson(truths, _WEIGHTS).errors
+
+
+def _clouded(picture: Image, rng: np.random.Generator) -> Image:
+    """Return clouds and dark hollows, in a picture's field of view or in a piece of it."""
+    noise = rng.standard_normal((2, *picture.shape), np.float32)
+    grain, clouds = (blur(each, rng.uniform(*_CLOUD_PIXELS)) for each in noise)
+    texture = np.exp(0.3 * grain / grain.std() + rng.uniform(0.2, 1.2) * clouds / clouds.std())
+    in_view = np.roll(picture > picture.max() / 20, rng.integers(-20, 21, 2), axis=(0, 1))
+    return np.minimum(texture, 3) * in_view
 
 
 def _warped(frame: Outlined, quarters: int, rng: np.random.Generator) -> tuple[Image, Image]:

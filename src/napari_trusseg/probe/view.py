@@ -20,7 +20,6 @@ from napari_trusseg.probe.rim import fit_rim
 # The depth of every view and the radius of every gland, if a training case has no calibration.
 _NOMINAL_DEPTH_MM = 50.0
 _NOMINAL_GLAND_MM = 20.0
-_EDGE_OF_VIEW = 0.05  # the fan is sought wherever the finder's view, interpolated, passes this
 # No transrectal view has a depth outside this range, so the spacing or the probe must be wrong.
 _MIN_DEPTH_MM = 15.0
 _MAX_DEPTH_MM = 250.0
@@ -75,8 +74,7 @@ def view_of(scan: Scan, sighting: Sighting, is_probe_given: bool) -> View:
         probe = _fitted_to_rim(probe, overview)
 
     pixels = overview.to_scan(grid_points(overview.pixels.shape))
-    within = look.read(look.in_view * near_view, pixels) > _EDGE_OF_VIEW
-    fan = outline_field_of_view(overview, probe, within)
+    fan = outline_field_of_view(overview, probe, look.read(look.in_view * near_view, pixels))
     from_face = (fan - probe.face(scan.aspect)) * scan.aspect
     depth = float((from_face @ probe.axis).max())
     return View(probe, sighting.probe_score, fan, depth, sighting.plane)

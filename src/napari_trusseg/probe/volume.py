@@ -19,6 +19,7 @@ from napari_trusseg.numerics.sampling import (
 from napari_trusseg.numerics.threads import in_parallel
 from napari_trusseg.probe.frame import ProbeFrame, Workspace, make_probe_frame
 from napari_trusseg.probe.stack import Stack
+from napari_trusseg.probe.strokes import without_strokes
 
 VOXEL_MM = 0.75
 LEVELS = 4
@@ -74,7 +75,7 @@ class ProbeStack(Workspace):
 
     def pictures(self, plane: MmPoints, along: Array) -> Image:
         """Read the scan on `plane`, at even positions `along` the probe."""
-        return self.resampled(along, plane)
+        return self.resampled(along, plane, is_plain=True)
 
     def pictures_of(self, image: Image, plane: MmPoints, along: Array) -> Image:
         """Read an image of the scan's shape where `pictures` reads the scan."""
@@ -100,10 +101,13 @@ class ProbeStack(Workspace):
         edges[self.slice_axis] = (self.stack.first, self.stack.last)
         return edges
 
-    def resampled(self, along: Array, plane: MmPoints, image: Image | None = None) -> Image:
+    def resampled(
+        self, along: Array, plane: MmPoints, image: Image | None = None, is_plain: bool = False
+    ) -> Image:
         """Read the scan, or an `image` of its shape, on the grid `plane` at even places `along`.
 
-        Black is 0. Blank slices are bridged, and the first and last ones extended.
+        Black is 0. Blank slices are bridged, and the first and last ones extended. With `is_plain`,
+        strokes that are drawn over the scan are rubbed out.
         """
         stack = self.stack
         slices = stack.slices if image is None else np.moveaxis(image, self.slice_axis, 0)
@@ -118,7 +122,7 @@ class ProbeStack(Workspace):
             near = weights > 0
             shares = weights[near] / weights[near].sum()
             mean = np.einsum("n,nij->ij", shares, slices[stack.lit[near]].astype(np.float32))
-            return self.middle.read(mean, plane, black)
+            return self.middle.read(without_strokes(mean) if is_plain else mean, plane, black)
 
         indices = self.face[self.slice_axis] + along * slices_per_mm
         return np.stack(in_parallel(read, np.interp(indices, stack.lit, numbers)))

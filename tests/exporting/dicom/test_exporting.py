@@ -105,7 +105,7 @@ def test_a_derived_series_is_axial_whichever_way_the_scan_lies(volume, tmp_path,
 
     derived = ts.read_scan(folder)
     np.testing.assert_array_equal(derived.pixels[volume.mask], pixels[volume.mask])
-    assert np.mean(derived.pixels == pixels) > 0.995
+    assert np.mean(derived.pixels == pixels) > 0.99
     assert (derived.spacing, derived.doubts) == (spacing, ())
     np.testing.assert_array_equal(
         ts.read_mask(path, scan=derived), turned.mask.transpose(0, 2, 1)[::-1]

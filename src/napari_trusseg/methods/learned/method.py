@@ -150,7 +150,7 @@ class Learned(TrainedMethod):
         return gland
 
     def _predict(self, crop: Crop, zoom: float = 1, is_mirrored: bool = False) -> Image:
-        """Return the log-odds at a crop's answers, from pictures `zoom` times as wide as its own."""
+        """Return the log-odds at a crop's answers, from pictures that are `zoom` times as wide."""
         way = -1 if is_mirrored else 1
         pictures = replace(crop, zoom=zoom * crop.zoom).pictures()[::way, :, ::way]
         log_odds = self.network.predict(self.window.channels(pictures))[::way, :, ::way, 0]
