@@ -40,7 +40,8 @@ _IMAGE_WEIGHT = 2.0
 # Within about this distance an anchor overrules the image, which misled the outline there.
 _ANCHOR_INFLUENCE_MM = 10.0
 
-_MAP_SHARE = 0.7  # The weight of the levelled map against the bent outline.
+# The weight of the levelled map against the bent outline, by the number of dimensions.
+_MAP_SHARE = {2: 0.7, 3: 0.35}
 
 _SNAP_WIDTH_MM = 3.0  # Sigma of the Gaussian with which a pinned vertex moves its neighbours.
 _SNAP_RIDGE = 0.1  # This keeps the equations solvable when pins lie close together.
@@ -149,10 +150,11 @@ def bend(prior: ShapePrior, anchors: Anchors, search: NormalSearch) -> MmPoints:
 def follow_pinned_map(
     bent: MmPoints, anchors: Anchors, tissue: TissueMap, frame: ProbeAxes, shapes: ShapeModel
 ) -> MmPoints:
-    """Move a `bent` outline most of the way to the boundary of the map, levelled by the pins."""
+    """Move a `bent` outline towards the boundary of the map, levelled by the pins."""
     proposal = propose_level(bent, levelled(tissue, anchors.pins), frame) + anchors.propose(bent)
     settled = loose_prior(bent, shapes).refit(proposal)
-    return _snap_to_pins(bent + _MAP_SHARE * (settled - bent), anchors.pins)
+    share = _MAP_SHARE[bent.shape[1]]
+    return _snap_to_pins(bent + share * (settled - bent), anchors.pins)
 
 
 def pose_anew(guesses: MmPoints, anchors: Anchors, evidence: Evidence) -> MmPoints:

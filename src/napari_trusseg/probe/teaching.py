@@ -23,6 +23,7 @@ _WITH_GLAND = 4  # pictures in one draw. The last is turned, as the first look t
 _WITHOUT_GLAND = 3  # more, or the finder would learn that every picture shows one
 _CLOUD_PIXELS = (0.5, 8)  # the range of the sigma of their texture
 _SURE_ENOUGH = 0.95  # the presence that it is taught, where it is less sure
+_DOUBTED = 0.3  # the most that it is taught for those with none
 _KEPT_SIDE = 2 * sights.SIDE  # pixels of a kept picture, which has room to be shifted and turned
 _KEPT_ROOM = 1.5  # its width, over that of the finder's square
 
@@ -67,9 +68,8 @@ class _Lessons:
         turns = [0] * (_WITH_GLAND - 1) + [int(rng.integers(1, 4))]
         shown = [_warped(self.frames[rng.integers(len(self.frames))], each, rng) for each in turns]
         pictures, glands = map(np.array, zip(*shown, strict=True))
-        pictures = np.vstack(
-            [pictures, [_clouded(each, rng) for each in pictures[-_WITHOUT_GLAND:]]]
-        )
+        clouds = [_clouded(picture, rng) for picture in pictures[-_WITHOUT_GLAND:]]
+        pictures = np.vstack([pictures, clouds])
         inputs = sights.channels(relit(pictures, rng, strength=1, ways=len(pictures)))
 
         truths = self.before.predict(inputs)
@@ -78,7 +78,9 @@ class _Lessons:
         with_gland[..., sights.GLAND] = glands
         with_gland[..., sights.VIEW] = np.maximum(with_gland[..., sights.VIEW], glands)
         with_gland[..., sights.PRESENT] = np.maximum(with_gland[..., sights.PRESENT], _SURE_ENOUGH)
-        without_gland[..., sights.PRESENT] = 0
+        without_gland[..., sights.PRESENT] = np.minimum(
+            without_gland[..., sights.PRESENT], _DOUBTED
+        )
         return inputs, sights.Lesson(truths, _WEIGHTS).errors
 
 
