@@ -53,7 +53,19 @@ def ends() -> None:
     )
 
 
+def bias() -> None:
+    """Compare volumes with the truth, from sharp edges to the whole range of scans."""
+    difficulties = (0, 0.25, 1)
+    row("Difficulty", map(str, difficulties))
+    errors = []
+    for difficulty in difficulties:
+        phantoms = (ts.simulate(seed, (60, 128, 160), difficulty=difficulty) for seed in VOLUMES)
+        errors.append(np.median([ts.segment(p.scan).mask.sum() / p.mask.sum() for p in phantoms]))
+    row("Median volume error", [f"{error - 1:+.1%}" for error in errors])
+
+
 if __name__ == "__main__":
     frames()
     table_1()
     ends()
+    bias()

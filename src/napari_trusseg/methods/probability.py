@@ -32,7 +32,7 @@ from napari_trusseg.shapes.alignment import fit_pose
 
 _REACHES_MM = (14.0, 8.0, 5.0)  # how far each round of searches looks along the normals
 _SEARCHES_A_REACH = 2
-_SETTLINGS = 3
+_SETTLINGS = 2
 _STRIDE = 2  # an outside map is read at every second pixel of the working grid
 _SUREST = 1e-4  # how near a probability may come to 0 or 1, so that its log-odds stay finite
 

@@ -16,7 +16,6 @@ from skimage.measure import find_contours
 
 from napari_trusseg.network.unet import Network
 from napari_trusseg.numerics.arrays import Array, Image, IndexPoints, Mask
-from napari_trusseg.numerics.sampling import grid_points
 from napari_trusseg.numerics.threads import in_parallel
 from napari_trusseg.probe import sights
 from napari_trusseg.probe.geometry import AXES, Probe, ScanPlane, across, ray_directions
@@ -222,8 +221,8 @@ def _view_in(look: Look, around: IndexPoints | None) -> Mask:
 
 def _mask_of(look: Look, view: Mask, square: Square) -> Image:
     """Return a picture of a `square` that is 1 in and near a look's view, and 0 elsewhere."""
-    pixels = square.to_scan(grid_points((sights.SIDE, sights.SIDE)))
-    return look.read(ndimage.binary_dilation(view, np.ones((3, 3))), pixels)
+    near_view = ndimage.binary_dilation(view, np.ones((3, 3)))
+    return look.read(near_view, square.to_scan(np.zeros(2)), square.steps, (sights.SIDE,) * 2)
 
 
 def _corners_of(look: Look, view: Mask) -> IndexPoints:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from napari_trusseg.numerics.arrays import Array, Image, IndexPoints, Mask
-from napari_trusseg.numerics.sampling import resample, sample
+from napari_trusseg.numerics.sampling import resample
 from napari_trusseg.probe import sights
 from napari_trusseg.probe.geometry import across
 
@@ -99,10 +99,13 @@ class Look:
         """Average an output over the places of each slice, with `weights` (rows, columns)."""
         return np.tensordot(weights / weights.sum(), self.outputs[..., output], ((0, 1), (1, 2)))
 
-    def read(self, values: Array | Mask, points: IndexPoints) -> Array:
-        """Interpolate `values` (rows, columns) at the frame's `points` (..., 2)."""
-        places = (self.square.from_scan(points) - sights.PLACES[0, 0]) / sights.BLOCK
-        return sample(values, places)
+    def read(
+        self, values: Array | Mask, origin: IndexPoints, steps: Array, shape: tuple[int, ...]
+    ) -> Image:
+        """Interpolate `values` (rows, columns) on a grid of the frame, as `resample` takes one."""
+        first = (self.square.from_scan(origin) - sights.PLACES[0, 0]) / sights.BLOCK
+        to_places = np.linalg.inv(self.square.steps) / sights.BLOCK
+        return resample(values, first, steps @ to_places, shape)
 
 
 def turned_pictures(pictures: Image, turns: Sequence[tuple[int, bool]]) -> Image:

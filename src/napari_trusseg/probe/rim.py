@@ -22,7 +22,7 @@ _LATE_RISE_LOSS = 0.7
 _FULL_WEIGHT_PERCENTILE = 70  # Rays whose rise is above this percentile get the full weight.
 
 _SEARCHES = 3  # How often the rim is sought again, round the improved circle.
-_STEPS_PER_SEARCH = 5  # Gauss-Newton steps after each search.
+_STEPS_PER_SEARCH = 3  # Gauss-Newton steps after each search.
 _OUTLIER_PIXELS = 0.7  # A point this far from the circle has half its weight (a Cauchy loss).
 # Weight of the squared change of the circle, in units of its first radius. It holds the circle in
 # place where a short arc does not determine it.

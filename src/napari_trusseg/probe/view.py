@@ -9,7 +9,6 @@ from scipy import ndimage
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.numerics.arrays import IndexPoints
-from napari_trusseg.numerics.sampling import grid_points
 from napari_trusseg.probe import sights
 from napari_trusseg.probe.field_of_view import outline_field_of_view
 from napari_trusseg.probe.finder import Sighting
@@ -73,8 +72,10 @@ def view_of(scan: Scan, sighting: Sighting, is_probe_given: bool) -> View:
     if not (is_probe_given or probe.is_linear):
         probe = _fitted_to_rim(probe, overview)
 
-    pixels = overview.to_scan(grid_points(overview.pixels.shape))
-    fan = outline_field_of_view(overview, probe, look.read(look.in_view * near_view, pixels))
+    in_view = look.read(
+        look.in_view * near_view, overview.origin, np.diag(overview.step), overview.pixels.shape
+    )
+    fan = outline_field_of_view(overview, probe, in_view)
     from_face = (fan - probe.face(scan.aspect)) * scan.aspect
     depth = float((from_face @ probe.axis).max())
     return View(probe, sighting.probe_score, fan, depth, sighting.plane)

@@ -36,6 +36,7 @@ _STEPS_A_PATIENT = 85  # beyond the fewest; more frames of one patient teach lit
 _FRAME_WARPING = 1.6  # a few frames need more than the simulator's thousands
 _RUN = 12  # slices of a volume in one draw
 _RUN_STEPS_SHARE = 0.5  # of the steps, since a run has three times a frame's pictures
+_MOST_VOLUME_STEPS = 650  # before that share, so that adapting stays within 20 s
 _REACH = 1.9  # along the probe from the gland's centre, in its radii
 _LEAST_SHARE = 0.25  # of the first filters, in the average with the trained ones
 _NEAR_CUT_MM = 3.0  # how near to an extrapolated vertex a slice is too unsure to learn from
@@ -69,6 +70,7 @@ def learn_network(
     if start:
         useful = _STEPS_A_PICTURE * sum(map(len, pictures))
         steps = min(steps, _FEWEST_STEPS + min(useful, _STEPS_A_PATIENT * patients))
+        steps = min(steps, _MOST_VOLUME_STEPS) if run else steps
         rate = _RATE * min(steps / _USUAL_STEPS, _MOST_RATES**2) ** 0.5
     if run:
         steps = math.ceil(_RUN_STEPS_SHARE * steps)
