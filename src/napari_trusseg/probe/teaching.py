@@ -66,7 +66,8 @@ class _Lessons:
 
     def __call__(self, rng: np.random.Generator) -> tuple[Array, Errors]:
         turns = [0] * (_WITH_GLAND - 1) + [int(rng.integers(1, 4))]
-        shown = [_warped(self.frames[rng.integers(len(self.frames))], each, rng) for each in turns]
+        frames = (self.frames[int(rng.integers(len(self.frames)))] for _ in turns)
+        shown = [_warped(frame, turn, rng) for frame, turn in zip(frames, turns, strict=True)]
         pictures, glands = map(np.array, zip(*shown, strict=True))
         clouds = [_clouded(picture, rng) for picture in pictures[-_WITHOUT_GLAND:]]
         pictures = np.vstack([pictures, clouds])
