@@ -8,6 +8,7 @@ from scipy import ndimage
 
 from napari_trusseg.data.cases import Case
 from napari_trusseg.errors import TrussegError, naming
+from napari_trusseg.measure.agreement import dice
 from napari_trusseg.methods.poses import PoseModel
 from napari_trusseg.numerics.arrays import Image, Mask, MmPoints
 from napari_trusseg.pose.search import learn_pose_prior
@@ -52,12 +53,7 @@ class Example:
     @property
     def widest_slice(self) -> tuple[Image, Mask]:
         """The pixels and the mask of the frame, or of a volume's widest transverse slice."""
-        pixels, mask = self.location.scan.pixels, self.case.whole_mask
-        if mask.ndim == 2:
-            return pixels, mask
-        axis = self.location.view.probe.slice_axis
-        number = _widest(mask, axis)
-        return np.moveaxis(pixels, axis, 0)[number], np.moveaxis(mask, axis, 0)[number]
+        return _widest_slice(self.location, self.case.whole_mask)
 
     @property
     def gland(self) -> Ball:
@@ -122,19 +118,23 @@ def _locate(case: Case, finder: Finder) -> Location:
     """Locate a case by its outline, and size it as a scan with none would be, if that works."""
     mask = case.whole_mask
     location = locate(case.scan, finder, Hints.of_mask(mask))
-    axis = location.view.probe.slice_axis
-    widest = mask if mask.ndim == 2 else np.moveaxis(mask, axis, 0)[_widest(mask, axis)]
+    _, widest = _widest_slice(location, mask)
     seen = location.sighting.gland
     return replace(location, gland=seen) if _is_found(seen, widest) else location
 
 
-def _widest(mask: Mask, axis: int) -> int:
-    return int(np.moveaxis(mask, axis, 0).sum(axis=(1, 2)).argmax())
+def _widest_slice(location: Location, mask: Mask) -> tuple[Image, Mask]:
+    pixels = location.scan.pixels
+    if mask.ndim == 2:
+        return pixels, mask
+    axis = location.view.probe.slice_axis
+    slices, masks = np.moveaxis(pixels, axis, 0), np.moveaxis(mask, axis, 0)
+    number = masks.sum(axis=(1, 2)).argmax()
+    return slices[number], masks[number]
 
 
 def _is_found(gland: Gland, mask: Mask) -> bool:
-    found = Contour(gland.outline).to_mask(mask.shape)
-    return bool(2 * (found & mask).sum() > _FOUND_DICE * (found.sum() + mask.sum()))
+    return dice(Contour(gland.outline).to_mask(mask.shape), mask) > _FOUND_DICE
 
 
 def learn_poses(examples: Sequence[Example], scale: Scale, base: PoseModel | None) -> PoseModel:

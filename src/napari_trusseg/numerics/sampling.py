@@ -14,7 +14,7 @@ from napari_trusseg.numerics.jit import as_input, as_pixels, inlined, kernel
 _TRUNCATE_SIGMAS = 4  # where `blur` cuts off its Gaussian, which is SciPy's default
 _BELOW_LAST_INDEX = 1.001  # taken from a size, it gives an index that still has a next voxel
 _CORNERS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
-_EVERY_BLOCK = 2**30
+_ALL_BLOCKS = np.array([[0, 0], [2**30, 2**30]])
 _ROUNDING_TOLERANCE = 1e-6  # in blocks, so that a rounding error does not add an empty block
 
 
@@ -159,26 +159,22 @@ def resample(
     shrunk_origin = (origin + 0.5 - factors / 2) / factors
     shrunk_steps = steps / factors
     corners = shrunk_origin + (_CORNERS * (shape[0] - 1, shape[1] - 1)) @ shrunk_steps
-    needed = np.array([corners.min(axis=0) - 1, corners.max(axis=0) + 3]).clip(0, _EVERY_BLOCK)
-    shrunk = _shrink(image, factors, black, needed)
+    needed = np.array([corners.min(axis=0) - 1, corners.max(axis=0) + 3])
+    shrunk = shrink(image, factors, black, needed)
     row_starts = shrunk_origin + shrunk_steps[0] * np.arange(shape[0])[:, None]
     return sample_lines(shrunk, row_starts, shrunk_steps[1], np.arange(shape[1]))
 
 
-def shrink(image: Image, factors: Array, black: float = 0) -> Image:
+def shrink(image: Image, factors: Array, black: float = 0, needed: Array = _ALL_BLOCKS) -> Image:
     """Average ``image - black`` over blocks of `factors` (2,) pixels, which need not be whole.
 
     Pixel ``i`` of the result is centred on ``(i + 0.5) * factor - 0.5`` in `image`. If the last
-    block reaches beyond the image, its missing part counts as zero.
+    block reaches beyond the image, its missing part counts as zero. Only the blocks from the first
+    corner of `needed` (2, 2) up to its second are computed, and the others are 0.
     """
-    return _shrink(image, factors, black, np.array([[0, 0], [_EVERY_BLOCK, _EVERY_BLOCK]]))
-
-
-def _shrink(image: Image, factors: Array, black: float, needed: Array) -> Image:
-    """Do `shrink` for the `needed` (2, 2) blocks, from the first up to the second. Others are 0."""
     height, width = map(float, factors)
-    pixels = as_pixels(image)
-    return _average_blocks(pixels, height, width, np.float32(black), needed.astype(np.int64))
+    blocks = needed.clip(*_ALL_BLOCKS).astype(np.int64)
+    return _average_blocks(as_pixels(image), height, width, np.float32(black), blocks)
 
 
 @kernel
@@ -251,6 +247,11 @@ def _separable_filter(planes: Image, weights: Array) -> Image:
                 for j in range(np.uint64(columns)):
                     filtered[n, i, j] += weight * line[j + np.uint64(k)]
     return filtered
+
+
+def interpolation_matrix(places: Array, count: int) -> Array:
+    """Return the matrix that interpolates `count` values linearly, at `places` (n,) among them."""
+    return np.maximum(1 - np.abs(places[:, None] - np.arange(count)), 0).astype(np.float32)
 
 
 def percentile_of(ordered: Array, share: float) -> Array:

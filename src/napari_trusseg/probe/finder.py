@@ -18,7 +18,14 @@ from napari_trusseg.network.unet import Network
 from napari_trusseg.numerics.arrays import Array, Image, IndexPoints, Mask
 from napari_trusseg.numerics.threads import in_parallel
 from napari_trusseg.probe import sights
-from napari_trusseg.probe.geometry import AXES, Probe, ScanPlane, across, ray_directions
+from napari_trusseg.probe.geometry import (
+    AXES,
+    Probe,
+    ScanPlane,
+    across,
+    ray_directions,
+    side_facing,
+)
 from napari_trusseg.probe.looks import Look, Square, turned_back, turned_pictures
 from napari_trusseg.probe.overview import BlankImageError, content_of
 from napari_trusseg.shapes.contour import Contour
@@ -210,8 +217,7 @@ def _view_in(look: Look, around: IndexPoints | None) -> Mask:
     in_view = look.in_view > 0.5
     merit = look.gland.max(axis=0) + 1e-3
     if around is not None:
-        places = (look.square.from_scan(around) - sights.PLACES[0, 0]) / sights.BLOCK
-        merit = Contour(places).to_mask(in_view.shape)
+        merit = Contour(look.places_of(around)).to_mask(in_view.shape)
         in_view |= merit
     labels, count = ndimage.label(in_view)
     if count == 0:
@@ -234,7 +240,7 @@ def _corners_of(look: Look, view: Mask) -> IndexPoints:
 def _axis_in(look: Look, view: Mask, may_tilt: bool) -> tuple[Array, float]:
     """Return the way (2,) that the probe faces, and how well the places agree on it."""
     axis = look.mean(sights.AXIS, look.in_view * view).mean(axis=0) @ look.square.basis
-    nearest = max(map(np.array, AXES.values()), key=lambda side: side @ axis)
+    nearest = np.array(AXES[side_facing(axis)])
     degrees = math.degrees(math.atan2(axis @ across(nearest), axis @ nearest))
     tilt = np.interp(abs(degrees), _ANSWERED_DEGREES, _TRUE_DEGREES, left=0) if may_tilt else 0
     (turned,) = ray_directions(nearest, np.array([math.copysign(tilt, degrees)]))

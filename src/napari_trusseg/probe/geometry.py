@@ -103,7 +103,7 @@ class Probe:
         -------
         Probe
         """
-        side = max(AXES, key=lambda side: axis @ AXES[side])
+        side = side_facing(axis)
         straight = np.array(AXES[side])
         tilt = np.degrees(np.arctan2(axis @ across(straight), axis @ straight))
         row, column = map(float, centre)
@@ -148,6 +148,11 @@ class Probe:
         """
         ahead = 0.0 if self.is_linear else self.radius
         return np.add(self.centre, ahead * self.axis / aspect)
+
+
+def side_facing(direction: Array) -> Side:
+    """Return the side from which a probe faces most nearly in `direction` (2,)."""
+    return max(AXES, key=lambda side: direction @ AXES[side])
 
 
 def across(axis: Array) -> Array:

@@ -104,7 +104,9 @@ def locate(scan: Scan, finder: Finder, hints: Hints | None = None) -> Location:
     if not scan.header.views:
         return _locate_in_view(scan, finder, hints)
     around, _ = hints.around()
-    point = hints.probe and hints.probe.centre if around is None else tuple(around.mean(axis=0))
+    point = hints.probe.centre if hints.probe else None
+    if around is not None:
+        point = tuple(around.mean(axis=0))
     if point:
         nearest = min(scan.header.views, key=lambda box: _distance(box, point))
         return _locate_in_view(scan.only(nearest), finder, hints)

@@ -99,13 +99,16 @@ class Look:
         """Average an output over the places of each slice, with `weights` (rows, columns)."""
         return np.tensordot(weights / weights.sum(), self.outputs[..., output], ((0, 1), (1, 2)))
 
+    def places_of(self, points: IndexPoints) -> Array:
+        """Convert the frame's indices (..., 2) to those of the outputs' rows and columns."""
+        return (self.square.from_scan(points) - sights.PLACES[0, 0]) / sights.BLOCK
+
     def read(
         self, values: Array | Mask, origin: IndexPoints, steps: Array, shape: tuple[int, ...]
     ) -> Image:
         """Interpolate `values` (rows, columns) on a grid of the frame, as `resample` takes one."""
-        first = (self.square.from_scan(origin) - sights.PLACES[0, 0]) / sights.BLOCK
         to_places = np.linalg.inv(self.square.steps) / sights.BLOCK
-        return resample(values, first, steps @ to_places, shape)
+        return resample(values, self.places_of(origin), steps @ to_places, shape)
 
 
 def turned_pictures(pictures: Image, turns: Sequence[tuple[int, bool]]) -> Image:

@@ -14,6 +14,7 @@ from napari_trusseg.numerics.arrays import Array, Image, Mask, MmPoints
 from napari_trusseg.numerics.sampling import (
     Raster,
     grid_points,
+    interpolation_matrix,
     sample_patches,
 )
 from napari_trusseg.numerics.threads import in_parallel
@@ -84,9 +85,8 @@ class ProbeStack(Workspace):
     def raster_of(self, pictures: Image, corner: MmPoints, step: float, along: Array) -> Raster:
         """Stack the pictures along the probe, and interpolate between them."""
         count = int(np.ceil((along[-1] - along[0]) / step - 1e-6)) + 1
-        numbers = np.arange(len(along))
-        places = np.interp(along[0] + step * np.arange(count), along, numbers)
-        weights = np.maximum(1 - np.abs(places[:, None] - numbers), 0).astype(np.float32)
+        places = np.interp(along[0] + step * np.arange(count), along, np.arange(len(along)))
+        weights = interpolation_matrix(places, len(along))
         return Raster(np.tensordot(weights, pictures, 1), np.array([along[0], *corner]), step)
 
     def clear_blank_slices(self, mask: Mask) -> None:

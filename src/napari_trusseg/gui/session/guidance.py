@@ -13,7 +13,7 @@ from napari_trusseg.gui.layers.drawings import BOX, PROBE
 from napari_trusseg.gui.layers.outlines import polygons_in
 from napari_trusseg.methods.figures import INITIAL
 from napari_trusseg.numerics.arrays import IndexPoints
-from napari_trusseg.probe.geometry import AXES, Probe
+from napari_trusseg.probe.geometry import Probe, side_facing
 
 
 def drawn_box(board: Board) -> IndexPoints | None:
@@ -57,7 +57,7 @@ def moved_probe(board: Board, scan: Scan) -> Probe | None:
         radius = layer.size[-1] / 2
         picture = scan.pixels.take(scan.pixels.shape[axis] // 2, axis)
     towards_echo = ndimage.center_of_mass(picture.astype(float) - picture.min() + 1e-9) - centre
-    side = max(AXES, key=lambda side: towards_echo @ AXES[side])
+    side = side_facing(towards_echo)
     return Probe((centre[0], centre[1]), float(radius), side, axis, is_linear=is_linear)
 
 

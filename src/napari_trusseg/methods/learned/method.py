@@ -20,6 +20,7 @@ from napari_trusseg.methods.protocol import Fit, Request, Stored, TrainedMethod,
 from napari_trusseg.methods.steps import Stage, Step
 from napari_trusseg.network.unet import Layout, Network
 from napari_trusseg.numerics.arrays import Array, Image
+from napari_trusseg.numerics.sampling import interpolation_matrix
 from napari_trusseg.numerics.threads import in_parallel
 from napari_trusseg.probe.finder import Finder
 from napari_trusseg.probe.frame import Ball, Workspace
@@ -161,10 +162,9 @@ class Learned(TrainedMethod):
 @cache
 def _enlarging(count: int, zoom: float) -> Array:
     """Return the matrix that enlarges so many values about their middle, by interpolation."""
-    numbers = np.arange(count)
     middle = (count - 1) / 2
-    places = (middle + (numbers - middle) / zoom).clip(0, count - 1)
-    return np.maximum(1 - np.abs(places[:, None] - numbers), 0).astype(np.float32)
+    places = (middle + (np.arange(count) - middle) / zoom).clip(0, count - 1)
+    return interpolation_matrix(places, count)
 
 
 def _vagueness(answers: Image) -> float:
