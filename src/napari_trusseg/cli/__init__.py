@@ -14,6 +14,7 @@ from napari_trusseg.cli.segment import segment
 from napari_trusseg.cli.simulate import simulate
 from napari_trusseg.cli.terminal import complain, speaking
 from napari_trusseg.cli.train import train
+from napari_trusseg.cli.two_view import two_view
 from napari_trusseg.errors import TrussegError
 
 app = typer.Typer(
@@ -22,7 +23,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo, gui, segment, train, cross_validate, evaluate, info, simulate):
+for command in (demo, gui, segment, two_view, train, cross_validate, evaluate, info, simulate):
     app.command()(command)
 
 

@@ -86,6 +86,11 @@ def parse_spacing(text: str | None) -> tuple[float, ...] | None:
     return spacing
 
 
+def parse_formats(text: str) -> list[str]:
+    """Read ``--format``."""
+    return [name.strip().lower() for name in text.split(",")]
+
+
 def parse_settings(
     changes: list[str] | None, published: bool = False, base: "Settings | None" = None
 ) -> "Settings":

@@ -85,7 +85,7 @@ def segment(
             cine=cine,
             stack=stack,
             series=series,
-            formats=[name.strip().lower() for name in formats.split(",")],
+            formats=options.parse_formats(formats),
             psa=psa,
             margins=Margins.parse(margin) if margin else None,
             sides=Sides(patient_left, base_end),  # type: ignore[arg-type]

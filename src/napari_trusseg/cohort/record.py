@@ -14,7 +14,7 @@ from napari_trusseg import __version__
 from napari_trusseg.data.geometry import Given
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.probe.geometry import ScanPlane
-from napari_trusseg.results.findings import Details
+from napari_trusseg.results.details import Details
 
 FORMAT = 2
 

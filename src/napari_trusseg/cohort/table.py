@@ -24,8 +24,13 @@ _AS_WRITTEN = ".table"
 
 def failed_row(name: str, stem: str, reason: str, model: str) -> Row:
     """Describe a scan that has no result."""
-    cells = {"scan": name, "status": "failed", "message": reason, "model": model, "stem": stem}
-    return dict.fromkeys(_COLUMNS) | cells | {"version": __version__}
+    cells = {"scan": name, "status": "failed", "message": reason, "model": model}
+    return row_of(cells | {"version": __version__}, stem)
+
+
+def row_of(cells: Row, stem: str) -> Row:
+    """Give some cells all of the table's columns, in their order."""
+    return {**dict.fromkeys(_COLUMNS), **cells, "stem": stem}
 
 
 def with_remark(row: Row, remark: str) -> Row:

@@ -13,7 +13,8 @@ from napari_trusseg.io.sources import Source
 from napari_trusseg.io.table import Row
 from napari_trusseg.pipeline.segmentation import segment
 from napari_trusseg.probe.geometry import ScanPlane
-from napari_trusseg.results.findings import Details, Findings
+from napari_trusseg.results.details import Details
+from napari_trusseg.results.findings import Findings
 from napari_trusseg.results.margins import Margins
 from napari_trusseg.results.sides import Sides
 from napari_trusseg.results.verdict import Status

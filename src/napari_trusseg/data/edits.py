@@ -1,5 +1,6 @@
 """The user's corrections to a result, held in one immutable value."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from numbers import Integral
 
@@ -14,8 +15,11 @@ from napari_trusseg.numerics.arrays import IndexPoints, Mask
 MOST_PINS = 64
 """The largest number of pins that a result may have."""
 
-MOST_SLICES = 64
+MOST_SLICES = 256
 """The largest number of fixed slices that a result may have."""
+
+DIAMETERS = ("width", "height", "length")
+"""The names of the calipers."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,12 +63,16 @@ class Edits:
         Points on the boundary that the outline must pass through. There may be up to 64.
     slices : tuple of FixedSlice, optional
         Slices of a volume that the user has drawn. The result's mask has them exactly, and its
-        surface bends towards them. There may be up to 64.
+        surface bends towards them. Where two cross, the earlier stays as it is. There may be up
+        to 256.
     apex, base : int, optional
         In a volume, the gland's last slice at each end, on the axis along the probe.
     painted, erased : (n, ndim) arrays of int, optional
         Pixels that are added to the mask, and pixels that are removed from it, wherever the
         outline goes. `with_painting` finds them from a painted mask.
+    calipers : mapping of str to (2, ndim) array, optional
+        The ends of the ``"width"``, the ``"height"`` or the ``"length"``, in place of the longest
+        chord.
 
     Examples
     --------
@@ -82,6 +90,7 @@ class Edits:
     base: int | None = None
     painted: IndexPoints = field(default_factory=lambda: np.empty(0))
     erased: IndexPoints = field(default_factory=lambda: np.empty(0))
+    calipers: Mapping[str, IndexPoints] = field(default_factory=dict)
 
     @property
     def ends(self) -> list[int]:
@@ -96,7 +105,8 @@ class Edits:
     @property
     def are_made(self) -> bool:
         """Whether there is any edit at all."""
-        return bool(len(self.pins) or self.slices or self.ends or self.has_painting)
+        moves_outline = len(self.pins) or self.slices or self.ends or self.has_painting
+        return bool(moves_outline or self.calipers)
 
     def with_slice(self, fixed: FixedSlice) -> "Edits":
         """Return a copy with one more fixed slice.
@@ -111,9 +121,7 @@ class Edits:
         Edits
             The copy.
         """
-        place = (fixed.axis, fixed.index)
-        others = [other for other in self.slices if (other.axis, other.index) != place]
-        return replace(self, slices=(*others, fixed))
+        return replace(self, slices=(*other_slices(self.slices, fixed.axis, fixed.index), fixed))
 
     def with_painting(self, before: Mask, after: Mask) -> "Edits":
         """Return a copy that includes the brush strokes which turned one mask into another.
@@ -176,7 +184,10 @@ class Edits:
         if len(self.slices) > MOST_SLICES:
             raise TrussegError(f"Fix at most {MOST_SLICES} slices.")
         slices = tuple(_checked_slice(fixed, scan.pixels.shape) for fixed in self.slices)
-        return replace(self, pins=pins, slices=slices, painted=painted, erased=erased)
+        calipers = {name: _as_caliper(name, ends, scan) for name, ends in self.calipers.items()}
+        return replace(
+            self, pins=pins, slices=slices, painted=painted, erased=erased, calipers=calipers
+        )
 
     def fix_slices(self, mask: Mask) -> None:
         """Overwrite the fixed slices in a mask.
@@ -186,7 +197,7 @@ class Edits:
         mask : array of bool
             A mask with the scan's shape. It is changed in place.
         """
-        for fixed in self.slices:
+        for fixed in reversed(self.slices):
             np.moveaxis(mask, fixed.axis, 0)[fixed.index] = fixed.mask
 
     def paint(self, mask: Mask) -> None:
@@ -199,6 +210,11 @@ class Edits:
         """
         mask[tuple(self.painted.T)] = True
         mask[tuple(self.erased.T)] = False
+
+
+def other_slices(slices: tuple[FixedSlice, ...], axis: int, index: int) -> tuple[FixedSlice, ...]:
+    """Return all of `slices` but the one at this `index` of this `axis`."""
+    return tuple(fixed for fixed in slices if (fixed.axis, fixed.index) != (axis, index))
 
 
 def as_pins(given: ArrayLike, scan: Scan) -> IndexPoints:
@@ -226,6 +242,12 @@ def as_points(given: ArrayLike, what: str, ndim: int, fewest: int, most: int) ->
     if not fewest <= len(points) <= most:
         raise TrussegError(f"Give the {what} as {fewest} to {most} points, not {len(points)}.")
     return points
+
+
+def _as_caliper(name: str, ends: ArrayLike, scan: Scan) -> IndexPoints:
+    if name not in DIAMETERS:
+        raise TrussegError(f"A caliper is one of {', '.join(DIAMETERS)}, and not {name!r}.")
+    return as_points(ends, f"ends of the {name}", scan.pixels.ndim, fewest=2, most=2)
 
 
 def _as_pixels(given: ArrayLike, scan: Scan) -> IndexPoints:

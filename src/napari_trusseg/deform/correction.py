@@ -120,9 +120,13 @@ class Anchors:
 
     def freedom(self, vertices: MmPoints, width: float) -> Array:
         """Return weights (n,) that are 0 at anchored vertices and rise to 1 beyond `width` mm."""
-        anchored = vertices[self.propose(vertices).indices]
-        squared_distances = cdist(vertices, anchored, metric="sqeuclidean").min(axis=1)
-        return 1 - np.exp(-squared_distances / (2 * width**2))
+        return freedom_from(vertices[self.propose(vertices).indices], vertices, width)
+
+
+def freedom_from(anchored: MmPoints, vertices: MmPoints, width: float) -> Array:
+    """Return weights (n,) of `vertices` that are 0 at `anchored` points, and 1 beyond `width`."""
+    squared_distances = cdist(vertices, anchored, metric="sqeuclidean").min(axis=1, initial=np.inf)
+    return 1 - np.exp(-squared_distances / (2 * width**2))
 
 
 def bend(prior: ShapePrior, anchors: Anchors, search: NormalSearch) -> MmPoints:

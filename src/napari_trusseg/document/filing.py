@@ -17,7 +17,8 @@ from napari_trusseg.io.dataset import free_name
 from napari_trusseg.io.scans import read_source
 from napari_trusseg.io.sources import Source
 from napari_trusseg.models.model import Model
-from napari_trusseg.results.findings import Details, Findings
+from napari_trusseg.results.details import Details
+from napari_trusseg.results.findings import Findings
 from napari_trusseg.results.provenance import OUT_OF_DATE
 
 

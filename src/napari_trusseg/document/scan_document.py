@@ -17,7 +17,8 @@ from napari_trusseg.errors import TrussegError
 from napari_trusseg.models.model import Model
 from napari_trusseg.numerics.arrays import Mask
 from napari_trusseg.probe.geometry import ScanPlane
-from napari_trusseg.results.findings import Details, Findings
+from napari_trusseg.results.details import Details
+from napari_trusseg.results.findings import Findings
 from napari_trusseg.results.result import Result
 
 

@@ -26,6 +26,8 @@ class Format:
         Those that its files may have.
     writer : str
         The name of its function in `writers`.
+    is_report : bool
+        Whether one file describes both of two views. Other formats get files for each.
     """
 
     name: str
@@ -34,6 +36,7 @@ class Format:
     endings: tuple[str, ...]
     suffixes: tuple[str, ...]
     writer: str
+    is_report: bool = False
 
     def file_names(self, stem: str) -> list[str]:
         """List every name that a file of this format may have, for a scan with this `stem`."""
@@ -52,10 +55,20 @@ _TABLE = (
     Format(
         name="html",
         label="Report",
-        about="One HTML page with the overlay and the measures.",
+        about="One HTML page with the views and the measures.",
         endings=("_report",),
         suffixes=(".html",),
         writer="write_page",
+        is_report=True,
+    ),
+    Format(
+        name="pdf",
+        label="Report as PDF",
+        about="The same on one page of A4, with a line to sign.",
+        endings=("_report",),
+        suffixes=(".pdf",),
+        writer="write_sheet",
+        is_report=True,
     ),
     Format(
         name="png",

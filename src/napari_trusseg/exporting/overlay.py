@@ -63,13 +63,13 @@ class _BareScan:
 def _picture(result: Outlined, masks: dict[str, Mask]) -> Image.Image:
     if result.scan.kind is not Kind.FRAME:
         return _montage(result, masks)
-    grey = _Screen(result).transverse(0)
+    grey = Screen(result).transverse(0)
     return _panel(grey, masks, result.scan.aspect, max(_FRAME_SIDE, *grey.shape))
 
 
 def _montage(result: Outlined, masks: dict[str, Mask]) -> Image.Image:
     scan = result.scan
-    screen = _Screen(result)
+    screen = Screen(result)
     spacing = scan.spacing if scan.spacing and scan.is_metric else (1, *scan.aspect)
     picture = Image.new("RGB", (_ACROSS * _PANEL_SIDE, _DOWN * _PANEL_SIDE))
     for number, (axis, index) in enumerate(_cuts(result)):
@@ -80,7 +80,7 @@ def _montage(result: Outlined, masks: dict[str, Mask]) -> Image.Image:
     return picture
 
 
-class _Screen:
+class Screen:
     """Gives blanked 8-bit slices of a result's scan, and converts no more of it than those."""
 
     def __init__(self, result: Outlined) -> None:
@@ -96,9 +96,11 @@ class _Screen:
         )
 
     def transverse(self, index: int) -> Array:
+        """Return one of the images that the scanner showed."""
         return self._as_bytes(blanked_slice(self._slices[index], self._region))
 
     def cut(self, axis: int, index: int) -> Array:
+        """Return a slice across any axis."""
         if axis == self._axis:
             return self.transverse(index)
         region = np.broadcast_to(np.expand_dims(self._region, self._axis), self._pixels.shape)

@@ -10,10 +10,11 @@ from napari_trusseg.exporting.formats import DERIVED, FORMATS, check_formats
 from napari_trusseg.io.files import put_in_place, refuse_to_replace, scratch_in, stem_of
 from napari_trusseg.results.findings import Findings
 from napari_trusseg.results.result import Result
+from napari_trusseg.results.two_views import TwoViews
 
 
 def export(
-    findings: Findings | Result,
+    findings: Findings | Result | TwoViews,
     folder: str | PathLike[str],
     formats: Sequence[str] = ("mask",),
     stem: str | None = None,
@@ -23,12 +24,12 @@ def export(
 
     Parameters
     ----------
-    findings : Findings or Result
+    findings : Findings, Result or TwoViews
     folder : path
         It is made if need be.
     formats : sequence of str, optional
-        Any of ``"mask"``, ``"html"``, ``"png"``, ``"csv"``, ``"stl"``, ``"rtstruct"``, ``"seg"``,
-        ``"labels"`` and ``"slicer"``.
+        Any of ``"mask"``, ``"html"``, ``"pdf"``, ``"png"``, ``"csv"``, ``"stl"``, ``"rtstruct"``,
+        ``"seg"``, ``"labels"`` and ``"slicer"``.
     stem : str, optional
         What the files' names start with. By default the scan's name.
     overwrite : bool, optional
@@ -53,7 +54,7 @@ def export(
     if isinstance(findings, Result):
         findings = Findings(findings)
     folder = Path(folder)
-    stem = stem or stem_of(Path(findings.result.scan.name)) or "scan"
+    stem = stem or stem_for(findings)
     check_formats(formats)
 
     with naming(folder), scratch_in(folder) as scratch:
@@ -63,6 +64,13 @@ def export(
         if not overwrite:
             _refuse_to_replace_any(drafts, folder)
         return [put_in_place(draft, folder) for draft in drafts]
+
+
+def stem_for(findings: Findings | TwoViews) -> str:
+    """Return what the names of the files start with by default."""
+    if isinstance(findings, TwoViews):
+        return f"{stem_for(Findings(findings.transverse))}_two-view"
+    return stem_of(Path(findings.result.scan.name)) or "scan"
 
 
 def export_as(path: Path, findings: Findings, format_name: str) -> list[Path]:
@@ -77,9 +85,13 @@ def export_as(path: Path, findings: Findings, format_name: str) -> list[Path]:
         return [main.replace(path), *(put_in_place(draft, path.parent) for draft in series)]
 
 
-def write_format(name: str, findings: Findings, folder: Path, stem: str) -> None:
+def write_format(name: str, findings: Findings | TwoViews, folder: Path, stem: str) -> None:
     """Write the files of one format in a `folder` of drafts."""
     wanted = FORMATS[name]
+    if isinstance(findings, TwoViews) and not wanted.is_report:
+        for plane, part in findings.parts.items():
+            write_format(name, part, folder, f"{stem}_{plane}")
+        return
     write = getattr(writers, wanted.writer)
     write(findings, writers.Target(wanted, folder, stem))
 

@@ -12,7 +12,7 @@ from napari_trusseg.io.placing import written_grid
 from napari_trusseg.io.stamp import COMMENT_FIELD, Stamp
 from napari_trusseg.io.table import write_table
 from napari_trusseg.numerics.arrays import Image, Mask
-from napari_trusseg.results.findings import EXPANDED, GLAND, Findings
+from napari_trusseg.results.findings import Findings
 from napari_trusseg.shapes.regions import box_of
 
 _GZIP_LEVEL = 6  # zlib's default; gzip's own is several times slower, and packs masks no better
@@ -23,7 +23,8 @@ def write_labels(mask_path: Path, table_path: Path, findings: Findings) -> None:
     structures = findings.structures
     values = _label_values(findings)
     labels = _empty_labels(findings)
-    for name in (EXPANDED, GLAND, *findings.others):
+    gland, margin, *others = findings.names
+    for name in (margin, gland, *others):
         if name in structures:
             labels[structures[name]] = values[name]
     write_mask(mask_path, labels, findings.result.scan)
@@ -63,7 +64,7 @@ def write_seg_nrrd(path: Path, findings: Findings) -> None:
 
 def _label_values(findings: Findings) -> dict[str, int]:
     """Count the structures from 1, the empty ones too, so that a cohort's values agree."""
-    return {name: value for value, name in enumerate((GLAND, EXPANDED, *findings.others), 1)}
+    return {name: value for value, name in enumerate(findings.names, 1)}
 
 
 def _empty_labels(findings: Findings) -> Image:

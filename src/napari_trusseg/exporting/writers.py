@@ -12,12 +12,14 @@ from napari_trusseg.exporting.dicom.rtstruct import write_rtstruct
 from napari_trusseg.exporting.dicom.seg import write_seg
 from napari_trusseg.exporting.formats import DERIVED, Format
 from napari_trusseg.exporting.overlay import draw_overlay
-from napari_trusseg.exporting.report import write_report
+from napari_trusseg.exporting.report import Report
+from napari_trusseg.exporting.report_html import write_html
 from napari_trusseg.exporting.structures import write_labels, write_seg_nrrd
 from napari_trusseg.io.masks import mask_suffix, write_mask
 from napari_trusseg.io.stl import write_stl
 from napari_trusseg.numerics.arrays import Mask
 from napari_trusseg.results.findings import Findings
+from napari_trusseg.results.two_views import TwoViews
 
 
 class UnsuitableError(TrussegError):
@@ -45,10 +47,18 @@ def write_masks(findings: Findings, target: Target) -> None:
         write_mask(path, mask, scan)
 
 
-def write_page(findings: Findings, target: Target) -> None:
-    """Write the HTML report."""
+def write_page(findings: Findings | TwoViews, target: Target) -> None:
+    """Write the report as HTML."""
     (path,) = target.paths()
-    write_report(path, findings)
+    write_html(path, Report.of(findings))
+
+
+def write_sheet(findings: Findings | TwoViews, target: Target) -> None:
+    """Write the report as PDF."""
+    from napari_trusseg.exporting.report_pdf import write_pdf  # matplotlib is slow to import
+
+    (path,) = target.paths()
+    write_pdf(path, Report.of(findings))
 
 
 def write_overlay(findings: Findings, target: Target) -> None:

@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 from napari_trusseg.data.geometry import shape_text
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.numerics.arrays import Array, Image, IndexPoints, Mask
+from napari_trusseg.shapes.regions import boundary_points
 
 THIRDS = ("first", "middle", "last")
 """The names of the gland's thirds, in the order of the slices."""
@@ -258,12 +259,7 @@ def _boundary_points(mask: Mask) -> IndexPoints:
 
     They are indices of the mask padded by one pixel, so that the image's edges have faces too.
     """
-    padded = np.pad(mask, 1)
-    half_steps = np.eye(mask.ndim) / 2
-    faces = [
-        np.argwhere(np.diff(padded, axis=axis)) + half_steps[axis] for axis in range(mask.ndim)
-    ]
-    return np.vstack(faces)
+    return boundary_points(np.pad(mask, 1))
 
 
 def _nearest_distances(points: Array, targets: Array) -> Array:

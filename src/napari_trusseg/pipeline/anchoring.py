@@ -6,7 +6,7 @@ from skimage.measure import find_contours
 from napari_trusseg.data.edits import Edits, FixedSlice
 from napari_trusseg.deform.correction import Anchors
 from napari_trusseg.errors import TrussegError
-from napari_trusseg.numerics.arrays import Array, IndexPoints
+from napari_trusseg.numerics.arrays import Array, IndexPoints, Mask
 from napari_trusseg.probe.frame import Workspace
 
 Ends = dict[int, int]
@@ -19,9 +19,7 @@ _TIP_MM = 0.5  # past an end's slice, so that the surface still encloses some of
 
 def anchors_of(edits: Edits, ends: Ends, frame: Workspace, axis: int) -> Anchors:
     """Return what the outline must pass through. The probe lies along the array's `axis`."""
-    per_slice = min(_DRAWN_POINTS // max(len(edits.slices), 1), _MOST_POINTS_A_SLICE)
-    boundaries = (_boundary_of(fixed, per_slice) for fixed in edits.slices)
-    drawn = frame.from_scan(np.vstack([edits.pins[:0], *boundaries]))
+    drawn = frame.from_scan(drawn_points(edits))
     drawn = drawn[frame.spans(drawn * (1 + 1e-6))]  # where blank slices begin is no boundary
 
     tips = []
@@ -29,6 +27,20 @@ def anchors_of(edits: Edits, ends: Ends, frame: Workspace, axis: int) -> Anchors
         far_face_mm = (end + way / 2 - frame.face[axis]) / frame.steps[0, axis]
         tips.append((way, far_face_mm + way * _TIP_MM))
     return Anchors(frame.from_scan(edits.pins), drawn, tuple(tips))
+
+
+def drawn_points(edits: Edits) -> IndexPoints:
+    """Return some points (n, ndim) on the outline of each fixed slice."""
+    per_slice = min(_DRAWN_POINTS // max(len(edits.slices), 1), _MOST_POINTS_A_SLICE)
+    boundaries = (_boundary_of(fixed, per_slice) for fixed in edits.slices)
+    return np.vstack([edits.pins[:0], *boundaries])
+
+
+def cut_at_ends(mask: Mask, ends: Ends, axis: int) -> None:
+    """Empty a mask beyond its ends on `axis`, in place."""
+    slices = np.moveaxis(mask, axis, 0)
+    slices[: ends.get(-1, 0)] = False
+    slices[ends.get(1, len(slices)) + 1 :] = False
 
 
 def ends_of(edits: Edits, automatic: IndexPoints, axis: int, count: int) -> Ends:

@@ -18,7 +18,7 @@ from napari_trusseg.methods.poses import PoseModel
 from napari_trusseg.methods.protocol import Fit
 from napari_trusseg.numerics.arrays import Array, IndexPoints, Mask, MmPoints
 from napari_trusseg.numerics.threads import one_blas_thread
-from napari_trusseg.pipeline.anchoring import Ends, anchors_of, ends_of
+from napari_trusseg.pipeline.anchoring import Ends, anchors_of, cut_at_ends, ends_of
 from napari_trusseg.pipeline.judge import Judge
 from napari_trusseg.probe.frame import Workspace
 from napari_trusseg.probe.locate import Location
@@ -28,11 +28,13 @@ from napari_trusseg.results.result import Refit, Result
 from napari_trusseg.results.verdict import Verdict
 from napari_trusseg.shapes.outline import outline_of
 
+SETTLED_MM = 10.0
+"""How far round it a pin lowers the uncertainty."""
+
 _REACH_MM = 8.0  # how far a vertex that moved looks for the boundary again
 _FIRST_REACH_MM = 12.0  # the same at first, after a new pose
 _SEARCHES_A_REACH = 2
 _UNCERTAINTY_REACH_MM = 10.0
-_SETTLED_MM = 10.0  # how far round it a pin lowers the uncertainty
 _MOVED_MM = 1.5  # a correction of less than about this changes little
 _WIDE_MISS_MM = 8.0  # a pin that lies farther from the outline suggests a wrong pose
 _CLEARLY = 3.0  # log-odds by which a new pose must win
@@ -81,11 +83,11 @@ class Refitter:
             with one_blas_thread:  # or the last digits would depend on the number of threads
                 vertices = self._corrected(anchors)
             history = (*history, self.frame.to_scan(vertices))
-            freedom = anchors.freedom(vertices, _SETTLED_MM)
+            freedom = anchors.freedom(vertices, SETTLED_MM)
             # An anchor is news only as far as it moved the outline.
             moved = self._movement_of(vertices)
             uncorrected = 1 - (1 - freedom) * moved
-            uncertainty = uncertainty + moved * (self._uncertainty_of(vertices) - uncertainty)
+            uncertainty = uncertainty + moved * (self.uncertainty_of(vertices) - uncertainty)
 
         mask = self._mask_of(history[-1], edits, ends)
         return Result(
@@ -93,7 +95,7 @@ class Refitter:
             mask=mask,
             history=history,
             view=view,
-            verdict=self._judge(vertices, uncertainty, uncorrected, anchors.pins, mask),
+            verdict=self.judge(vertices, uncertainty, uncorrected, anchors.pins, mask),
             uncertainty=uncertainty * freedom,
             seen=self.frame.seen(vertices),
             edits=edits,
@@ -102,7 +104,8 @@ class Refitter:
         )
 
     @cached_property
-    def _judge(self) -> Judge:
+    def judge(self) -> Judge:
+        """What gives any outline of this scan its verdict."""
         return Judge(self.location, self.frame, self.tissue)
 
     @cached_property
@@ -111,7 +114,7 @@ class Refitter:
 
     @cached_property
     def _automatic_uncertainty(self) -> Array:
-        return self._uncertainty_of(self.fit.history[-1])
+        return self.uncertainty_of(self.fit.history[-1])
 
     @cached_property
     def _normals(self) -> Array:
@@ -129,7 +132,8 @@ class Refitter:
         guesses[..., 0] += shares[:, None] * self.frame.half_length
         return guesses
 
-    def _uncertainty_of(self, vertices: MmPoints) -> Array:
+    def uncertainty_of(self, vertices: MmPoints) -> Array:
+        """Return how far (n,) the boundary may lie from each vertex, in mm."""
         return NormalSearch(self.tissue, self.frame, _UNCERTAINTY_REACH_MM).doubt(vertices)
 
     def _movement_of(self, vertices: MmPoints) -> Array:
@@ -142,9 +146,7 @@ class Refitter:
         mask = outline_of(vertices).to_mask(self.scan.pixels.shape)
         edits.fix_slices(mask)
         self.frame.clear_blank_slices(mask)
-        slices = np.moveaxis(mask, self.location.view.probe.slice_axis, 0)
-        slices[: ends.get(-1, 0)] = False
-        slices[ends.get(1, len(slices)) + 1 :] = False
+        cut_at_ends(mask, ends, self.location.view.probe.slice_axis)
         edits.paint(mask)
         return mask
 

@@ -1,44 +1,29 @@
 """A result with what the user adds to it. Every measure, table and export is made from this."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from itertools import cycle
 
 import numpy as np
 
 from napari_trusseg.colours import CONTOUR, MARGIN, STRUCTURES
-from napari_trusseg.errors import TrussegError
+from napari_trusseg.errors import TrussegError, naming
 from napari_trusseg.measure.size import Measures, measure
 from napari_trusseg.numerics.arrays import Mask
-from napari_trusseg.results.margins import Margins, expand, shortfalls
-from napari_trusseg.results.provenance import NOTICE
+from napari_trusseg.results.details import Details, check_names
+from napari_trusseg.results.margins import expand, shortfalls
+from napari_trusseg.results.provenance import GIVEN, NOTICE
+from napari_trusseg.results.rectum import with_lumen
 from napari_trusseg.results.result import Result
-from napari_trusseg.results.sides import Anatomy, Sides
+from napari_trusseg.results.sides import Anatomy
+from napari_trusseg.results.structures import RectalWall, Structure
 
-GLAND = "Prostate"
-EXPANDED = "Prostate+margin"
+MOST_STRUCTURES = 24
+"""How many other structures findings may have. The report's one page holds so many."""
 
-_LONGEST_NAME_BYTES = 64  # of a DICOM long string
-
-
-@dataclass(frozen=True)
-class Details:
-    """What no scan shows.
-
-    Parameters
-    ----------
-    psa : float, optional
-        The serum PSA in ng/mL.
-    margins : Margins, optional
-        What to add round the gland.
-    sides : Sides, optional
-        Which way the patient lies.
-    """
-
-    psa: float | None = None
-    margins: Margins = field(default_factory=Margins)
-    sides: Sides = field(default_factory=Sides)
+_RECTAL = re.compile(r"(?<![a-z])re[ck]t(um|al|o)", re.IGNORECASE)  # in a structure's name
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +34,8 @@ class Findings:
     ----------
     result : Result
     details : Details, optional
-    others : mapping of str to bool array, optional
-        Masks of other structures, such as the urethra, by name.
+    others : mapping of str to Structure or bool array, optional
+        Up to 24 other structures, such as the urethra, by name.
 
     Examples
     --------
@@ -63,16 +48,41 @@ class Findings:
 
     result: Result
     details: Details = field(default_factory=Details)
-    others: Mapping[str, Mask] = field(default_factory=dict)
+    others: Mapping[str, Structure | Mask] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for name, mask in self.others.items():
-            check_structure_name(name)
-            if np.shape(mask) != self.result.mask.shape:
+        if len(self.others) > MOST_STRUCTURES:
+            raise TrussegError(f"There may be up to {MOST_STRUCTURES} other structures.")
+        check_names(self.names)
+        for name, other in self.others.items():
+            if not isinstance(other, Structure) and np.shape(other) != self.result.mask.shape:
                 raise TrussegError(f"The mask of {name} does not have the scan's shape.")
 
     def __repr__(self) -> str:
-        return f"<Findings: {self.result.summary}; structures: {', '.join([GLAND, *self.others])}>"
+        names = ", ".join([self.details.gland_name, *self.others])
+        return f"<Findings: {self.result.summary}; structures: {names}>"
+
+    @property
+    def names(self) -> list[str]:
+        """Those of the gland, its margin and the others, whether or not they are empty."""
+        return [self.details.gland_name, self.details.margin_name, *self.others]
+
+    @cached_property
+    def other_structures(self) -> dict[str, Structure]:
+        """The others, with each plain mask as a `Structure` too."""
+        return {
+            name: other if isinstance(other, Structure) else Structure(mask=other)
+            for name, other in self.others.items()
+        }
+
+    @cached_property
+    def other_masks(self) -> dict[str, Mask]:
+        """The others, filled in on the scan's grid."""
+        masks = {}
+        for name, structure in self.other_structures.items():
+            with naming(name):
+                masks[name] = structure.mask_on(self.result)
+        return masks
 
     @cached_property
     def anatomy(self) -> Anatomy:
@@ -87,24 +97,28 @@ class Findings:
             return None
         if not (scan.spacing and scan.is_metric):
             raise TrussegError("A margin in mm needs the spacing, and a stack's step.")
-        return expand(self.result.mask, scan.spacing, self.details.margins, self.anatomy)
+        expanded = expand(self.result.mask, scan.spacing, self.details.margins, self.anatomy)
+        if self.details.spare_rectum:
+            rectum = with_lumen(self.result, np.array(scan.spacing), self._rectal_wall())
+            expanded &= self.result.mask | ~rectum
+        return expanded
 
-    @property
+    @cached_property
     def structures(self) -> dict[str, Mask]:
         """The gland, its margin and the others, but none that is empty."""
-        masks = {GLAND: self.result.mask, EXPANDED: self.expanded, **self.others}
+        masks = self.result.mask, self.expanded, *self.other_masks.values()
         return {
-            name: np.asarray(mask, bool)
-            for name, mask in masks.items()
-            if mask is not None and np.any(mask)
+            name: mask
+            for name, mask in zip(self.names, masks, strict=True)
+            if mask is not None and mask.any()
         }
 
     @property
     def colours(self) -> dict[str, str]:
-        """The colour in which each of the `structures` is shown, as ``#rrggbb``."""
-        own = {GLAND: CONTOUR, EXPANDED: MARGIN}
-        palette = cycle(STRUCTURES)
-        return {name: own.get(name) or next(palette) for name in self.structures}
+        """The colour in which each of the `names` is shown, as ``#rrggbb``."""
+        others = zip(self.other_structures.values(), cycle(STRUCTURES))
+        colours = CONTOUR, MARGIN, *(structure.colour or usual for structure, usual in others)
+        return dict(zip(self.names, colours, strict=True))
 
     @property
     def measures(self) -> Measures:
@@ -122,9 +136,11 @@ class Findings:
         result = self.result
         sentences = [result.message]
         if self.expanded is not None and result.scan.spacing:
-            sentences += shortfalls(
-                result.mask, self.expanded, result.scan.spacing, self.details.margins, self.anatomy
-            )
+            margins = self.details.margins
+            if self.details.spare_rectum:  # which is meant to leave none there
+                margins = replace(margins, posterior=0)
+            spacing = result.scan.spacing
+            sentences += shortfalls(result.mask, self.expanded, spacing, margins, self.anatomy)
         return " ".join(sentences).strip()
 
     @property
@@ -149,7 +165,9 @@ class Findings:
         -------
         {"MANUAL", "SEMIAUTOMATIC", "AUTOMATIC"}
         """
-        if structure in self.others:
+        if other := self.other_structures.get(structure):
+            return "SEMIAUTOMATIC" if other.is_proposed else "MANUAL"
+        if self.result.method == GIVEN:
             return "MANUAL"
         is_helped = self.result.edits.are_made or self.result.provenance.is_guided
         return "SEMIAUTOMATIC" if is_helped else "AUTOMATIC"
@@ -165,7 +183,7 @@ class Findings:
         words = self.measures.in_words()
         for title, text in self.with_margins.in_words().items():
             words[f"{title} with margin"] = text
-        for name, mask in self.others.items():
+        for name, mask in self.other_masks.items():
             for title, text in self._size_of(mask).in_words().items():
                 words[f"{title} of {name}"] = text
         return words
@@ -197,16 +215,31 @@ class Findings:
             "edited": "yes" if result.edits.are_made else "no",
         }
 
+    def size_in_words(self, name: str) -> str:
+        """Give the volume of a structure, or its area in a frame.
+
+        Parameters
+        ----------
+        name : str
+            One of the `names`.
+
+        Returns
+        -------
+        str
+            Such as ``"41.2 mL"``. It is empty if the structure is.
+        """
+        if name not in self.structures:
+            return ""
+        return next(iter(self._size_of(self.structures[name]).in_words().values()), "")
+
     def _size_of(self, mask: Mask) -> Measures:
-        return measure(np.asarray(mask, bool), self.result.scan, calipers={})
+        return measure(mask, self.result.scan, calipers={})
 
-
-def check_structure_name(name: str) -> None:
-    """Refuse a name that a DICOM structure set cannot hold, or that the gland has."""
-    fits = 0 < len(name.encode(errors="replace")) <= _LONGEST_NAME_BYTES
-    if not fits or "\\" in name or not name.isprintable():
-        raise TrussegError(
-            f"A structure's name has 1 to {_LONGEST_NAME_BYTES} characters, and no backslash."
-        )
-    if name.casefold() in (GLAND.casefold(), EXPANDED.casefold()):
-        raise TrussegError(f"{name} is the name of the result. Give this structure another.")
+    def _rectal_wall(self) -> Mask:
+        """Return the user's own rectum or rectal wall, or else the one that is proposed."""
+        own = [
+            self.other_masks[name]
+            for name, structure in self.other_structures.items()
+            if isinstance(structure, RectalWall) or _RECTAL.search(name)
+        ]
+        return np.any(own, axis=0) if own else RectalWall().mask_on(self.result)

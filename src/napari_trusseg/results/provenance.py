@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from napari_trusseg import __version__
 
 NOTICE = "Research tool, not a medical device"
+GIVEN = "given"
+"""The method of an outline that the user drew or brought in."""
+
 OUT_OF_DATE = "The outline was corrected after this row and its files were written."
 
 
@@ -49,6 +52,11 @@ class Provenance:
         return self.has_given_probe or self.has_given_start or self.box is not None
 
     def __str__(self) -> str:
+        if self.method == GIVEN:
+            return (
+                f"Drawn or brought in by the user, judged by napari-trusseg {self.version} with "
+                f"model {self.model}"
+            )
         made = (
             f"Made by napari-trusseg {self.version} with method {self.method} and model "
             f"{self.model}"

@@ -146,7 +146,8 @@ class Result(Pictured):
         """The two ends (2, ndim) of whichever the mask has of a width, a height and a length."""
         if self.view is None or self.scan.kind is Kind.CINE:
             return {}
-        return place_calipers(self.mask, self.view, self.scan.aspect)
+        chords = place_calipers(self.mask, self.view, self.scan.aspect)
+        return {name: self.edits.calipers.get(name, ends) for name, ends in chords.items()}
 
     @cached_property
     def measures(self) -> Measures:

@@ -25,6 +25,21 @@ def box_of(mask: Mask) -> tuple[slice, ...]:
     return box
 
 
+def padded_box(mask: Mask, padding: int) -> tuple[slice, ...]:
+    """Return `box_of` with `padding` more pixels on each side, as far as the array has them."""
+    return tuple(
+        slice(max(side.start - padding, 0), min(side.stop + padding, size))
+        for side, size in zip(box_of(mask), mask.shape, strict=True)
+    )
+
+
+def boundary_points(mask: Mask) -> IndexPoints:
+    """Return the points midway between pixels in and out. The array's own edge is no boundary."""
+    half_steps = np.eye(mask.ndim) / 2
+    faces = [np.argwhere(np.diff(mask, axis=axis)) + half_steps[axis] for axis in range(mask.ndim)]
+    return np.vstack(faces)
+
+
 def fill_lines(crossings: Mask, vertices: IndexPoints) -> None:
     """Turn the boundary `crossings` of a 2D or 3D outline into its mask, in place.
 

@@ -1,6 +1,6 @@
 """Filling in a mask that was drawn on only some of its slices."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 import scipy
@@ -44,6 +44,19 @@ def fill_between_slices(mask: Mask, strays: bool = False) -> Mask:
     slices = np.moveaxis(filled[box], axis, 0)
     fill_slices(slices, known=drawn, wanted=np.arange(drawn[0], drawn[-1]))
     return filled
+
+
+def fill_between_drawn(slices: Mask, drawn: Mapping[int, Mask]) -> None:
+    """Add, in place, the `drawn` outlines at their indices, and interpolate between them."""
+    known = np.array(sorted(index for index, outline in drawn.items() if outline.any()))
+    if len(known) == 0:
+        return
+    box = box_of(np.any([drawn[index] for index in known], axis=0))
+    filled = np.zeros_like(slices[:, *box])
+    filled[known] = [drawn[index][box] for index in known]
+    if len(known) > 1:
+        fill_slices(filled, known, wanted=np.arange(known[0], known[-1]))
+    slices[:, *box] |= filled
 
 
 def fill_slices(slices: Mask, known: Array, wanted: Array) -> None:

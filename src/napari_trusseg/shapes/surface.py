@@ -102,7 +102,7 @@ class Surface:
         orientation = np.sign(np.vdot(normals, self.vertices))
         return orientation * normals / np.linalg.norm(normals, axis=1)[:, None]
 
-    def sections(self, axis: int, values: Array) -> tuple[Array, Array]:
+    def sections(self, axis: int, values: Array, only: int | None = None) -> tuple[Array, Array]:
         """Cut the surface with every plane that lies at a whole number on one axis.
 
         For vertices that are array indices, this gives the outline in each slice.
@@ -113,6 +113,8 @@ class Surface:
             The axis that is perpendicular to the planes.
         values : (642,) array
             A value at each vertex, such as its uncertainty.
+        only : int, optional
+            The one plane to cut with.
 
         Returns
         -------
@@ -129,6 +131,9 @@ class Surface:
         # Repeat each triangle once for each plane that cuts it.
         first_level = np.ceil(corners[:, 0, axis]).astype(int)
         stop_level = np.ceil(corners[:, 2, axis]).astype(int)
+        if only is not None:
+            first_level = first_level.clip(only, only + 1)
+            stop_level = stop_level.clip(only, only + 1)
         counts = stop_level - first_level
         levels = np.arange(counts.sum()) + np.repeat(stop_level - counts.cumsum(), counts)
         corners = corners.repeat(counts, axis=0)

@@ -13,6 +13,7 @@ from napari_trusseg.shapes.regions import box_of
 
 # Sigma of the Gaussian that smooths the mask. It takes 0.2% off a 40 mL sphere on a 0.8 mm grid.
 _SMOOTHING_PIXELS = 0.7
+_DISPLAY_SMOOTHING_PIXELS = 1.5
 # The level set stays this far from zero at every pixel. The boundary then never passes through a
 # pixel's centre, where programs would disagree on whether the pixel is inside.
 _MIN_LEVEL = 0.1
@@ -37,6 +38,20 @@ def trace_keyholed(mask: Mask) -> Iterator[tuple[int, IndexPoints]]:
         rings = find_contours(level_set, level=0, positive_orientation="high")
         for ring in _join_holes([Contour(ring[:-1]) for ring in rings]):
             yield index, ring + corner
+
+
+def trace_for_display(mask: Mask, spacing: Array) -> list[IndexPoints]:
+    """Return the rings (n, 2) round a 2D mask, with straight lines between far-apart slices."""
+    if not mask.any():
+        return []
+    box = box_of(mask)
+    inside = np.pad(mask[box], _PADDING_PIXELS)
+    steps = spacing / spacing.min()
+    depth = ndimage.distance_transform_edt(inside, steps)
+    depth -= ndimage.distance_transform_edt(~inside, steps)
+    smooth = ndimage.gaussian_filter(depth, _DISPLAY_SMOOTHING_PIXELS / steps)
+    corner = np.array([side.start - _PADDING_PIXELS for side in box])
+    return [ring[:-1] + corner for ring in find_contours(_true_to(inside, smooth), level=0)]
 
 
 def trace_surface(mask: Mask, spacing: Array) -> tuple[IndexPoints, Array]:
@@ -81,6 +96,10 @@ def _level_set(mask: Mask, spacing: Array) -> tuple[Image, IndexPoints]:
     inside = np.pad(mask[box], _PADDING_PIXELS)
     sigmas = _SMOOTHING_PIXELS * spacing.min() / spacing
     smooth = ndimage.gaussian_filter(inside - 0.5, sigmas)
-    level_set = np.where(inside, smooth.clip(min=_MIN_LEVEL), smooth.clip(max=-_MIN_LEVEL))
     corner = np.array([side.start - _PADDING_PIXELS for side in box])
-    return level_set, corner
+    return _true_to(inside, smooth), corner
+
+
+def _true_to(inside: Mask, smooth: Image) -> Image:
+    """Keep a smoothed level set positive on every pixel inside, and negative on all others."""
+    return np.where(inside, smooth.clip(min=_MIN_LEVEL), smooth.clip(max=-_MIN_LEVEL))

@@ -11,7 +11,7 @@ from pydicom.uid import UID, ImplicitVRLittleEndian, RTStructureSetStorage
 from napari_trusseg.exporting.dicom.identity import decimals, item, new_instance, study_of
 from napari_trusseg.exporting.dicom.referenced import Referenced, reference_to
 from napari_trusseg.numerics.arrays import Mask
-from napari_trusseg.results.findings import EXPANDED, Findings
+from napari_trusseg.results.findings import Findings
 from napari_trusseg.results.provenance import NOTICE
 from napari_trusseg.shapes.tracing import trace_keyholed
 
@@ -36,7 +36,7 @@ def write_rtstruct(path: Path, findings: Findings, images: Referenced) -> None:
         item(
             SeriesNumber=9001,
             SeriesDescription=NOTICE,
-            OperatorsName="",
+            OperatorsName=findings.details.operator,
             FrameOfReferenceUID=frame,
             PositionReferenceIndicator="",
             StructureSetLabel="TRUS research",
@@ -81,7 +81,7 @@ def _add_structures(dataset: Dataset, findings: Findings, images: Referenced) ->
             item(
                 ObservationNumber=number,
                 ReferencedROINumber=number,
-                RTROIInterpretedType="PTV" if name == EXPANDED else "ORGAN",
+                RTROIInterpretedType="PTV" if name == findings.details.margin_name else "ORGAN",
                 ROIInterpreter="",
             )
         )

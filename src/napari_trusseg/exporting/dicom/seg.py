@@ -12,7 +12,8 @@ from napari_trusseg.exporting.dicom.identity import decimals, flags_of, item, st
 from napari_trusseg.exporting.dicom.referenced import Referenced
 from napari_trusseg.io.dicom.derived import MAKER
 from napari_trusseg.io.dicom.files import frames_in
-from napari_trusseg.results.findings import GLAND, Findings
+from napari_trusseg.results.details import GLAND
+from napari_trusseg.results.findings import Findings
 from napari_trusseg.results.provenance import NOTICE
 
 _ANATOMY = "91723000", "SCT", "Anatomical Structure"

@@ -28,7 +28,7 @@ from napari_trusseg.gui.session.warming import start_warming
 from napari_trusseg.models.model import Model
 from napari_trusseg.numerics.arrays import Mask
 from napari_trusseg.probe.geometry import ScanPlane
-from napari_trusseg.results.findings import Details
+from napari_trusseg.results.details import Details
 from napari_trusseg.results.result import Result
 from napari_trusseg.settings import Settings
 

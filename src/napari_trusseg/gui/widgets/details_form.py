@@ -11,7 +11,7 @@ from qtpy.QtWidgets import QComboBox, QDoubleSpinBox, QFormLayout, QLineEdit, QW
 from napari_trusseg.gui.widgets.dock import Dock
 from napari_trusseg.measure.size import parse_psa
 from napari_trusseg.probe.geometry import AXES
-from napari_trusseg.results.findings import Details
+from napari_trusseg.results.details import Details
 from napari_trusseg.results.margins import WIDEST_MM, Margins
 
 _UNSAID = "not confirmed"
