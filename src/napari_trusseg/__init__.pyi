@@ -30,7 +30,7 @@ from .models.model import built_in_model as built_in_model
 from .models.training import train as train
 from .phantom.scans import Phantom as Phantom
 from .phantom.scans import simulate as simulate
-from .pipeline.given import from_mask as from_mask
+from .pipeline.from_mask import from_mask as from_mask
 from .pipeline.segmentation import segment as segment
 from .pipeline.segmentation import steps as steps
 from .probe.geometry import Probe as Probe

@@ -17,6 +17,8 @@ INITIAL = _SKY_BLUE  # the outline before deformation
 TRUTH = _BLUISH_GREEN  # a reference outline, or one that the user draws
 DOUBT = _VERMILION  # the most uncertain parts of an outline
 PINS = _WHITE
+REFERENCE = _WHITE  # another's outline, which the views dash
+ACCEPTED = _BLUISH_GREEN
 
 PROBE = _VERMILION
 GUIDES = _REDDISH_PURPLE  # the field of view, strips and search windows

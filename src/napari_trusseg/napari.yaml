@@ -9,6 +9,9 @@ contributions:
     - id: napari-trusseg.measure
       title: Measure and export
       python_name: napari_trusseg.gui.docks.measure:MeasureDock
+    - id: napari-trusseg.two_views
+      title: Measure the volume on two frames
+      python_name: napari_trusseg.gui.docks.two_views:TwoViewsDock
     - id: napari-trusseg.review
       title: Review an output folder
       python_name: napari_trusseg.gui.docks.review:ReviewDock
@@ -53,6 +56,8 @@ contributions:
       display_name: Segment
     - command: napari-trusseg.measure
       display_name: Measure
+    - command: napari-trusseg.two_views
+      display_name: Two views
     - command: napari-trusseg.training
       display_name: Training
     - command: napari-trusseg.review

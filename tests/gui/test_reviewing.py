@@ -18,7 +18,7 @@ from qtpy.QtWidgets import (
 import napari_trusseg as ts
 from napari_trusseg.cli import main
 from napari_trusseg.cohort.folder import Folder
-from napari_trusseg.gui.session import preferences
+from napari_trusseg.gui.controls import preferences
 
 
 @pytest.fixture

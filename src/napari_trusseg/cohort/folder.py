@@ -14,6 +14,7 @@ from filelock import FileLock
 
 from napari_trusseg.cohort.record import Recipe, Record, ReviewLog
 from napari_trusseg.cohort.saved_outline import (
+    Remaker,
     read_saved_outline,
     restored,
     saved_mask,
@@ -40,10 +41,10 @@ from napari_trusseg.io.sources import Source
 from napari_trusseg.models.archive import SUFFIX
 from napari_trusseg.models.model import Model, built_in_model
 from napari_trusseg.numerics.arrays import Mask
-from napari_trusseg.pipeline.segmentation import segment
 from napari_trusseg.probe.hints import Hints
 from napari_trusseg.results.findings import Findings
 from napari_trusseg.results.result import Result
+from napari_trusseg.results.structures import Structure
 
 REPLACED = "replaced"
 AUTOMATIC = "automatic"
@@ -262,7 +263,7 @@ class Folder:
     def automatic(self, result: Result, recipe: Recipe) -> Result:
         """Return a result as it was before the user gave any edit, probe, box or start."""
         if result.provenance.is_guided:
-            return self._segment(result.scan, recipe, Hints())
+            return self._remaker(result.scan, recipe).segmented(Hints())
         return result.edited(Edits())
 
     def _unchanged(self, seen: Record) -> Record:
@@ -290,19 +291,16 @@ class Folder:
             return replace(scan, geometry=scan.geometry.as_volume())
         return scan
 
-    def _segment(self, scan: Scan, recipe: Recipe, hints: Hints) -> Result:
-        model = self.model(recipe.model)
-        return segment(
-            scan, model, recipe.method, hints.probe, None, hints.start, recipe.plane, hints.box
-        )
+    def _remaker(self, scan: Scan, recipe: Recipe) -> Remaker:
+        return Remaker(scan, partial(self.model, recipe.model), recipe.method, recipe.plane)
 
-    def _saved_result(self, record: Record, scan: Scan) -> tuple[Result, dict[str, Mask]]:
+    def _saved_result(self, record: Record, scan: Scan) -> tuple[Result, dict[str, Structure]]:
         recipe = record.recipe
-        segment_again = partial(self._segment, scan, recipe)
+        remaker = self._remaker(scan, recipe)
         progress = self.hidden(f"{record.stem}.npz")
         if progress.exists():
-            return read_saved_outline(progress, scan, recipe.model, segment_again)
-        result = segment_again(Hints())  # format 1 has such a file only after a review
+            return read_saved_outline(progress, remaker, recipe.model)
+        result = remaker.segmented(Hints())  # format 1 has such a file only after a review
         file = self._mask_file(record, scan)
         if file.name in self.untouched(record):
             result = restored(result, read_mask(file, scan=scan), recipe.model)

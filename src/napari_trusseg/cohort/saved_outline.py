@@ -4,8 +4,6 @@ The outline itself is stored, so a case opens the same whatever has become of it
 """
 
 import json
-import zipfile
-import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cache
@@ -15,26 +13,55 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter
 
-from napari_trusseg.data.edits import Edits, FixedSlice
+from napari_trusseg.cohort.work_arrays import (
+    arrays_of_edits,
+    arrays_of_structures,
+    damaged,
+    edits_in,
+    read_arrays,
+    structures_in,
+    write_arrays,
+)
+from napari_trusseg.data.edits import Edits
 from napari_trusseg.data.scan import Scan
-from napari_trusseg.errors import TrussegError, naming
-from napari_trusseg.io.files import writing
-from napari_trusseg.io.limits import MOST_PIXELS
+from napari_trusseg.errors import TrussegError
+from napari_trusseg.models.model import Model
 from napari_trusseg.numerics.arrays import Array, Mask
+from napari_trusseg.pipeline.from_mask import from_mask
+from napari_trusseg.pipeline.segmentation import segment
 from napari_trusseg.probe.geometry import Probe, ScanPlane
 from napari_trusseg.probe.hints import Hints
 from napari_trusseg.probe.view import View
 from napari_trusseg.results.findings import Findings
-from napari_trusseg.results.provenance import Provenance
+from napari_trusseg.results.provenance import GIVEN, Provenance
 from napari_trusseg.results.result import Result
+from napari_trusseg.results.structures import Structure
 from napari_trusseg.results.verdict import Verdict
 
-Segment = Callable[[Hints], Result]
-"""Segments the scan again, from any probe, box and initial outline that the user had given."""
-
-_NO_END = -1
 _PROBE = TypeAdapter(Probe)
 _PROVENANCE = TypeAdapter(Provenance)
+
+
+@dataclass(frozen=True, eq=False)
+class Remaker:
+    """Makes a `scan`'s result again, with the `method` and `plane` that it had.
+
+    Its `model` is loaded only then.
+    """
+
+    scan: Scan
+    model: Callable[[], Model]
+    method: str | None
+    plane: ScanPlane | None
+
+    def segmented(self, hints: Hints) -> Result:
+        """Segment it, from any probe, box and initial outline that the user had given."""
+        arguments = self.method, hints.probe, None, hints.start, self.plane, hints.box
+        return segment(self.scan, self.model(), *arguments)
+
+    def given(self, mask: Mask) -> Result:
+        """Take the outline that the user had brought in."""
+        return from_mask(self.scan, mask, self.model(), self.plane)
 
 
 def write_saved_outline(path: Path, findings: Findings) -> None:
@@ -42,35 +69,35 @@ def write_saved_outline(path: Path, findings: Findings) -> None:
     result = findings.result
     arrays = {
         **_arrays_of_result(result),
-        **_arrays_of_edits(result.edits),
         **_arrays_of_view(result.view),
-        "others": list(findings.others),
-        **{f"other{number}": mask for number, mask in enumerate(findings.others.values())},
+        **arrays_of_edits(result.edits),
+        **arrays_of_structures(findings.other_structures),
     }
-    with naming(path), writing(path) as draft:
-        np.savez_compressed(draft, **arrays)
+    if result.method == GIVEN:
+        arrays["given"] = result.edited(Edits()).mask
+    write_arrays(path, arrays)
 
 
 def read_saved_outline(
-    path: Path, scan: Scan, model: str, segment: Segment
-) -> tuple[Result, dict[str, Mask]]:
+    path: Path, remaker: Remaker, model: str
+) -> tuple[Result, dict[str, Structure]]:
     """Return the result that `model` gave, as it was saved, and the other structures."""
-    stored = _load(path)
+    stored = read_arrays(path)
     try:
-        _require_same_kind(stored, scan)
-        edits = _edits_in(stored)
-        names = stored["others"].tolist()
-        others = {name: stored[f"other{number}"] for number, name in enumerate(names)}
+        _require_same_kind(stored, remaker.scan)
+        edits = edits_in(stored)
+        others = structures_in(stored)
         if "provenance" not in stored:  # format 1, which has the mask and the edits alone
-            return restored(segment(Hints()).edited(edits), stored["mask"], model), others
-        return _result_in(stored, scan, edits.checked(scan), segment), others
+            again = remaker.segmented(Hints()).edited(edits)
+            return restored(again, stored["mask"], model), others
+        return _result_in(stored, edits.checked(remaker.scan), remaker), others
     except (ValueError, KeyError, TypeError) as error:
-        raise _damaged(path) from error
+        raise damaged(path) from error
 
 
 def saved_mask(path: Path) -> Mask:
     """Return the mask alone."""
-    return _load(path)["mask"]
+    return read_arrays(path)["mask"]
 
 
 def restored(again: Result, mask: Mask, model: str) -> Result:
@@ -104,19 +131,10 @@ def _only_adds_painting(new: Edits, old: Edits) -> bool:
 
     return (
         np.array_equal(new.pins, old.pins)
+        and np.array_equal(new.outline, old.outline)  # type: ignore[arg-type]
         and (new.apex, new.base, slices(new)) == (old.apex, old.base, slices(old))
         and touched(new) >= touched(old)
     )
-
-
-def _load(path: Path) -> dict[str, Array]:
-    try:
-        with np.load(path, allow_pickle=False) as stored:
-            if sum(member.file_size for member in stored.zip.infolist()) > 8 * MOST_PIXELS:
-                raise _damaged(path)
-            return dict(stored)
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise _damaged(path) from error
 
 
 def _require_same_kind(stored: Mapping[str, Array], scan: Scan) -> None:
@@ -126,26 +144,6 @@ def _require_same_kind(stored: Mapping[str, Array], scan: Scan) -> None:
             f"{scan.name}: This was saved as a {kind} of {len(stored['mask'])} images, and "
             "was kept. To take it for anything else, write somewhere else, or pass --overwrite."
         )
-
-
-def _arrays_of_edits(edits: Edits) -> dict[str, Any]:
-    return {
-        "pins": edits.pins,
-        "painted": edits.painted,
-        "erased": edits.erased,
-        "ends": [_NO_END if end is None else end for end in (edits.apex, edits.base)],
-        "slices": [(fixed.axis, fixed.index) for fixed in edits.slices],
-        **{f"slice{number}": fixed.mask for number, fixed in enumerate(edits.slices)},
-    }
-
-
-def _edits_in(stored: Mapping[str, Array]) -> Edits:
-    apex, base = (None if end == _NO_END else end for end in stored["ends"].tolist())
-    slices = tuple(
-        FixedSlice(axis, index, stored[f"slice{number}"])
-        for number, (axis, index) in enumerate(stored["slices"].tolist())
-    )
-    return Edits(stored["pins"], slices, apex, base, stored["painted"], stored["erased"])
 
 
 def _arrays_of_view(view: View | None) -> dict[str, Any]:
@@ -182,14 +180,17 @@ def _arrays_of_result(result: Result) -> dict[str, Any]:
     }
 
 
-def _result_in(stored: Mapping[str, Array], scan: Scan, edits: Edits, segment: Segment) -> Result:
+def _result_in(stored: Mapping[str, Array], edits: Edits, remaker: Remaker) -> Result:
+    scan = remaker.scan
     view = _view_in(stored)
     provenance = _PROVENANCE.validate_json(stored["provenance"].item())
     history = tuple(stored["history"])
     given_probe = view.probe if view and provenance.has_given_probe else None
     given_start = history[0] if history and provenance.has_given_start else None
     box = np.array(provenance.box) if provenance.box else None
-    again = cache(lambda: segment(Hints(given_probe, given_start, box=box)))
+    hints = Hints(given_probe, given_start, box=box)
+    given = stored.get("given")
+    again = cache(lambda: remaker.segmented(hints) if given is None else remaker.given(given))
     saved = Result(
         scan=scan,
         mask=stored["mask"],
@@ -208,7 +209,3 @@ def _result_in(stored: Mapping[str, Array], scan: Scan, edits: Edits, segment: S
         refitter=lambda edits: again().edited(edits),
     )
     return _Saved(saved, again)(edits)
-
-
-def _damaged(path: Path) -> TrussegError:
-    return TrussegError(f"{path}: The saved corrections are damaged.")

@@ -57,7 +57,8 @@ class Order:
     def recipe_after(self, earlier: Recipe) -> Recipe:
         """Return the recipe that this order makes of an `earlier` one."""
         before = earlier.details
-        details = Details(
+        details = replace(
+            before,
             psa=None if self.psa_problem else self.psa or before.psa,
             margins=before.margins if self.margins is None else self.margins,
             sides=Sides(self.sides.left or before.sides.left, self.sides.base or before.sides.base),

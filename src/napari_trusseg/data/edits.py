@@ -73,6 +73,9 @@ class Edits:
     calipers : mapping of str to (2, ndim) array, optional
         The ends of the ``"width"``, the ``"height"`` or the ``"length"``, in place of the longest
         chord.
+    outline : array of bool, optional
+        A mask of a frame's or a volume's gland, in place of the automatic one. The other edits
+        apply to it as they do after `from_mask`.
 
     Examples
     --------
@@ -91,6 +94,7 @@ class Edits:
     painted: IndexPoints = field(default_factory=lambda: np.empty(0))
     erased: IndexPoints = field(default_factory=lambda: np.empty(0))
     calipers: Mapping[str, IndexPoints] = field(default_factory=dict)
+    outline: Mask | None = None
 
     @property
     def ends(self) -> list[int]:
@@ -106,7 +110,7 @@ class Edits:
     def are_made(self) -> bool:
         """Whether there is any edit at all."""
         moves_outline = len(self.pins) or self.slices or self.ends or self.has_painting
-        return bool(moves_outline or self.calipers)
+        return bool(moves_outline or self.calipers or self.outline is not None)
 
     def with_slice(self, fixed: FixedSlice) -> "Edits":
         """Return a copy with one more fixed slice.
@@ -185,9 +189,8 @@ class Edits:
             raise TrussegError(f"Fix at most {MOST_SLICES} slices.")
         slices = tuple(_checked_slice(fixed, scan.pixels.shape) for fixed in self.slices)
         calipers = {name: _as_caliper(name, ends, scan) for name, ends in self.calipers.items()}
-        return replace(
-            self, pins=pins, slices=slices, painted=painted, erased=erased, calipers=calipers
-        )
+        outline = None if self.outline is None else _as_outline(self.outline, scan)
+        return Edits(pins, slices, self.apex, self.base, painted, erased, calipers, outline)
 
     def fix_slices(self, mask: Mask) -> None:
         """Overwrite the fixed slices in a mask.
@@ -242,6 +245,15 @@ def as_points(given: ArrayLike, what: str, ndim: int, fewest: int, most: int) ->
     if not fewest <= len(points) <= most:
         raise TrussegError(f"Give the {what} as {fewest} to {most} points, not {len(points)}.")
     return points
+
+
+def _as_outline(given: ArrayLike, scan: Scan) -> Mask:
+    if scan.kind is Kind.CINE:
+        raise TrussegError("A cine loop takes no whole outline. Take a frame out of it.")
+    outline = np.asarray(given, bool)
+    if outline.shape != scan.pixels.shape or not outline.any():
+        raise TrussegError(f"An outline is a mask of {shape_text(scan.pixels.shape)}, not empty.")
+    return outline
 
 
 def _as_caliper(name: str, ends: ArrayLike, scan: Scan) -> IndexPoints:

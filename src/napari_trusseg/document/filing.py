@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
+from typing import Any
 
 import numpy as np
 
 from napari_trusseg.cohort.folder import ChangedMeanwhileError, Folder
 from napari_trusseg.cohort.record import Recipe, Record, Review, ReviewLog
 from napari_trusseg.cohort.table import add_rows, with_remark
+from napari_trusseg.cohort.work_arrays import arrays_of_edits, arrays_of_structures
 from napari_trusseg.data.geometry import Given
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
@@ -228,14 +230,17 @@ def _has_own_work(old: Record, new: Recipe) -> bool:
 
 
 def _is_same_work(first: Findings, second: Findings) -> bool:
-    edits, other_edits = first.result.edits, second.result.edits
+    def arrays_of(findings: Findings) -> dict[str, Any]:
+        edits = arrays_of_edits(findings.result.edits)
+        return edits | arrays_of_structures(findings.other_structures)
+
+    if first is second:
+        return True
+    arrays, other_arrays = arrays_of(first), arrays_of(second)
     return (
         first.details == second.details
         and first.result.scan is second.result.scan
-        and edits.ends == other_edits.ends
-        and len(edits.slices) == len(other_edits.slices)
-        and np.array_equal(edits.pins, other_edits.pins)
         and np.array_equal(first.result.mask, second.result.mask)
-        and first.others.keys() == second.others.keys()
-        and all(np.array_equal(mask, second.others[name]) for name, mask in first.others.items())
+        and arrays.keys() == other_arrays.keys()
+        and all(np.array_equal(array, other_arrays[name]) for name, array in arrays.items())
     )

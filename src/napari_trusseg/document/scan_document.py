@@ -9,15 +9,15 @@ import numpy as np
 from napari_trusseg.cohort.folder import Folder
 from napari_trusseg.cohort.record import Record, Review
 from napari_trusseg.data.edits import Edits
-from napari_trusseg.data.geometry import Kind
+from napari_trusseg.data.geometry import Given, Kind
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.document.filing import Filing
-from napari_trusseg.document.history import History
+from napari_trusseg.document.history import History, State
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.models.model import Model
-from napari_trusseg.numerics.arrays import Mask
+from napari_trusseg.numerics.arrays import IndexPoints, Mask
 from napari_trusseg.probe.geometry import ScanPlane
-from napari_trusseg.results.details import Details
+from napari_trusseg.results.details import Details, check_names
 from napari_trusseg.results.findings import Findings
 from napari_trusseg.results.result import Result
 
@@ -32,21 +32,24 @@ class ScanDocument:
         no longer fits is then refused until the scan is segmented again.
     plane : ScanPlane or None
         What the user says of a frame, for the next run. With None it is found.
+    box : (2, ndim) array or None
+        The corners of the box that they drew round the gland, likewise.
     details : Details
-    structures : dict
-        The masks of other structures, by name.
+    history : History
+        The edits, the other structures and the references, now and after each earlier step.
     model : Model or None
         That of the result, if it was made here.
     """
 
-    def __init__(self, scan: Scan) -> None:
+    def __init__(self, scan: Scan, history: History | None = None) -> None:
         self.scan = scan
         self.plane: ScanPlane | None = None
+        self.box: IndexPoints | None = None
         self.details = Details()
-        self.structures: dict[str, Mask] = {}
+        self.history = history or History()
         self.model: Model | None = None
         self._result: Result | None = None
-        self._history = History()
+        self._findings: Findings | None = None
         self._edited_scan = scan
         self._filings: dict[Path, Filing] = {}
 
@@ -57,10 +60,10 @@ class ScanDocument:
         document = cls(findings.result.scan)
         document.plane = record.recipe.plane
         document.details = findings.details
-        document.structures = dict(findings.others)
-        document._result = findings.result
-        if findings.result.edits.are_made:
-            document._history.record(findings.result.edits)
+        state = State(findings.result.edits, findings.other_structures)
+        if state.has_work:
+            document.history.record(state)
+        document.restore(findings.result)
         is_behind = record.review is Review.CORRECTED
         document._filings[folder.path.resolve()] = Filing(folder, record, findings, is_behind)
         return document
@@ -94,29 +97,63 @@ class ScanDocument:
         return result
 
     @property
+    def fitting_result(self) -> Result | None:
+        """The same, or None if there is none that fits."""
+        try:
+            return self.result
+        except TrussegError:
+            return None
+
+    @property
+    def state(self) -> State:
+        """The present edits, structures and references."""
+        return self.history.present
+
+    @property
     def edits(self) -> Edits:
         """The present edits."""
-        return self._history.present
+        return self.state.edits
 
     @property
     def edit_count(self) -> int:
         """How many edits have been made, those that were undone too."""
-        return self._history.count
+        return self.history.count
+
+    @property
+    def has_users_work(self) -> bool:
+        """Whether the user has drawn or said anything, even if they undid it."""
+        is_guided = self._result is not None and self._result.provenance.is_guided
+        has_lengths = Given.of(self.scan.geometry) not in (Given(), Given(cine=True))
+        has_said = self.details != Details() or has_lengths
+        return len(self.history.states) > 1 or is_guided or has_said
 
     @property
     def findings(self) -> Findings:
-        """All there is to measure and to export."""
-        return Findings(self.result, self.details, dict(self.structures))
+        """All there is to measure and to export. It is made anew only after a change."""
+        result, structures, last = self.result, self.state.structures, self._findings
+        if not (last and last.result is result and last.others is structures):
+            self._findings = Findings(result, self.details, structures)
+        elif last.details != self.details:
+            self._findings = replace(last, details=self.details)
+        assert self._findings
+        return self._findings
 
     def take(self, result: Result, model: Model | None = None) -> None:
         """Use the result of a new run, with all the present edits.
 
-        Edits that were made on other pixels are taken back, as a step to undo.
+        Work that was done on other pixels is taken back, as a step to undo.
         """
-        if self.edits.are_made and not self._was_edited_on(result.scan):
-            self._history.record(result.edits)
+        if self.state.has_work and not self.was_edited_on(result.scan):
+            self.history.record(State(result.edits))
         self._edited_scan = result.scan
         self._result = result.edited(_fitting(self.edits, result.scan))
+        self.model = model
+
+    def restore(self, result: Result, model: Model | None = None) -> None:
+        """Use a result that was saved with the present edits."""
+        box = result.provenance.box
+        self.box = None if box is None else np.array(box)
+        self._result = result
         self.model = model
 
     def drop(self) -> None:
@@ -125,13 +162,32 @@ class ScanDocument:
 
     def preview(self, edits: Edits) -> Result:
         """Return what other edits would give, and change nothing."""
+        if edits is self.edits:
+            return self.result
         return self.result.edited(_fitting(edits, self.scan))
 
     def change(self, change: Callable[[Edits], Edits]) -> None:
         """Refit with changed edits, as one step to undo. If they are refused, nothing changes."""
-        edits = change(self.edits)
-        self._result = self.preview(edits)
-        self._history.record(replace(edits, pins=self._result.edits.pins))
+        self.go_to(replace(self.state, edits=change(self.edits)))
+
+    def go_to(self, state: State) -> None:
+        """Make another state the present, as one step to undo, unless it is refused."""
+        result = self.preview(state.edits)
+        findings = Findings(result, self.details, state.structures)
+        check_names([*findings.names, *state.references])
+        if state.structures is not self.state.structures:
+            _ = findings.other_masks  # which refuses a structure that the scan cannot have
+        if state.edits is not self.edits:
+            state = replace(state, edits=replace(state.edits, pins=result.edits.pins))
+        self._result = result
+        self._findings = findings
+        self.history.record(state)
+
+    def use_details(self, details: Details) -> None:
+        """Change the details, unless they give the gland the name of another structure."""
+        others = *self.state.structures, *self.state.references
+        check_names([details.gland_name, details.margin_name, *others])
+        self.details = details
 
     def paint(self, before: Mask, after: Mask) -> None:
         """Add and erase the pixels in which two masks differ, as one step to undo.
@@ -147,12 +203,12 @@ class ScanDocument:
             result = result.edited(_fitting(edits, result.scan))
         edits = edits.with_painting(result.mask, mask)
         self._result = result.edited(_fitting(edits, result.scan))
-        self._history.record(edits)
+        self.history.record(replace(self.state, edits=edits))
 
     def step(self, way: int) -> None:
         """Undo or redo, for a `way` of `UNDO` or `REDO`."""
-        self._result = self.preview(self._history.peek(way))
-        self._history.step(way)
+        self._result = self.preview(self.history.peek(way).edits)
+        self.history.step(way)
 
     def filing_in(self, path: Path) -> Filing:
         """Return this work's place in an output folder, where it may have no case yet."""
@@ -161,13 +217,13 @@ class ScanDocument:
 
     def _result_on_same_pixels(self) -> Result:
         result = self.last_result
-        if not self._was_edited_on(self.scan):
+        if not self.was_edited_on(self.scan):
             raise TrussegError(
                 "The layer's pixels have changed. Press Segment, in the Segment dock."
             )
         return result
 
-    def _was_edited_on(self, scan: Scan) -> bool:
+    def was_edited_on(self, scan: Scan) -> bool:
         """Tell whether the edits were made on these pixels. The same scan is compared only once."""
         if scan is not self._edited_scan and np.array_equal(scan.pixels, self._edited_scan.pixels):
             self._edited_scan = scan
@@ -175,8 +231,10 @@ class ScanDocument:
 
 
 def _fitting(edits: Edits, scan: Scan) -> Edits:
-    """Leave out slices and ends, if a volume has since been called a cine loop."""
-    return edits if scan.kind is Kind.VOLUME else replace(edits, slices=(), apex=None, base=None)
+    """Leave out what a cine loop cannot have, if a volume has since been called one."""
+    if scan.kind is Kind.CINE:
+        return replace(edits, slices=(), apex=None, base=None, outline=None)
+    return edits
 
 
 def _without_strokes_against(edits: Edits, mask: Mask) -> Edits:

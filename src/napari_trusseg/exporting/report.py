@@ -8,6 +8,7 @@ from PIL import Image
 
 from napari_trusseg.data.geometry import Kind
 from napari_trusseg.exporting.views import draw_views
+from napari_trusseg.measure.size import size_in_words
 from napari_trusseg.results.details import Details
 from napari_trusseg.results.findings import Findings
 from napari_trusseg.results.two_views import TwoViews
@@ -63,7 +64,7 @@ class Report:
 
 def _of_scan(findings: Findings) -> Report:
     result, details = findings.result, findings.details
-    sizes = {name: findings.size_in_words(name) for name in findings.structures}
+    sizes = {name: size_in_words(mask, result.scan) for name, mask in findings.structures.items()}
     tables = [
         _measures_table(findings.measures.in_words(), details, result.confidence),
         Table("Structures", sizes, findings.colours),

@@ -20,7 +20,7 @@ _TABLE_WIDTHS = (60, 72, 38)
 _GAP = 8
 _MM_A_POINT = 25.4 / 72
 _LEADING = 1.25
-_LETTER_WIDTH = 0.55  # of the font's size, on average
+_LETTER_WIDTH = 0.58  # of the font's size, on average
 _GREY = "#555555"
 _WARNING = "#b34700"
 

@@ -1,6 +1,7 @@
 """The report's views: each the right way up, with its name, its orientation and a scale bar."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -18,8 +19,10 @@ from napari_trusseg.shapes.regions import box_of
 _SIDE = 560  # pixels of a view, which print at about 240 to the inch
 _GAP = 8
 _BORDER = 30  # pixels round the image, for the lettering
-_LINE = 2
+_LINE = 3
+_BESIDE_LINE = (6, -6)  # from a caliper to its length
 _FONT = ImageFont.load_default(19)
+_RIMMED: dict[str, Any] = {"stroke_width": 2, "stroke_fill": "black"}  # to read over tissue
 _ROUND_THE_GLAND = 1.7  # a view shows this many times the gland's size, if the scan has so much
 
 
@@ -98,9 +101,8 @@ class _View:
         self.draw_lines(ends, colours.CALIPERS)
         if mm:
             start, end = self._on_paper(ends)
-            place = tuple(start + (end - start) / 4)
-            look = {"stroke_width": 2, "stroke_fill": "black"}
-            self._pen.text(place, f"{mm:.1f} mm", colours.CALIPERS, _FONT, "mm", **look)
+            place = tuple(start + (end - start) / 4 + _BESIDE_LINE)
+            self._pen.text(place, f"{mm:.1f} mm", colours.CALIPERS, _FONT, "lb", **_RIMMED)
 
     def lettered(self, title: str) -> Image.Image:
         """Return the view in a border with its `title`, its orientation and its scale."""
@@ -112,7 +114,7 @@ class _View:
         places = (middle, near), (middle, far), (_GAP, middle), (_SIDE - _GAP, middle)
         anchors = "mm", "mm", "lm", "rm"
         for label, place, anchor in zip(self._cut.labels, places, anchors, strict=True):
-            pen.text(place, label, "white", _FONT, anchor, stroke_width=2, stroke_fill="black")
+            pen.text(place, label, "white", _FONT, anchor, **_RIMMED)
         if self._cut.is_in_mm:
             mm = scale_bar_mm(self._side)
             end = _BORDER + mm * self._image.width / self._side

@@ -16,6 +16,7 @@ _NEAR_LONGEST_SHARE = 0.75
 # It also uses those that are up to this many pixels shorter. Between coarse slices, the share alone
 # would leave too few different lengths to show a curve.
 _NEAR_LONGEST_PIXELS = 5
+_ROUNDING_PIXELS = 1.0  # a fit that misses the chords by more is of no ellipsoid, and is not used
 _TIE_BREAK_SIGMA_PIXELS = 2  # of the neighbourhood that decides between equally long chords
 
 
@@ -89,5 +90,7 @@ def _subpixel_length(lengths: Array, best: Array) -> float:
     linear_terms = np.vstack([np.ones(len(offsets)), offsets.T])
     design = np.array([a * b for a, b in combinations_with_replacement(linear_terms, 2)]).T
     coefficients = np.linalg.lstsq(design, lengths[is_used] ** 2.0)[0]
-    fitted_squares = design @ coefficients
-    return np.clip(np.sqrt(fitted_squares.max()), longest - 1, longest + 1)
+    fitted = np.sqrt((design @ coefficients).clip(min=0))
+    if np.std(fitted - lengths[is_used]) > _ROUNDING_PIXELS:  # as where the scan cuts it off flat
+        return float(longest)
+    return np.clip(fitted.max(), longest - 1, longest + 1)

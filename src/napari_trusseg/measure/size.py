@@ -203,6 +203,11 @@ def millilitres(voxels: int, spacing: tuple[float, ...] | None) -> float | None:
     return voxels * float(np.prod(spacing)) / _MM3_PER_ML if spacing else None
 
 
+def size_in_words(mask: Mask, scan: Scan) -> str:
+    """Give a mask's volume, or its area in a frame. An empty one has none."""
+    return next(iter(measure(mask, scan, calipers={}).in_words().values()), "")
+
+
 def measure(mask: Mask, scan: Scan, calipers: dict[str, IndexPoints]) -> Measures:
     """Measure a mask and its calipers. An empty mask and a whole cine loop have no measures."""
     count = int(np.count_nonzero(mask))

@@ -91,4 +91,27 @@ class Histogram:
     threshold: float
 
 
-Figure = ProbeView | Heat | Regions | Guides | Outline | Mesh | Iterations | Histogram
+@dataclass(frozen=True, eq=False)
+class Unrolled:
+    """Radial strips side by side.
+
+    Attributes
+    ----------
+    pixels : (strip, along) array
+    response : (pattern, strip, along) array
+    degrees : (strip,) array
+        From the probe's axis.
+    distances : (along,) array
+        In mm from the probe.
+    """
+
+    pixels: Array
+    response: Array
+    degrees: Array
+    distances: Array
+
+
+Chart = Histogram | Unrolled
+"""A figure that a dock shows, and that is no layer."""
+
+Figure = ProbeView | Heat | Regions | Guides | Outline | Mesh | Iterations | Chart

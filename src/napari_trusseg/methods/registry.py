@@ -81,6 +81,12 @@ def method_named(name: str) -> type[Method]:
     return _METHODS[name]
 
 
+def title_of(name: str) -> str:
+    """Return a method's name, with the paper that it is from if it names one."""
+    paper = getattr(method_named(name), "paper", "")
+    return f"{name} ({paper})" if paper else name
+
+
 def instance_of(method: type[Method]) -> Method:
     """Return the one instance of a method that needs no training, whichever thread asks first."""
     with _MAKING, blaming(method.name):

@@ -62,6 +62,11 @@ class MethodStep(Step):
     choices: ClassVar[tuple[str, ...]] = ()
     frame: Workspace
 
+    @property
+    def outline(self) -> MmPoints | None:
+        """The outline after this step, if it has ``vertices``."""
+        return getattr(self, "vertices", None)
+
     def figures(self, so_far: Sequence[Step], choice: int) -> Iterator[Figure]:
         """Yield what to show, given the steps up to this one and the index of the user's choice."""
         yield from ()

@@ -12,6 +12,9 @@ from napari_trusseg.probe.frame import Workspace
 Ends = dict[int, int]
 """The gland's last slice in each direction along the probe, -1 or +1, in which it has one."""
 
+SETTLED_MM = 10.0
+"""How far round it a correction lowers the uncertainty."""
+
 _DRAWN_POINTS = 320  # taken from all the fixed slices together
 _MOST_POINTS_A_SLICE = 32
 _TIP_MM = 0.5  # past an end's slice, so that the surface still encloses some of it

@@ -20,7 +20,8 @@ from napari_trusseg.results.two_views import TwoViews
 
 _SEAM_RANGE = (0.3, 0.7)  # shares of the screen between which two views may meet
 _BLANK = 0.25  # a line that varies less than this share of the usual one shows no ultrasound
-_JUMP = 4.0  # or two views abut: their lines differ by so many times more than neighbours do
+_JUMP = 3.0  # or two views abut: their lines differ so many times more than those around do
+_AROUND = (-3, -2, 2, 3)
 
 
 def in_order(first: Scan, second: Scan, model: Model) -> tuple[Scan, Scan]:
@@ -100,5 +101,8 @@ def _seam(pixels: Image) -> int | None:
     blank = first + np.flatnonzero(texture[first:stop] <= _BLANK * np.quantile(texture, 0.75))
     if len(blank):
         return int(blank[np.abs(blank - len(lines) / 2).argmin()])
-    jumps = np.abs(np.diff(lines, axis=0)).mean(axis=1)[first:stop]
-    return first + int(jumps.argmax()) + 1 if jumps.max() > _JUMP * np.median(jumps) else None
+    # An edge in the tissue crosses only part of a line, or is several lines thick.
+    jumps = np.median(np.abs(np.diff(lines, axis=0)), axis=1)
+    sharpest = first + int(jumps[first:stop].argmax())
+    around = jumps[np.add(sharpest, _AROUND).clip(0, len(jumps) - 1)]
+    return sharpest + 1 if jumps[sharpest] > _JUMP * max(around.max(), np.median(texture)) else None

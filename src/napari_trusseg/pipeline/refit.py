@@ -1,7 +1,7 @@
 """From what a method found and what the user said to a result, quickly enough to follow a drag."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -18,7 +18,8 @@ from napari_trusseg.methods.poses import PoseModel
 from napari_trusseg.methods.protocol import Fit
 from napari_trusseg.numerics.arrays import Array, IndexPoints, Mask, MmPoints
 from napari_trusseg.numerics.threads import one_blas_thread
-from napari_trusseg.pipeline.anchoring import Ends, anchors_of, cut_at_ends, ends_of
+from napari_trusseg.pipeline.anchoring import SETTLED_MM, Ends, anchors_of, cut_at_ends, ends_of
+from napari_trusseg.pipeline.given_outline import GivenOutline
 from napari_trusseg.pipeline.judge import Judge
 from napari_trusseg.probe.frame import Workspace
 from napari_trusseg.probe.locate import Location
@@ -27,9 +28,6 @@ from napari_trusseg.results.provenance import Provenance
 from napari_trusseg.results.result import Refit, Result
 from napari_trusseg.results.verdict import Verdict
 from napari_trusseg.shapes.outline import outline_of
-
-SETTLED_MM = 10.0
-"""How far round it a pin lowers the uncertainty."""
 
 _REACH_MM = 8.0  # how far a vertex that moved looks for the boundary again
 _FIRST_REACH_MM = 12.0  # the same at first, after a new pose
@@ -66,10 +64,13 @@ class Refitter:
     fit: Fit
     tissue: TissueMap
     provenance: Provenance
+    _given: list[GivenOutline] = field(default_factory=list, init=False, repr=False)
 
     def __call__(self, edits: Edits) -> Result:
         """Return the result with all of `edits`, and no earlier ones."""
         edits = edits.checked(self.scan)
+        if edits.outline is not None:
+            return replace(self.given(edits.outline)(edits), refitter=self)
         view = self.location.view
         axis = view.probe.slice_axis
         ends = ends_of(edits, self._history[-1], axis, self.scan.pixels.shape[axis])
@@ -87,7 +88,7 @@ class Refitter:
             # An anchor is news only as far as it moved the outline.
             moved = self._movement_of(vertices)
             uncorrected = 1 - (1 - freedom) * moved
-            uncertainty = uncertainty + moved * (self.uncertainty_of(vertices) - uncertainty)
+            uncertainty = uncertainty + moved * (self._uncertainty_of(vertices) - uncertainty)
 
         mask = self._mask_of(history[-1], edits, ends)
         return Result(
@@ -95,7 +96,7 @@ class Refitter:
             mask=mask,
             history=history,
             view=view,
-            verdict=self.judge(vertices, uncertainty, uncorrected, anchors.pins, mask),
+            verdict=self._judge(vertices, uncertainty, uncorrected, anchors.pins, mask),
             uncertainty=uncertainty * freedom,
             seen=self.frame.seen(vertices),
             edits=edits,
@@ -103,9 +104,15 @@ class Refitter:
             refitter=self,
         )
 
+    def given(self, mask: Mask) -> GivenOutline:
+        """Return what edits another outline of this scan. The last one is remembered."""
+        if not self._given or self._given[0].mask is not mask:
+            tools = self.scan, self._judge, self._uncertainty_of, self.provenance
+            self._given[:] = [GivenOutline(mask, *tools)]
+        return self._given[0]
+
     @cached_property
-    def judge(self) -> Judge:
-        """What gives any outline of this scan its verdict."""
+    def _judge(self) -> Judge:
         return Judge(self.location, self.frame, self.tissue)
 
     @cached_property
@@ -114,7 +121,7 @@ class Refitter:
 
     @cached_property
     def _automatic_uncertainty(self) -> Array:
-        return self.uncertainty_of(self.fit.history[-1])
+        return self._uncertainty_of(self.fit.history[-1])
 
     @cached_property
     def _normals(self) -> Array:
@@ -132,8 +139,7 @@ class Refitter:
         guesses[..., 0] += shares[:, None] * self.frame.half_length
         return guesses
 
-    def uncertainty_of(self, vertices: MmPoints) -> Array:
-        """Return how far (n,) the boundary may lie from each vertex, in mm."""
+    def _uncertainty_of(self, vertices: MmPoints) -> Array:
         return NormalSearch(self.tissue, self.frame, _UNCERTAINTY_REACH_MM).doubt(vertices)
 
     def _movement_of(self, vertices: MmPoints) -> Array:
@@ -178,7 +184,8 @@ class Refitter:
 class NothingFound:
     """Stands in for a `Refitter` where the scan shows no gland, for this `reason`.
 
-    A pin says that there is one after all. `anyway` then outlines the finder's best guess.
+    A pin or an outline says that there is one after all. `anyway` then
+    outlines the finder's best guess.
     """
 
     scan: Scan
@@ -190,9 +197,11 @@ class NothingFound:
     def __call__(self, edits: Edits) -> Result:
         """Return a result whose mask has only what the user pinned, drew or painted."""
         edits = edits.checked(self.scan)
-        if self.anyway and len(edits.pins):
+        if self.anyway and (len(edits.pins) or edits.outline is not None):
             return replace(self.anyway()(edits), refitter=self)
         mask = np.zeros(self.scan.pixels.shape, bool)
+        if edits.outline is not None:
+            mask |= edits.outline
         edits.fix_slices(mask)
         edits.paint(mask)
         return Result(

@@ -152,12 +152,15 @@ class ProbeFrame(Workspace):
         The scan's pixels, for the networks.
     black : float
         The least of those.
+    array_ends : (float, float) or None
+        The lateral mm between which a linear array shows anything.
     """
 
     pixels: Image
     in_view: Mask
     source: Image
     black: float
+    array_ends: tuple[float, float] | None = None
 
     @property
     def transverse(self) -> "ProbeFrame":
@@ -191,7 +194,14 @@ class ProbeFrame(Workspace):
         return Raster(pictures[0], corner, step)
 
     def clear_blank_slices(self, mask: Mask) -> None:
-        """Leave the mask as it is, since a frame has no other slices."""
+        """Empty a mask, in place, beyond the ends of a linear array, as if cropped there."""
+        if self.array_ends and mask.any():
+            box = box_of(mask)
+            rows, columns = np.ogrid[box]
+            by_row, by_column = np.linalg.inv(self.steps)[:, 1]
+            lateral = (rows - self.face[0]) * by_row + (columns - self.face[1]) * by_column
+            first, last = self.array_ends
+            mask[box] &= (first <= lateral) & (lateral <= last)
 
     def mirrored(self) -> "ProbeFrame":
         """Swap left and right."""
@@ -200,6 +210,7 @@ class ProbeFrame(Workspace):
             steps=self.steps * [[1], [-1]],
             pixels=self.pixels[:, ::-1].copy(),
             in_view=self.in_view[:, ::-1].copy(),
+            array_ends=self.array_ends and (-self.array_ends[1], -self.array_ends[0]),
         )
 
 
@@ -230,7 +241,8 @@ def make_probe_frame(
     pixels_per_mm = 1 / (mm_per_row * scan.aspect)
     steps = np.stack([probe.axis, across(probe.axis)]) * pixels_per_mm
 
-    in_view = mask_of((view.fan - face) @ np.linalg.inv(steps))
+    fan = (view.fan - face) @ np.linalg.inv(steps)
+    in_view = mask_of(fan)
     if np.count_nonzero(in_view) * PIXEL_MM**2 < _SMALLEST_VIEW_MM2:
         raise BlankImageError("The view ahead of the probe is too small to hold one.")
     black = float(scan.pixels.min())
@@ -239,4 +251,6 @@ def make_probe_frame(
     standardised = (np.where(in_view, pixels, seen.min()) - seen.mean()) / (seen.std() or 1)
     radius = _LINEAR_RADIUS_MM if probe.is_linear else probe.radius * mm_per_row
     source = scan.pixels if source is None else source
-    return ProbeFrame(face, steps, radius, standardised, in_view, source, black)
+    ends = (fan[:, 1].min() - PIXEL_MM / 2, fan[:, 1].max() + PIXEL_MM / 2)
+    array_ends = ends if probe.is_linear else None
+    return ProbeFrame(face, steps, radius, standardised, in_view, source, black, array_ends)

@@ -53,7 +53,7 @@ class Details:
         for text in filter(None, (self.patient_id, self.operator)):
             _check_text(text, "A patient ID or an operator's name")
         if self.plane_spacing is not None and not 0 < self.plane_spacing <= WIDEST_PLANE_SPACING_MM:
-            raise TrussegError(f"Planes lie above 0 and up to {WIDEST_PLANE_SPACING_MM:g} mm apart.")
+            raise TrussegError(f"The plane spacing is up to {WIDEST_PLANE_SPACING_MM:g} mm.")
 
 
 def check_names(names: Sequence[str]) -> None:

@@ -148,6 +148,8 @@ class Findings:
         """What an export says of how it was made."""
         result = self.result
         edited = "edited" if result.edits.are_made else "not edited"
+        if result.edits.outline is not None:
+            edited = "replaced by an outline that the user drew or brought in"
         return (
             f"{NOTICE}. {result.provenance}, and {edited}. Status: {result.status}. "
             f"Spacing: {result.provenance.spacing_source}."
@@ -167,7 +169,7 @@ class Findings:
         """
         if other := self.other_structures.get(structure):
             return "SEMIAUTOMATIC" if other.is_proposed else "MANUAL"
-        if self.result.method == GIVEN:
+        if self.result.method == GIVEN or self.result.edits.outline is not None:
             return "MANUAL"
         is_helped = self.result.edits.are_made or self.result.provenance.is_guided
         return "SEMIAUTOMATIC" if is_helped else "AUTOMATIC"
@@ -214,23 +216,6 @@ class Findings:
             "version": provenance.version,
             "edited": "yes" if result.edits.are_made else "no",
         }
-
-    def size_in_words(self, name: str) -> str:
-        """Give the volume of a structure, or its area in a frame.
-
-        Parameters
-        ----------
-        name : str
-            One of the `names`.
-
-        Returns
-        -------
-        str
-            Such as ``"41.2 mL"``. It is empty if the structure is.
-        """
-        if name not in self.structures:
-            return ""
-        return next(iter(self._size_of(self.structures[name]).in_words().values()), "")
 
     def _size_of(self, mask: Mask) -> Measures:
         return measure(mask, self.result.scan, calipers={})

@@ -32,10 +32,11 @@ def anterior_wall(result: Result, spacing: Array, thickness_mm: float) -> Mask:
     rays = _Rays(result, spacing)
     is_ahead = np.abs(rays.degrees) <= _HALF_ANGLE_DEGREES
     outer_radii = rays.outer_radii()
+    thinnest_mm = min(_THINNEST_MM, thickness_mm)
     slices = rays.slices_of(wall)
     for index in np.flatnonzero(outer_radii):
         outer = outer_radii[index]
-        inner = np.clip(rays.probe_mm, outer - thickness_mm, outer - min(_THINNEST_MM, thickness_mm))
+        inner = np.clip(rays.probe_mm, outer - thickness_mm, outer - thinnest_mm)
         slices[index] = is_ahead & (inner <= rays.radii) & (rays.radii < outer)
     return wall & ~result.mask
 

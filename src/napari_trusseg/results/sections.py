@@ -15,6 +15,12 @@ from napari_trusseg.shapes.regions import box_of
 from napari_trusseg.shapes.surface import Surface
 from napari_trusseg.shapes.tracing import trace_for_display
 
+SURE_MM = 2.0
+"""The uncertainty up to which an outline is drawn yellow."""
+
+DOUBTFUL_MM = 4.5
+"""That from which it is red."""
+
 
 def edge_lines(mask: Mask, cut: Cut, index: int) -> IndexPoints:
     """Return the edge of a mask on one slice, as lines (n, 2, ndim) in the scan's indices."""

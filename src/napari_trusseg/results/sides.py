@@ -4,7 +4,7 @@ Posterior is always towards the probe. The pixels do not show which side is the 
 which end of a volume is the gland's base. Those come from the user or from a DICOM header.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -150,6 +150,16 @@ class Anatomy:
                 f"This depends on the patient's sides. Say {', and '.join(questions)}."
             )
         return self.directions[name]
+
+    def stated(self, result: Result, name: Unknown, sign: int, besides: Sides) -> Sides:
+        """Add to some sides this direction, or with a `sign` of -1 its opposite."""
+        assert result.view
+        direction = sign * self.directions[name]
+        if name == "base":
+            return replace(besides, base="last" if direction.sum() > 0 else "first")
+        probe = result.view.probe
+        inward = {side: probe.in_array(np.array(AXES[side]), len(direction)) for side in AXES}
+        return replace(besides, left=min(inward, key=lambda side: inward[side] @ direction))
 
     def axial_directions(self) -> Array:
         """Return the directions (ndim, ndim) to the base, to the back and to the left.

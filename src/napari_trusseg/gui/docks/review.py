@@ -20,13 +20,13 @@ from napari_trusseg.document.review_queue import ReviewQueue
 from napari_trusseg.document.scan_document import ScanDocument
 from napari_trusseg.document.sitting import Sitting
 from napari_trusseg.errors import TrussegError
+from napari_trusseg.gui.controls.dialogs import ask_for_folder
+from napari_trusseg.gui.controls.labels import plain_label
 from napari_trusseg.gui.layers.board import Board
-from napari_trusseg.gui.session.slicing import show_gland
-from napari_trusseg.gui.widgets.dialogs import ask_for_folder
-from napari_trusseg.gui.widgets.dock import Dock
-from napari_trusseg.gui.widgets.job import plain_label
-from napari_trusseg.gui.widgets.pin_tool import start_pinning
-from napari_trusseg.gui.widgets.saving import ticked_formats
+from napari_trusseg.gui.session.desk import Tool
+from napari_trusseg.gui.widgets.dock import Dock, row_of
+from napari_trusseg.gui.widgets.export_dialog import ticked_formats
+from napari_trusseg.gui.widgets.tool_row import light_with, take_tool
 from napari_trusseg.progress import Progress, Work
 from napari_trusseg.results.verdict import Status
 
@@ -54,6 +54,7 @@ class ReviewDock(Dock):
         "Previous": "Shift+B",
     }
     SEGMENTS: ClassVar = False
+    FILLS: ClassVar = True
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
@@ -84,14 +85,17 @@ class ReviewDock(Dock):
             ),
         )
         self._add_field("Reader", self.reader)
-        self.add_buttons(
-            ("Accept", "Save this outline as right, and go on.", self._accept),
-            ("Fix", "Pin the true boundary.", partial(start_pinning, self)),
-            ("Exclude...", "Leave this case out of the study, with a reason.", self._exclude),
-        )
+        accept = "Accept", "Save this outline as right, and go on.", self._accept
+        fix = "Fix", "Pin the true boundary.", partial(take_tool, self, Tool.PIN)
+        exclude = "Exclude...", "Leave this case out of the study, with a reason.", self._exclude
+        fixing = self.button(fix, self._has_case)
+        light_with(self, fixing, lambda: self.session.desk.tool is Tool.PIN)
+        self.body.addWidget(self.button(accept, self._has_case, is_main=True))
+        self.body.addLayout(row_of(fixing, self.button(exclude, self._has_case)))
         self.add_buttons(
             ("Previous", "Go back one case.", lambda: self._go(self.queue.previous())),
             ("Next", "Go on, and leave this one undecided.", self._next),
+            needs=self._has_queue,
         )
         self._add_field("Comment", self.comment)
         self.add_buttons(
@@ -101,11 +105,13 @@ class ReviewDock(Dock):
                 "Redo the cases not yet reviewed, with the model in use.",
                 self._again,
             ),
+            needs=self._has_queue,
         )
         self.body.addWidget(self.summary)
         self.body.addWidget(self.cases, stretch=1)
         self.session.touched.connect(lambda: self.attempt(self._save_edits))
         self.session.corrected.connect(self._tell)
+        self.session.corrected.connect(lambda: self.attempt(self._save_edits))
 
     @property
     def queue(self) -> ReviewQueue:
@@ -121,6 +127,12 @@ class ReviewDock(Dock):
             self._switch(shared, queue.records[0].log.reader)
         else:
             self._switch(path, self._reader)
+
+    def _has_queue(self) -> bool:
+        return self._queue is not None
+
+    def _has_case(self) -> bool:
+        return self._open is not None
 
     def _add_field(self, label: str, field: QLineEdit) -> None:
         field.returnPressed.connect(field.clearFocus)  # so that the keys work the buttons again
@@ -290,8 +302,8 @@ class ReviewDock(Dock):
         self.comment.setText(filing.record.log.comment)
         self._follow(filing)
         result = opened.result
-        show_gland(self.session.dims, board.image, result)
         self._reset_view()
+        self.suit_controls()
         if not self.queue.folder.has_model(result.model):
             self._remarks.append(_MODEL_IS_GONE)
         self._say(f"Result: {result}", error=result.status is not Status.OK)
@@ -325,9 +337,9 @@ class ReviewDock(Dock):
         remarks, self._remarks = self._remarks, []
         self.job.say(" ".join([message, *remarks]), error or bool(remarks))
 
-    def _tell(self, message: str, is_warning: bool) -> None:
-        if self._open:
-            self.job.say(message, is_warning)
+    def _tell(self) -> None:
+        if self._open and not self.job.busy and self.session.image is self._open.board.image:
+            self.report(self._open.document.fitting_result)
 
     def _list(self) -> None:
         queue = self.queue

@@ -1,5 +1,7 @@
 """The layers that belong to one image. They are known by identity, so names are the user's."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,6 +48,9 @@ class Board:
         self.id = str(image.unique_id)
         self._layers = layers
         self._dims = dims
+        self.is_busy = False
+        """Whether this, and not the user, is changing which layer is selected."""
+        layers.selection.events.active.connect(self._suit_selection)
         dims.events.ndisplay.connect(self._suit_display, position="first")
         self._entries: dict[str, _Entry] = {}
         self._kept: list[_Entry] = []
@@ -64,9 +69,11 @@ class Board:
 
     def close(self) -> None:
         """Remove the image, and its layers but for any that were set aside."""
-        for layer in (*map(self.layer, self.roles), self.image):
-            if layer in self._layers:
-                self._remove(layer)
+        for role in self.roles:
+            self._remove(self.layer(role))
+        if self.image in self._layers:
+            with self._keeping_selection():
+                self._layers.remove(self.image)
 
     def drawing(self, role: str) -> Drawing:
         """Return what the layer that has `role` was last given."""
@@ -135,6 +142,7 @@ class Board:
         if self.layer(role) is not None:
             entry = self._entries.pop(role)
             self._kept.append(entry)
+            entry.layer.opacity = entry.drawing.tint or entry.layer.opacity
             entry.layer.name = f"{entry.layer.name} (edited)"
 
     def _show_only(self, group: str) -> None:
@@ -145,7 +153,23 @@ class Board:
 
     def _remove(self, layer: Layer) -> None:
         layer.mode = "pan_zoom"  # napari can crash on removing a layer whose brush is showing
-        self._layers.remove(layer)
+        with self._keeping_selection():
+            self._layers.remove(layer)
+
+    @contextmanager
+    def _keeping_selection(self) -> Iterator[None]:
+        """Leave selected what was, or else the image. napari selects a layer that comes."""
+        layers = self._layers
+        selected = layers.selection.active
+        was_busy, self.is_busy = self.is_busy, True
+        try:
+            yield
+            scans = [each for each in layers if isinstance(each, Image) and not image_id(each)]
+            wanted = [each for each in (selected, self.image, *scans[::-1]) if each in layers]
+            if wanted:
+                layers.selection.active = wanted[0]
+        finally:
+            self.is_busy = was_busy
 
     def _add(self, drawing: Drawing) -> Layer:
         options = {"name": f"{self.image.name} {drawing.role}"}
@@ -154,9 +178,8 @@ class Board:
             options["ndim"] = self.image.ndim
         layer = Layer.create(drawing.data, options, drawing.kind)
         self._hollow_out(layer, drawing)
-        selected = self._layers.selection.active
-        self._layers.append(layer)
-        self._layers.selection.active = self.image if selected is None else selected
+        with self._keeping_selection():
+            self._layers.append(layer)
         return layer
 
     def _update(self, layer: Layer, drawing: Drawing) -> None:
@@ -182,6 +205,12 @@ class Board:
     def _suit_display(self, _: object) -> None:
         for entry in self._entries.values():
             self._hollow_out(entry.layer, entry.drawing)
+
+    def _suit_selection(self, _: object) -> None:
+        for entry in self._entries.values():
+            if entry.drawing.tint is not None and not self.is_busy:
+                is_selected = entry.layer is self._layers.selection.active
+                entry.layer.opacity = entry.drawing.tint if is_selected else 0
 
     def _hollow_out(self, layer: Layer, drawing: Drawing) -> None:
         """Show only the edges in a slice. In 3D they would be solid, and hide the surface."""

@@ -12,15 +12,13 @@ from napari_trusseg.methods.steps import Stage
 from napari_trusseg.numerics.arrays import Array
 
 PROBE = "probe"
-BOX = "box"
 CONTOUR = "contour"
 MASK = "mask"
 SURFACE = "surface"
-UNCERTAINTY = "uncertainty"
 PINS = "pins"
 LISTED = "your outline"
-STRUCTURE = "structure: "
-"""What the role of a structure that the user draws starts with. Its name follows."""
+EXTRA = "+ "
+"""What the role of a layer starts with, if a result has it only when the user asks."""
 
 RESULT = "result"
 """The group of the result's layers."""
@@ -44,6 +42,8 @@ class Drawing:
         The scan's index of its first pixel, and how far on the next ones lie.
     hollow : bool
         Whether it shows only edges in a slice.
+    tint : float or None
+        Its opacity while it is selected, if it is clear at other times.
     vertices : array or None
         Those of the surface that it stands for.
     slice_axis : int
@@ -59,6 +59,7 @@ class Drawing:
     origin: Array | float = 0
     step: Array | float = 1
     hollow: bool = False
+    tint: float | None = None
     vertices: Array | None = None
     slice_axis: int = 0
 

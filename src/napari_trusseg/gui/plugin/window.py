@@ -5,15 +5,18 @@ from pathlib import Path
 
 import napari
 from napari.layers import Layer
-from qtpy.QtCore import Qt, QTimer
-from qtpy.QtWidgets import QMainWindow, QTabWidget
+from qtpy.QtCore import QObject, Qt, QTimer, Slot
+from qtpy.QtWidgets import QDockWidget, QMainWindow, QTabWidget
 
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.gui.images.scans import layer_data
+from napari_trusseg.gui.session.desk import Page
+from napari_trusseg.gui.session.session import Session
 
 PLUGIN = "napari-trusseg"
-DOCKS = ("Segment", "Measure", "Training", "Review", "Pose", "Deformation")
+DOCKS = ("Segment", "Measure", "Two views", "Review", "Training", "Pose", "Deformation")
 
+_NAPARIS_PANELS = ("layer controls", "layer list")
 _SETTLE_MS = 300  # for the desktop to resize the window, before the scan is fitted to it
 
 
@@ -31,6 +34,7 @@ def set_up(
         dock.setWindowTitle(name)  # for its tab
     window: QMainWindow = docks[0][0].parent()
     window.setTabPosition(Qt.DockWidgetArea.RightDockWidgetArea, QTabWidget.TabPosition.East)
+    _Panels(window, viewer)
     first, widget = docks[DOCKS.index("Review" if review else "Segment")]
     QTimer.singleShot(0, first.raise_)  # tabs exist only once the event loop has run
     if review:
@@ -38,6 +42,29 @@ def set_up(
     elif segment:
         widget.attempt(widget.segment)
     return window
+
+
+class _Panels(QObject):
+    """Gives the views the room of napari's own panels, which serve only its canvas."""
+
+    def __init__(self, window: QMainWindow, viewer: "napari.Viewer") -> None:
+        super().__init__(window)
+        self._desk = Session.of(viewer).desk
+        self._panels = [window.findChild(QDockWidget, name) for name in _NAPARIS_PANELS]
+        self._was_canvas = True
+        self._fitting = QTimer(self, singleShot=True, interval=0)
+        self._fitting.timeout.connect(viewer.reset_view)
+        self._desk.changed.connect(self._suit_page)
+        self._suit_page()
+
+    @Slot()
+    def _suit_page(self) -> None:
+        is_canvas = self._desk.page is Page.LAYERS
+        if is_canvas != self._was_canvas:
+            self._was_canvas = is_canvas
+            for panel in self._panels:
+                panel.setVisible(is_canvas)
+            self._fitting.start()
 
 
 def run_window(scans: Sequence[Scan], segment: bool = False, review: Path | None = None) -> None:

@@ -1,69 +1,87 @@
-"""Keeps one image's document and its layers in step, both ways."""
+"""The work on one open image: its document, and all that must follow a change to that."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 from napari.components import Dims
-from napari.layers import Layer, Shapes
-from scipy import ndimage
+from qtpy.QtCore import QObject, Signal
 
 from napari_trusseg.data.edits import Edits
 from napari_trusseg.data.geometry import Kind
+from napari_trusseg.document import changes
+from napari_trusseg.document.case_store import CaseStore, Keeper, Kept
+from napari_trusseg.document.history import State
 from napari_trusseg.document.scan_document import ScanDocument
+from napari_trusseg.document.scene import Scene
 from napari_trusseg.errors import TrussegError
-from napari_trusseg.gui.images.scans import convert, scan_of
+from napari_trusseg.gui.images.scans import layer_geometry, scan_of
 from napari_trusseg.gui.layers.board import Board
-from napari_trusseg.gui.layers.drawings import CONTOUR, MASK, PINS, UNCERTAINTY
-from napari_trusseg.gui.layers.outlines import enclosed_by, labels_on
-from napari_trusseg.gui.layers.result_drawings import (
-    draw_box,
-    draw_contour,
-    draw_mask,
-    draw_pins,
-    draw_surface,
-    draw_uncertainty,
-)
-from napari_trusseg.gui.layers.structures import (
-    keep_labels_as_structures,
-    structure_layer,
-    structures_on,
-)
+from napari_trusseg.gui.session.result_layers import ResultLayers
 from napari_trusseg.models.model import Model
-from napari_trusseg.numerics.arrays import Array, IndexPoints, Mask
-from napari_trusseg.probe.geometry import ScanPlane
+from napari_trusseg.numerics.arrays import IndexPoints
+from napari_trusseg.results.details import Details
 from napari_trusseg.results.findings import Findings
 from napari_trusseg.results.result import Result
-from napari_trusseg.results.verdict import Status
-from napari_trusseg.shapes.regions import largest_region
-
-Tell = Callable[[str, bool], object]
-"""Takes a message for the user, and whether it is a warning."""
-
-_GLAND = 1  # in the mask layer; higher labels mark other things
 
 
-class Corrections:
-    """Each command reads the user's strokes into the document, changes it, and draws it again."""
+class Corrections(QObject):
+    """Each command reads the user's strokes into the document, changes it, shows it and keeps it.
 
-    def __init__(self, board: Board, dims: Dims, document: ScanDocument, tell: Tell) -> None:
+    Attributes
+    ----------
+    board : Board
+    layers : ResultLayers
+    scene : Scene
+        What the views show.
+    cursor : (ndim,) array
+        Where their crosshair is.
+    marked : (ndim,) array or None
+        A place that the views ring, until the crosshair moves.
+    is_settled : bool
+        Whether the scene's margin and structures have caught up with its gland.
+    target : str or None
+        The structure that the tools draw, or None for the gland.
+    hidden : set of str
+        The structures that the views leave out.
+    offer : Kept or None
+        Earlier work on the scan, until the user takes it up or turns it down.
+    """
+
+    shown = Signal()
+    """The scene or the cursor has changed."""
+    done = Signal()
+    """A change is recorded."""
+    refused = Signal(str)
+
+    def __init__(
+        self, board: Board, dims: Dims, document: ScanDocument, store: CaseStore | None
+    ) -> None:
+        super().__init__()
         self.board = board
-        self._dims = dims
+        self.layers = ResultLayers(board, dims, self._use_layers_pins)
         self._document = document
-        self._tell = tell
-        self._is_drawing_pins = False
-        self._gland_in: dict[str, Mask] = {}
-        """What the mask and the contour each showed, when that layer was last drawn or read."""
-        self._was_moved: set[str] = set()
-        dims.events.order.connect(self._follow_slicing)
+        self._store = store
+        self._keeper = Keeper(store) if store else None
+        self.offer = store.earlier_work(document.scan) if store else None
+        self.scene = Scene.of(document)
+        self.is_settled = True
+        self.cursor = self.scene.centre()
+        self.marked: IndexPoints | None = None
+        self.target: str | None = None
+        self.hidden: set[str] = set()
 
     @property
     def document(self) -> ScanDocument:
         """The document, with the image as it is now and any strokes that were just made."""
-        self._document.scan = scan_of(self.board.image)
-        if self._document.has_result:
-            self._read_strokes()
+        self.follow_image()
+        if self._document.has_result and self.layers.read(self._document):
+            self._publish(is_drawn=True)
+        return self._document
+
+    @property
+    def last_document(self) -> ScanDocument:
+        """The same without reading any layer, for what is asked often."""
         return self._document
 
     @property
@@ -73,194 +91,132 @@ class Corrections:
 
     @property
     def findings(self) -> Findings:
-        """The document's findings, with the structures as they are drawn now."""
-        document = self.document
-        document.structures = structures_on(self.board)
-        return document.findings
+        """The document's findings."""
+        return self.document.findings
 
-    @property
-    def plane(self) -> ScanPlane | None:
-        """The document's plane. Asking reads nothing from the layers."""
-        return self._document.plane
+    def follow_image(self) -> None:
+        """Take up a change of the image's pixels, calibration or name."""
+        scan = scan_of(self.board.image)
+        if scan is not self._document.scan:
+            is_same_shape = scan.pixels.shape == self._document.scan.pixels.shape
+            self._document.scan = scan
+            self.scene = Scene.of(self._document)
+            self.move_to(self.cursor if is_same_shape else self.scene.centre())
 
-    @property
-    def axis(self) -> int:
-        """The image's axis that the viewer slices across, if it is a stack."""
-        extra = self._dims.ndim - self.board.image.ndim
-        return next(axis - extra for axis in self._dims.order if axis >= extra)
-
-    @property
-    def position(self) -> int:
-        """The slice that the viewer shows."""
-        if self._dims.ndisplay == 3:
-            raise TrussegError("The 3D view shows no slice. Go back to the 2D view.")
-        return round(self.board.image.world_to_data(self._dims.point)[self.axis])
+    def move_to(self, point: IndexPoints) -> None:
+        """Move the crosshair."""
+        self.cursor = np.clip(point, 0, np.subtract(self.scene.scan.pixels.shape, 1.0))
+        self.marked = None
+        self.shown.emit()
 
     def show_all(self) -> None:
-        """Draw a document that came with a result and structures of its own."""
-        self._draw()
-        result = self._document.last_result
-        if (box := result.provenance.box) and len(box[0]) == result.mask.ndim:
-            self.board.show(draw_box(np.array(box), result.scan))
-        for name, mask in self._document.structures.items():
-            structure_layer(self.board, name, mask)
+        """Draw a document that came with work of its own."""
+        self.cursor = Scene.of_gland(self._document, None).centre()
+        self._publish()
 
     def take(self, result: Result, model: Model | None = None) -> Result:
         """Show the result of a new run with all the present edits, and return it."""
-        self.document.take(result, model)
-        self._draw()
-        return self._document.last_result
+        document = self.document
+        had_gland = document.has_result and document.last_result.found
+        document.take(result, model)
+        if not had_gland and result.scan.kind is Kind.VOLUME:
+            self.cursor = Scene.of_gland(document, None).centre()
+        self._publish()
+        return document.last_result
 
     def drop(self) -> None:
-        """Let go of the result. The edits wait for the next, and other labels get a layer each."""
+        """Let go of the result. The edits wait for the next."""
         self.document.drop()
-        keep_labels_as_structures(self.board)
+        self._publish()
 
     def change(self, change: Callable[[Edits], Edits]) -> None:
         """Refit with changed edits, as one step to undo."""
-        self.document.change(change)
-        self._draw()
+        self.change_state(lambda state: replace(state, edits=change(state.edits)))
+
+    def change_state(self, change: Callable[[State], State]) -> None:
+        """Change the edits, the structures or the references, as one step to undo."""
+        document = self.document
+        try:
+            document.go_to(change(document.state))
+        except TrussegError:
+            self.cancel_preview()
+            raise
+        self.offer = None
+        self._publish()
 
     def step(self, way: int) -> None:
         """Undo or redo."""
         self.document.step(way)
-        self._draw()
+        self._publish()
 
-    def preview(self, pins: IndexPoints) -> None:
-        """Show only the outline that `pins` would give, during a drag."""
-        result = self._document.preview(replace(self._document.edits, pins=pins))
-        self.board.show(draw_uncertainty(result, self.axis))
-        self.show_pins(pins)
+    def use_details(self, details: Details) -> None:
+        """Change the PSA, the margins, the sides or the names."""
+        self.document.use_details(details)
+        self._publish(is_drawn=True)
 
-    def show_pins(self, pins: IndexPoints | None = None, create: bool = False) -> Layer | None:
-        """Update the layer of pins, if there is one or is to be one."""
-        if pins is None:
-            pins = self._document.edits.pins
-        old = self.board.layer(PINS)
-        if old is None and not (create or len(pins)):
-            return None
-        self.board.accept(PINS)
-        self._is_drawing_pins = True
+    def preview(self, edits: Edits) -> None:
+        """Show in the views alone what other edits would give, during a drag."""
+        self.scene = replace(self.scene, result=self._document.preview(edits))
+        self.shown.emit()
+
+    def cancel_preview(self) -> None:
+        """Show the document again."""
+        self.scene = Scene.of_gland(self._document, self.scene)
+        self.shown.emit()
+
+    def settle(self) -> None:
+        """Catch up, once the user pauses, on what takes longer: the margin and the structures."""
+        document = self.document
+        if not self.is_settled:
+            self.is_settled = True
+            self.scene = Scene.of(document)
+            self.shown.emit()
+        self._keep()
+
+    def resume(self, kept: Kept, find_model: Callable[[str], Model]) -> None:
+        """Take up earlier work on this scan. Any that was done since stays in the store."""
+        assert self._store
+        self.settle()
+        self.board.calibrate(kept.scan.given.applied_to(layer_geometry(self.board.image)))
+        keeper = Keeper(self._store)
+        self._document = keeper.resume(kept, scan_of(self.board.image), find_model)
+        self._keeper = keeper
+        self.offer = None
+        self.show_all()
+
+    def is_kept_as(self, kept: Kept) -> bool:
+        """Tell whether an entry of the store is this very work."""
+        own = self._keeper and self._keeper.kept
+        return bool(own and own.folder == kept.folder)
+
+    def _publish(self, is_drawn: bool = False) -> None:
+        """Show the gland first, since the user is waiting for that."""
+        document = self._document
+        if self.target not in document.state.structures:
+            self.target = None
+        is_whole = document.fitting_result is self.scene.result and self.is_settled
+        is_whole |= document.state.structures is not self.scene.state.structures
+        self.is_settled = is_whole
+        self.scene = Scene.of(document) if is_whole else Scene.of_gland(document, self.scene)
+        self.marked = None
+        self.shown.emit()
+        self._keep()
+        if document.has_result and not is_drawn:
+            self.layers.draw(document)
+        self.done.emit()
+
+    def _keep(self) -> None:
         try:
-            layer = self.board.show(draw_pins(pins, self._document.last_result.scan))
-        finally:
-            self._is_drawing_pins = False
-        if layer is not None and layer is not old:
-            layer.events.data.connect(self._read_pins)
-        return layer
+            if self._keeper:
+                self._keeper.save(self._document)
+        except (TrussegError, OSError) as error:
+            self.refused.emit(f"Your work is not being saved, so export it. {error}")
 
-    def _draw(self) -> None:
-        result = self._document.last_result
-        self._draw_mask()
-        self._draw_contour()
-        if surface := draw_surface(result):
-            self.board.show(surface)
-        self.board.show(draw_uncertainty(result, self.axis))
-        self.show_pins(result.edits.pins)
-        self._tell_result()
-
-    def _tell_result(self) -> None:
-        with suppress(TrussegError):  # one that no longer fits the scan has no measures to show
-            result = self._document.result
-            self._tell(f"Result: {result}", result.status is not Status.OK)
-
-    def _draw_contour(self) -> None:
-        result = self._document.last_result
-        if (contour := self.board.show(draw_contour(result))) is not None:
-            is_polygon = isinstance(contour, Shapes)
-            shown = enclosed_by(contour, self.board.image) if is_polygon else result.mask
-            self._gland_in[CONTOUR] = shown
-
-    def _draw_mask(self) -> None:
-        result = self._document.last_result
-        drawing = draw_mask(result)
-        others = self._other_labels()
-        if others is not None and others.shape == result.mask.shape:
-            np.copyto(drawing.data, others, where=others > _GLAND, casting="unsafe")
-        elif others is not None:
-            self.board.set_aside(MASK)
-        self.board.show(drawing)
-        self._gland_in[MASK] = result.mask
-
-    def _other_labels(self) -> Array | None:
-        """Return the mask layer's values if it has any but the gland's, and is in its place."""
-        layer = self.board.layer(MASK)
-        if layer is None or self.board.is_moved(MASK) or layer.data.max() <= _GLAND:
-            return None
-        return np.asarray(layer.data)
-
-    def _read_strokes(self) -> None:
-        """Record changes to the mask and the contour as painting, and let each follow the other."""
-        mask_before = self._document.last_result.mask
-        is_painted = self._read_mask()
-        is_reshaped = self._read_contour(mask_before)
-        if is_reshaped:
-            self._draw_mask()
-        if is_painted:
-            self._draw_contour()
-        if is_painted or is_reshaped:
-            self._tell_result()
-
-    def _read_mask(self) -> bool:
-        """Record strokes on the mask, or a move of its layer. Other labels leave the gland be."""
-        if (layer := self._changed_layer(MASK)) is None:
-            return False
-        labels = labels_on(layer, self.board.image)
-        before = self._gland_in[MASK]
-        return self._record(MASK, before, (labels == _GLAND) | (before & (labels > _GLAND)))
-
-    def _read_contour(self, mask: Mask) -> bool:
-        """Record a reshaped contour of `mask`. One that was erased says nothing of the gland."""
-        if (layer := self._changed_layer(CONTOUR)) is None:
-            return False
-        before = self._gland_in[CONTOUR]
-        after = enclosed_by(layer, self.board.image)
-        if np.array_equal(before, after) or not after.any():
-            return False
-        if isinstance(layer, Shapes) and mask.any():
-            # A polygon only comes near a painted edge. It stands for all but islands and holes.
-            body = ndimage.binary_fill_holes(largest_region(mask))
-            before = body | (before & ~after)
-        return self._record(CONTOUR, before, after)
-
-    def _changed_layer(self, role: str) -> Layer | None:
-        """Return a layer if the user has changed it, and the image still has the result's shape."""
-        layer = self.board.layer(role)
-        gland = self._gland_in.get(role)
-        if layer is None or gland is None or gland.shape != self._document.scan.pixels.shape:
-            return None
-        is_changed = self.board.is_edited(role) or role in self._was_moved  # and may be back
-        self._was_moved.discard(role)
-        if self.board.is_moved(role):
-            self._was_moved.add(role)
-        return layer if is_changed else None
-
-    def _record(self, role: str, before: Mask, after: Mask) -> bool:
-        """Paint the document as a layer was painted, and tell whether that changed it."""
-        result = self._document.last_result
-        self._document.paint(before, after)
-        self._gland_in[role] = after
-        self.board.accept(role)
-        return self._document.last_result is not result
-
-    def _read_pins(self, event: object) -> None:
-        """Follow napari's own tools, and scripts, on the layer of pins."""
-        layer = self.board.layer(PINS)
-        is_under_way = str(getattr(event, "action", "")) in ("adding", "changing", "removing")
-        if self._is_drawing_pins or layer is None or is_under_way:
-            return
-        pins = convert(layer.data, layer, self.board.image)
+    def _use_layers_pins(self, pins: IndexPoints) -> None:
         try:
             if not np.array_equal(pins.ravel(), self._document.edits.pins.ravel()):
-                self.change(lambda edits: replace(edits, pins=pins))
+                self.change_state(lambda state: changes.with_pins(state, pins))
         except TrussegError as error:
-            self._tell(str(error), True)
+            self.refused.emit(str(error))
             if self._document.has_result:
-                self.show_pins()
-
-    def _follow_slicing(self, _: object) -> None:
-        if not self._document.has_result or self.board.layer(UNCERTAINTY) is None:
-            return
-        result = self._document.last_result
-        if result.scan.kind is Kind.VOLUME:
-            self.board.show(draw_uncertainty(result, self.axis))
+                self.layers.draw_pins(self._document)

@@ -1,4 +1,4 @@
-"""Reads the probe and the initial outline, where the user has moved them, and their box."""
+"""Reads the probe and the initial outline, where the user has moved them."""
 
 import numpy as np
 from napari.layers import Layer
@@ -9,20 +9,11 @@ from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.gui.images.scans import convert
 from napari_trusseg.gui.layers.board import Board
-from napari_trusseg.gui.layers.drawings import BOX, PROBE
+from napari_trusseg.gui.layers.drawings import PROBE
 from napari_trusseg.gui.layers.outlines import polygons_in
 from napari_trusseg.methods.figures import INITIAL
 from napari_trusseg.numerics.arrays import IndexPoints
 from napari_trusseg.probe.geometry import Probe, side_facing
-
-
-def drawn_box(board: Board) -> IndexPoints | None:
-    """Return two opposite corners of the last shape on the box's layer, if there is one."""
-    layer = board.layer(BOX)
-    if layer is None or not layer.nshapes:
-        return None
-    points = convert(layer.data[-1], layer, board.image)
-    return np.array([points.min(axis=0), points.max(axis=0)])
 
 
 def moved_start(board: Board, scan: Scan) -> IndexPoints | None:

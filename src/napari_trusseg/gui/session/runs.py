@@ -6,9 +6,10 @@ from napari_trusseg.data.geometry import Kind
 from napari_trusseg.gui.images.scans import scan_of
 from napari_trusseg.gui.layers.drawings import PROBE, Drawing
 from napari_trusseg.gui.layers.step_drawings import draw_step
-from napari_trusseg.gui.session.guidance import drawn_box, moved_probe, moved_start
+from napari_trusseg.gui.session.corrections import Corrections
+from napari_trusseg.gui.session.guidance import moved_probe, moved_start
 from napari_trusseg.gui.session.session import Session
-from napari_trusseg.methods.figures import INITIAL, Histogram
+from napari_trusseg.methods.figures import INITIAL, Chart
 from napari_trusseg.methods.steps import MethodStep, Step
 from napari_trusseg.pipeline.segmentation import steps
 from napari_trusseg.pipeline.steps import FrameStep, ResultStep
@@ -16,7 +17,7 @@ from napari_trusseg.progress import Progress
 from napari_trusseg.results.result import Result
 
 Test = Callable[[Step], bool]
-Shown = Progress | Drawing | Histogram | Step
+Shown = Progress | Drawing | Chart | Step
 """What a run gives a dock: its progress, the figures of a step, and then that step."""
 
 
@@ -28,6 +29,8 @@ def never(step: Step) -> bool:
 class Run:
     """Takes the user's plane, box and probe, and with `use_start` their initial outline.
 
+    By default it works on the selected scan.
+
     Attributes
     ----------
     seen : list of Step
@@ -38,23 +41,25 @@ class Run:
         With the user's edits, once it has been shown.
     """
 
-    def __init__(self, session: Session, use_start: bool = True) -> None:
+    def __init__(
+        self, session: Session, work: Corrections | None = None, use_start: bool = True
+    ) -> None:
         self._session = session
-        self._corrections = session.corrections()
+        self._corrections = work or session.corrections()
         self._model = session.choice.model
-        self.board = session.board()
+        self.board = self._corrections.board
         self.scan = scan_of(self.board.image)
         self.seen: list[Step] = []
         self.choice = 0
         self.result: Result | None = None
 
-        method = session.method
+        method = session.choice.method_for(self.scan.kind)
         probe = moved_probe(self.board, self.scan)
         start = moved_start(self.board, self.scan) if use_start else None
         guides = {PROBE: probe, INITIAL: start}
         self._users_own = {role for role, guide in guides.items() if guide is not None}
         plane = None if self.scan.kind is Kind.VOLUME else self._corrections.document.plane
-        box = drawn_box(self.board)
+        box = self._corrections.document.box
         self._steps = steps(self.scan, self._model, method, probe, None, start, plane, box)
         self._is_resumable = True
         drawn = [None if points is None else points.tobytes() for points in (start, box)]
@@ -94,10 +99,10 @@ class Run:
         self._is_resumable = not isinstance(self.seen[-1], ResultStep)
         return self.seen[-1]
 
-    def draw(self, step: MethodStep) -> Iterator[Drawing | Histogram]:
+    def draw(self, step: MethodStep) -> Iterator[Drawing | Chart]:
         """Draw one step, but leave the layers that the user moved as they are."""
         for drawing in draw_step(step, self.seen, self.choice, self.scan):
-            if isinstance(drawing, Histogram) or drawing.role not in self._users_own:
+            if isinstance(drawing, Chart) or drawing.role not in self._users_own:
                 yield drawing
 
     def show(self, item: object, spotlight: bool = False) -> None:

@@ -1,5 +1,7 @@
-"""What the docks of one viewer share: the selected image, its document, the model and the cases."""
+"""What the docks and the views of one viewer share: the open scans, the model and the cases."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -8,27 +10,37 @@ from weakref import WeakKeyDictionary
 from napari.components import Dims, LayerList
 from napari.layers import Image, Labels, Layer, Shapes
 from qtpy.QtCore import QEvent, QObject, QTimer, Signal
-from qtpy.QtWidgets import QMessageBox
 
 from napari_trusseg.data.cases import Case
 from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
+from napari_trusseg.document.case_store import Kept
 from napari_trusseg.document.model_choice import ModelChoice
 from napari_trusseg.document.scan_document import ScanDocument
+from napari_trusseg.document.scene import Scene
+from napari_trusseg.document.stored_scans import key_of
 from napari_trusseg.document.training_list import TrainingList
-from napari_trusseg.errors import TrussegError
-from napari_trusseg.gui.images.scans import TRANSFORMS, layer_data, layer_geometry, scan_of
+from napari_trusseg.errors import TrussegError, naming
+from napari_trusseg.gui.controls import preferences
+from napari_trusseg.gui.images.scans import (
+    TRANSFORMS,
+    layer_data,
+    layer_geometry,
+    scan_of,
+    shape_of,
+)
 from napari_trusseg.gui.layers.board import Board, image_id, role_of
-from napari_trusseg.gui.layers.drawings import CONTOUR, LISTED, MASK, STRUCTURE
+from napari_trusseg.gui.layers.drawings import CONTOUR, LISTED, MASK
 from napari_trusseg.gui.layers.outlines import pixels_in
-from napari_trusseg.gui.session import preferences
 from napari_trusseg.gui.session.corrections import Corrections
+from napari_trusseg.gui.session.desk import Desk, Page, Tool
+from napari_trusseg.gui.session.result_layers import Extra
+from napari_trusseg.gui.session.slicing import Slicing
 from napari_trusseg.gui.session.solo import Solo
 from napari_trusseg.gui.session.warming import start_warming
+from napari_trusseg.io.limits import check_size
 from napari_trusseg.models.model import Model
 from napari_trusseg.numerics.arrays import Mask
-from napari_trusseg.probe.geometry import ScanPlane
-from napari_trusseg.results.details import Details
 from napari_trusseg.results.result import Result
 from napari_trusseg.settings import Settings
 
@@ -40,35 +52,48 @@ class Session(QObject):
     """State that outlives a dock, so that closing one loses nothing. Its signals tell the docks."""
 
     changed = Signal()
-    cases_changed = Signal()
-    model_changed = Signal()
-    corrected = Signal(str, bool)
-    """A result changed, or could not: what to tell the user, and whether it is a warning."""
+    """The selected scan, its geometry, the layers or the model."""
+    shown = Signal()
+    """A scan's scene or its crosshair has changed, and the views must follow at once."""
+    corrected = Signal()
+    """A change to the work on a scan is recorded."""
     touched = Signal()
     """Anything that a measure depends on may have changed, and the user has paused."""
+    said = Signal(str, bool)
+    """What to tell the user, and whether it is a warning."""
+    cases_changed = Signal()
+    model_changed = Signal()
 
     def __init__(self, layers: LayerList, dims: Dims) -> None:
         super().__init__()
         self.layers = layers
         self.dims = dims
+        self.desk = Desk()
+        self.store = preferences.case_store()
         model, self.model_name = preferences.last_model()
         self.choice = ModelChoice(model, model.settings)
-        self.training = TrainingList()
+        self.training = TrainingList(preferences.training_store())
         self._boards: dict[Image, Board] = {}
         self._corrections: dict[Board, Corrections] = {}
         self._last: Image | None = None
         self._solo = Solo(layers)
+        self._slicing = Slicing(dims)
 
         self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MS)
-        self._pause.timeout.connect(self.touched)
-        self._pause.timeout.connect(self._turn_to_image)
+        self._pause.timeout.connect(self._catch_up)
+        self.changed.connect(self._follow_image)
         self.changed.connect(self._pause.start)
-        self.corrected.connect(lambda *_: self._pause.start())
+        self.corrected.connect(self._pause.start)
+        self.corrected.connect(self._follow_on_canvas)
+        self.desk.changed.connect(self._follow_on_canvas)
 
-        layers.selection.events.active.connect(self._follow_layers)
-        layers.events.removed.connect(self._follow_layers)
+        layers.selection.events.active.connect(self._follow_selection)
+        layers.events.removed.connect(self._follow_removal)
         layers.events.inserted.connect(self._follow_layers)
         layers.events.inserted.connect(self._watch_inserted)
+        dims.events.point.connect(self._follow_sliders)
+        dims.events.order.connect(self._follow_display)
+        dims.events.ndisplay.connect(self._follow_display)
         for layer in layers:
             self._watch(layer)
         start_warming()
@@ -96,9 +121,14 @@ class Session(QObject):
         return None
 
     @property
+    def scans(self) -> list[Image]:
+        """Every image that is no layer of a result."""
+        return [layer for layer in self.layers if isinstance(layer, Image) and not image_id(layer)]
+
+    @property
     def image(self) -> Image | None:
         """The image that the selected layer was made for, the selected scan, or else the last."""
-        scans = [layer for layer in self.layers if isinstance(layer, Image) and not image_id(layer)]
+        scans = self.scans
         active = self.layers.selection.active
         if wanted := image_id(active):
             return next((scan for scan in scans if str(scan.unique_id) == wanted), None)
@@ -116,19 +146,29 @@ class Session(QObject):
         return self.choice.method_for(self.kind)
 
     @property
-    def plane(self) -> ScanPlane | None:
-        """What the user says of the selected image."""
-        board = None if self.image is None else self._boards.get(self.image)
-        return self._corrections[board].plane if board in self._corrections else None
-
-    @property
     def boards(self) -> list[Board]:
         """The layers of every image that has any."""
         return list(self._boards.values())
 
-    def board(self) -> Board:
-        """Return the layers of the selected image."""
-        if (image := self.image) is None:
+    @property
+    def work(self) -> Corrections | None:
+        """The work on the selected image, if any has begun. Asking reads no pixels."""
+        return self.work_on(self.image)
+
+    @property
+    def scene(self) -> Scene | None:
+        """What the views show of that work."""
+        work = self.work
+        return work.scene if work else None
+
+    def work_on(self, image: Image | None) -> Corrections | None:
+        """Return the work on an image, if any has begun."""
+        return self._corrections[self._boards[image]] if self._has_work(image) else None
+
+    def board(self, image: Image | None = None) -> Board:
+        """Return the layers of an image, by default the selected one."""
+        image = self.image if image is None else image
+        if image is None:
             if image_id(active := self.layers.selection.active):
                 raise TrussegError(f"{active.name}: The scan that this was made for is closed.")
             raise TrussegError("Open a scan first, or one from File > Open Sample.")
@@ -140,18 +180,18 @@ class Session(QObject):
         """Return the work on an image, by default the selected one."""
         board = board or self.board()
         if board not in self._corrections:
-            self._attach(ScanDocument(scan_of(board.image)), board)
+            with naming(board.image.name):
+                check_size(shape_of(board.image))
+            self._attach(
+                Corrections(board, self.dims, ScanDocument(scan_of(board.image)), self.store)
+            )
         return self._corrections[board]
 
     def result(self) -> Result | None:
         """Return the selected image's result, if it has one that still fits it."""
-        board = None if self.image is None else self._boards.get(self.image)
-        if board not in self._corrections:
-            return None
-        try:
-            return self._corrections[board].result
-        except TrussegError:
-            return None
+        with suppress(TrussegError):
+            return self.work.result if self.work else None
+        return None
 
     def selected_mask(self) -> tuple[str, Mask]:
         """Return the name and the pixels of a selected mask of the user's own, or the result's."""
@@ -160,32 +200,77 @@ class Session(QObject):
         role = role_of(selected)
         is_set_aside = role in (MASK, CONTOUR) and selected is not board.layer(role)
         is_users_own = role == LISTED or (role is None and isinstance(selected, Labels))
-        if is_set_aside or is_users_own:
+        if self.desk.page is Page.LAYERS and (is_set_aside or is_users_own):
             return selected.name, pixels_in(selected, board.image)
         return f"{board.image.name} {MASK}", self.corrections().document.mask
-
-    def details(self, board: Board) -> Details:
-        """Return an image's PSA, margins and sides."""
-        corrections = self._corrections.get(board)
-        return corrections.document.details if corrections else Details()
 
     def about(self, board: Board, message: str) -> str:
         """Return a message about a scan, with its name in front if another is selected."""
         return message if board.image is self.image else f"{board.image.name}: {message}"
 
+    def attempt(self, action: Callable[[], object]) -> bool:
+        """Do something for the user, or say why it cannot be done. Tell whether it was."""
+        try:
+            action()
+        except (TrussegError, OSError) as error:
+            self.said.emit(str(error), True)
+            return False
+        return True
+
+    def select(self, board: Board) -> None:
+        """Turn to a scan."""
+        if board.image is not self.image:
+            self.layers.selection.active = board.image
+
     def open(self, scan: Scan) -> Board:
         """Show a scan, and select it."""
-        image = Layer.create(*layer_data(scan))
-        self.layers.append(image)
-        self.layers.selection.active = image
+        self._show_image(Layer.create(*layer_data(scan)))
         return self.board()
 
     def open_document(self, document: ScanDocument) -> Board:
-        """Show a scan with the work that was done on it before, and select it."""
-        board = self.open(document.scan)
-        self._attach(document, board)
-        self._corrections[board].show_all()
+        """Show a scan with work that is kept elsewhere than in the store, and select it."""
+        image = Layer.create(*layer_data(document.scan))
+        board = self._boards[image] = Board(self.layers, self.dims, image)
+        work = Corrections(board, self.dims, document, store=None)
+        self._attach(work)
+        self._show_image(image)
+        work.show_all()
         return board
+
+    def close(self, board: Board) -> None:
+        """Close a scan. Its work stays in the store."""
+        if board in self._corrections:
+            with suppress(TrussegError):
+                self._corrections[board].settle()
+        board.close()
+
+    def reopen(self, kept: Kept) -> None:
+        """Go on with some work of the store's, on its scan if that is open."""
+        works = self._corrections.values()
+        work = next((each for each in works if each.is_kept_as(kept)), None)
+        if work is None:
+            unused = (
+                each for each in works if each.offer and key_of(each.scene.scan) == kept.scan.key
+            )
+            work = next(unused, None) or self.corrections(self.open(kept.scan.read()))
+            self.resume(work, kept)
+        self.select(work.board)
+        self.desk.show_scan()
+
+    def resume(self, work: Corrections, kept: Kept) -> None:
+        """Take up earlier work on an open scan."""
+        work.resume(kept, self._model_of)
+        self.changed.emit()
+
+    def forget(self, kept: Kept) -> None:
+        """Delete some work from the store. If it is open, it is closed, or it would come back."""
+        for board, work in list(self._corrections.items()):
+            if work.is_kept_as(kept):
+                board.close()
+            elif work.offer and work.offer.folder == kept.folder:
+                work.offer = None
+        self.store.forget(kept)
+        self.changed.emit()
 
     def use_model(self, model: Model, file: Path | None = None) -> None:
         """Make `model`, which may have a `file`, the one to segment with, now and next time."""
@@ -208,10 +293,10 @@ class Session(QObject):
         self.choice.settings = settings
         self.changed.emit()
 
-    def use_details(self, board: Board, details: Details) -> None:
-        """Change an image's PSA, margins and sides."""
-        self.corrections(board).document.details = details
-        self._pause.start()
+    def use_extra(self, extra: Extra, is_wanted: bool) -> None:
+        """Add or remove some further layers of the results."""
+        self.desk.extras = self.desk.extras | {extra} if is_wanted else self.desk.extras - {extra}
+        self._follow_on_canvas()
 
     def add_case(self, case: Case) -> str:
         """List a case for training, and return what to tell the user."""
@@ -224,39 +309,74 @@ class Session(QObject):
         self._solo.show_alone(self.image)
 
     def eventFilter(self, window: Any, event: QEvent) -> bool:  # noqa: N802
-        """Ask before the user closes the window on training outlines that are not saved."""
-        if event.type() != QEvent.Type.Close or not (event.spontaneous() or len(self.layers)):
-            return False  # a program's `viewer.close()` removes the layers first
-        self.touched.emit()
-        if not self.training.has_unsaved_work:
-            return False
-        question = "The training cases are not saved. Close, and lose them?"
-        if (
-            QMessageBox.question(window, "TRUS prostate", question)
-            == QMessageBox.StandardButton.Yes
-        ):
-            return False
-        event.ignore()
-        return True
+        """Save the last strokes when the window closes."""
+        if event.type() == QEvent.Type.Close and len(self.layers):
+            self._catch_up()
+        return False
 
-    def _attach(self, document: ScanDocument, board: Board) -> None:
-        tell = partial(self._tell, board)
-        self._corrections[board] = Corrections(board, self.dims, document, tell)
+    def _has_work(self, image: Image | None) -> bool:
+        return image in self._boards and self._boards[image] in self._corrections
 
-    def _tell(self, board: Board, message: str, is_warning: bool) -> None:
-        self.corrected.emit(self.about(board, message), is_warning)
+    def _show_image(self, image: Image) -> None:
+        self.layers.append(image)
+        self.layers.selection.active = image
 
-    def _turn_to_image(self) -> None:
+    def _attach(self, work: Corrections) -> None:
+        self._corrections[work.board] = work
+        work.shown.connect(self.shown)
+        work.done.connect(self.corrected)
+        work.refused.connect(partial(self._warn, work.board))
+
+    def _warn(self, board: Board, message: str) -> None:
+        self.said.emit(self.about(board, message), True)
+
+    def _model_of(self, fingerprint: str) -> Model:
+        """Find the model that made a result, or else take the one in use."""
+        return preferences.find_model(fingerprint, self.choice.model) or self.choice.model
+
+    def _catch_up(self) -> None:
         self._solo.turn_to(self.image)
-        self.result()  # which reads the strokes, so that the mask follows a reshaped contour
+        for work in self._works_in_view():
+            with suppress(TrussegError):
+                work.settle()  # which reads the strokes too
+        self._pause.stop()
+        self._follow_on_canvas()
+        self.touched.emit()
+
+    def _follow_image(self) -> None:
+        for work in self._works_in_view():
+            with suppress(TrussegError):
+                work.follow_image()
+
+    def _works_in_view(self) -> list[Corrections]:
+        return list(filter(None, dict.fromkeys((self.work, *(self.desk.pair or ())))))
+
+    def _follow_on_canvas(self) -> None:
+        """Draw what only napari's canvas shows, if that is in front."""
+        if self.desk.page is Page.LAYERS and (work := self.work):
+            self._slicing.show(work)
+            work.layers.finish(work.scene, self.desk.extras)
+
+    def _follow_sliders(self, _: object) -> None:
+        if self.desk.page is Page.LAYERS and (work := self.work):
+            self._slicing.follow(work)
+
+    def _follow_display(self, _: object) -> None:
+        if self.dims.ndisplay == 3:
+            self.desk.show(Page.LAYERS)
+        self._pause.start()
 
     def _watch_inserted(self, event: Any) -> None:
         self._watch(event.value)
+        if event.value in self.scans and self.desk.page in (Page.CASES, Page.TWO_VIEWS):
+            self.desk.show_scan()
 
     def _watch(self, layer: Layer) -> None:
         if isinstance(layer, Image):
             for name in ("data", "name", *TRANSFORMS):
                 getattr(layer.events, name).connect(self._follow_scan)
+            layer.events.contrast_limits.connect(self._follow_greys)
+            layer.events.gamma.connect(self._follow_greys)
         elif isinstance(layer, Labels):
             layer.events.paint.connect(self._follow_strokes)
             layer.events.set_data.connect(self._follow_strokes)  # which is all that its undo sends
@@ -267,13 +387,33 @@ class Session(QObject):
         if event.source is self.image:
             self.changed.emit()
 
+    def _follow_greys(self, _: object) -> None:
+        self.shown.emit()
+
     def _follow_strokes(self, event: Any) -> None:
-        role = role_of(event.source) or ""
-        if role in (MASK, CONTOUR) or role.startswith(STRUCTURE):
+        if role_of(event.source) in (MASK, CONTOUR):
             self._pause.start()
 
+    def _follow_selection(self, _: object) -> None:
+        """Show napari's canvas for a layer that the user has selected to work on."""
+        active = self.layers.selection.active
+        is_other = active is not None and active not in self.scans
+        if is_other and not any(board.is_busy for board in self.boards):
+            self.desk.show(Page.LAYERS)
+        self._follow_layers()
+
     def _follow_layers(self, _: object = None) -> None:
-        for image in [image for image in self._boards if image not in self.layers]:
-            self._corrections.pop(self._boards.pop(image), None)
+        if any(board.is_busy for board in self.boards) and self.image is self._last:
+            return  # a result's own layer came or went
+        if self.image is not self._last and self.desk.tool is Tool.TUBE:
+            self.desk.take(Tool.LOOK)
         self._last = self.image
         self.changed.emit()
+
+    def _follow_removal(self, event: Any) -> None:
+        board = self._boards.pop(event.value, None)
+        if board and (work := self._corrections.pop(board, None)):
+            self._slicing.forget(work)
+            if work in (self.desk.pair or ()):
+                self.desk.pair = None
+        self._follow_layers()

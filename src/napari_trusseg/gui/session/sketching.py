@@ -1,28 +1,22 @@
 """Gives the user a layer to draw a training outline on."""
 
-from collections.abc import Callable
-
 import numpy as np
-from napari.layers import Layer, Points, Shapes
-from qtpy.QtCore import QTimer
+from napari.layers import Layer, Points
 
 from napari_trusseg import colours
 from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
-from napari_trusseg.gui.images.scans import convert, scan_of
+from napari_trusseg.gui.images.scans import scan_of
 from napari_trusseg.gui.layers.board import Board
-from napari_trusseg.gui.layers.drawings import BOX, LISTED, Drawing, line_width, polygons, regions
+from napari_trusseg.gui.layers.drawings import LISTED, Drawing, line_width, polygons, regions
 from napari_trusseg.gui.layers.outlines import polygons_in
-from napari_trusseg.gui.layers.result_drawings import draw_box
 from napari_trusseg.gui.session.session import Session
-from napari_trusseg.numerics.arrays import Array
 
 POLYGON = "drawn polygon"
 POINTS = "drawn points"
 PAINT = "painted outline"
 SPLINE = "spline"
-RULER = "ruler"
 OUTLINE_ROLES = (None, POLYGON, POINTS, PAINT, SPLINE, LISTED)  # None is the user's own layer
 _MODES = {POLYGON: "add_polygon", POINTS: "add", PAINT: "paint"}
 
@@ -45,56 +39,6 @@ def start_sketch(session: Session, role: str) -> Layer:
     session.layers.selection.active = layer
     layer.mode = _MODES[role]
     return layer
-
-
-def start_line(session: Session, role: str, drawn: Callable[[Array], object]) -> None:
-    """Let the user draw one line, and pass its ends (2, ndim) to `drawn` whenever they change."""
-    board = session.board()
-    is_new = board.layer(role) is None
-    board.accept(role)
-    layer = board.show(polygons(role, [], colours.CALIPERS, scan_of(board.image), "line"))
-    assert isinstance(layer, Shapes)
-
-    def follow(event: object) -> None:
-        ends = line_in(board, role)
-        if ends is not None and str(getattr(event, "action", "")) in ("added", "changed"):
-            QTimer.singleShot(0, lambda: drawn(ends))  # once the mouse's event is over
-
-    if is_new:
-        layer.events.data.connect(follow)
-    session.layers.selection.active = layer
-    layer.mode = "add_line"
-
-
-def start_box(session: Session, drawn: Callable[[], object]) -> None:
-    """Let the user drag a box in place of any earlier one, and call `drawn` whenever it changes."""
-    board = session.board()
-    is_new = board.layer(BOX) is None
-    board.accept(BOX)
-    layer = board.show(draw_box(None, scan_of(board.image)))
-    assert isinstance(layer, Shapes)
-
-    def finish() -> None:
-        layer.mode = "pan_zoom"
-        drawn()
-
-    def follow(event: object) -> None:
-        if layer.nshapes and str(getattr(event, "action", "")) in ("added", "changed"):
-            QTimer.singleShot(0, finish)  # once the mouse's event is over
-
-    if is_new:
-        layer.events.data.connect(follow)
-    layer.visible = True
-    session.layers.selection.active = layer
-    layer.mode = "add_rectangle"
-
-
-def line_in(board: Board, role: str) -> Array | None:
-    """Return the ends, as the image's indices, of the last line on the layer that has `role`."""
-    layer = board.layer(role)
-    if layer is None or not layer.nshapes:
-        return None
-    return convert(layer.data[-1][[0, -1]], layer, board.image)
 
 
 def _empty(role: str, scan: Scan) -> Drawing:

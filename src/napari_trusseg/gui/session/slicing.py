@@ -1,34 +1,44 @@
-"""Turning the viewer to a slice of an image. The viewer may have more axes than the image."""
+"""Keeps napari's canvas on the selected scan's own slices. It may have more axes than the scan."""
 
 import numpy as np
 from napari.components import Dims
-from napari.layers import Image
 
-from napari_trusseg.data.geometry import Kind
-from napari_trusseg.numerics.arrays import IndexPoints
-from napari_trusseg.results.result import Result
+from napari_trusseg.gui.session.corrections import Corrections
 
 
-def slice_across(dims: Dims, axis: int) -> None:
-    """Show a volume's slices across one of its axes."""
-    extra = dims.ndim - 3
-    in_plane = np.delete(range(3), axis)
-    dims.order = (*range(extra), extra + axis, *(extra + in_plane).tolist())
+class Slicing:
+    """Gives the sliders one scan's range, and moves them with its crosshair."""
 
+    def __init__(self, dims: Dims) -> None:
+        self._dims = dims
+        self._shown: tuple[Corrections, int | None] | None = None
+        self.is_moving = False
+        """Whether this, and not the user, is moving the sliders."""
 
-def go_to_slice(dims: Dims, image: Image, axis: int, point: IndexPoints) -> None:
-    """Move along one of a volume's axes to the slice that holds a point."""
-    dims.set_point(dims.ndim - 3 + axis, image.data_to_world(point)[axis])
+    def show(self, work: Corrections) -> None:
+        """Go to the slices at a scan's crosshair. A scan that was not showing starts transverse."""
+        dims, image = self._dims, work.board.image
+        extra = dims.ndim - image.ndim
+        axis = work.scene.cuts[0].axis
+        self.is_moving = True
+        try:
+            if self._shown is None or self._shown != (work, axis):
+                own = sorted(range(image.ndim), key=lambda each: each != axis)
+                dims.order = (*range(extra), *(extra + each for each in own))
+            self._shown = work, axis
+            (first, last), step = image.extent.world, image.extent.step
+            at_rest = [(place, place, 1) for place in dims.point[:extra]]
+            dims.range = (*at_rest, *zip(first, last, step, strict=True))
+            dims.point = (*dims.point[:extra], *image.data_to_world(work.cursor))
+        finally:
+            self.is_moving = False
 
+    def follow(self, work: Corrections) -> None:
+        """Move a scan's crosshair to the slices that the user has gone to."""
+        if self._shown and self._shown[0] is work and not self.is_moving:
+            work.move_to(np.rint(work.board.image.world_to_data(self._dims.point)))
 
-def show_gland(dims: Dims, image: Image, result: Result) -> None:
-    """Turn to a volume's transverse slices, and to the gland's middle if none of it shows."""
-    if result.scan.kind is not Kind.VOLUME or not result.view:
-        return
-    axis = result.view.probe.slice_axis
-    if not result.edits.are_made:
-        slice_across(dims, axis)
-    vertices = result.outline.vertices
-    shown = image.world_to_data(dims.point)[axis]
-    if not vertices[:, axis].min() < shown < vertices[:, axis].max():
-        go_to_slice(dims, image, axis, vertices.mean(axis=0))
+    def forget(self, work: Corrections) -> None:
+        """Let go of a scan that is closed."""
+        if self._shown and self._shown[0] is work:
+            self._shown = None

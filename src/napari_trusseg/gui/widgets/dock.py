@@ -1,15 +1,16 @@
-"""What every dock has: the selected scan, its pixel size, the model, and a job bar."""
+"""What every dock has: the selected scan's pixel size, the model, buttons, and a job bar."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, ClassVar
 
 from qtpy.QtCore import QEvent, QObject, QSize, Qt
 from qtpy.QtWidgets import (
     QAbstractSpinBox,
     QComboBox,
+    QDockWidget,
     QFormLayout,
     QHBoxLayout,
+    QMainWindow,
     QPushButton,
     QScrollArea,
     QSizePolicy,
@@ -18,16 +19,26 @@ from qtpy.QtWidgets import (
 )
 
 from napari_trusseg.errors import TrussegError
+from napari_trusseg.gui.controls.icons import icon
+from napari_trusseg.gui.controls.labels import MAIN_BUTTON, plain_label
 from napari_trusseg.gui.images.scans import layer_geometry
 from napari_trusseg.gui.layers.board import Board
+from napari_trusseg.gui.session.desk import Page
 from napari_trusseg.gui.session.session import Session
+from napari_trusseg.gui.views.workstation import Workstation
 from napari_trusseg.gui.widgets.calibration import Calibration
-from napari_trusseg.gui.widgets.job import JobBar, plain_label
+from napari_trusseg.gui.widgets.job import JobBar
+from napari_trusseg.methods.registry import title_of
 from napari_trusseg.results.result import Result
 from napari_trusseg.results.verdict import Status
 
 Action = tuple[str, str, Callable[[], object]]
 """A button's label, its tooltip, and what it does."""
+
+Need = Callable[[], object]
+"""Is true when a control can act."""
+
+_WIDTH = 366
 
 
 class _WheelGuard(QObject):
@@ -45,77 +56,146 @@ class Dock(QWidget):
     KEYS: ClassVar[dict[str, str]] = {}
     """The key of each button that has one, by its label."""
 
+    CALIBRATES: ClassVar[bool] = True
+    """Whether the header shows the pixel size."""
+
     SEGMENTS: ClassVar[bool] = True
-    """Whether the header shows the model and the method."""
+    """Whether it shows the model and the method."""
+
+    FILLS: ClassVar[bool] = False
+    """Whether the body takes all the height there is, for a list."""
+
+    SHOWS_CALIPERS: ClassVar[bool] = False
+    """Whether the views show the calipers while it is in front."""
+
+    PAGE: ClassVar[Page | None] = Page.PLANES
+    """What the middle of the window turns to when this dock comes to the front."""
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__()
         self.session = Session.of(napari_viewer)
         self.job = JobBar()
+        self.is_in_front = False
+        self._holder: QDockWidget | None = None
+        self._needs: dict[QWidget, Need] = {}
+        self._followers: list[Callable[[], object]] = []
         self._wheel_guard = _WheelGuard(self)
-        self._scan_name = plain_label()
         self._model_name = plain_label()
-        self.calibration = Calibration(self.session)
+        self._model_name.setWordWrap(False)
         header = self._header = QFormLayout()
-        header.addRow("Scan", self._scan_name)
-        header.addRow("Pixel size", self.calibration)
-        header.addRow("Slice step", self.calibration.stack)
-        header.addRow(self.calibration.doubt)
-        self.calibration.doubt.setVisible(self.calibration.in_doubt)
+        header.setVerticalSpacing(3)
+        if self.CALIBRATES:
+            self.calibration = Calibration(self.session, header)
         self.method = QComboBox(toolTip="The first is the default, and the most accurate of ours.")
-        self.method.textActivated.connect(self.session.use_method)
+        self.method.activated.connect(lambda: self.session.use_method(self.method.currentData()))
         if self.SEGMENTS:
             header.addRow("Model", self._model_name)
             header.addRow("Method", self.method)
 
         content = QWidget()
-        self.body = QVBoxLayout(content)
+        self.body = QVBoxLayout()
+        padded = QVBoxLayout(content)
+        padded.setContentsMargins(0, 0, 0, 0)
+        padded.addLayout(self.body, stretch=int(self.FILLS))
+        padded.addStretch(int(not self.FILLS))
         self.body.setContentsMargins(0, 0, 0, 0)
-        self.body.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.body.setSpacing(5)
         scroll = QScrollArea(widgetResizable=True, frameShape=QScrollArea.Shape.NoFrame)
         scroll.setWidget(content)
         scroll.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
         layout = QVBoxLayout(self)
+        layout.setContentsMargins(6, 4, 6, 0)
         layout.addLayout(header)
         layout.addWidget(scroll, stretch=1)
         layout.addWidget(self.job)
-        self.setMinimumWidth(350)
+        self.setMinimumWidth(_WIDTH)
 
         self._subject: object = self._present_subject()
         self.session.changed.connect(self._show_header)
         self.session.changed.connect(self._follow_subject)
+        self.session.said.connect(self._hear)
+        session = self.session
+        changes = session.changed, session.corrected, session.touched, session.desk.changed
+        for signal in (*changes, self.job.busy_changed):
+            signal.connect(self.suit_controls)
         self._show_header()
 
     def sizeHint(self) -> QSize:  # noqa: N802
         """Ask for all the height there is; napari would otherwise pad below the dock."""
-        return QSize(350, 2000)
+        return QSize(_WIDTH, 2000)
 
     def showEvent(self, event: Any) -> None:  # noqa: N802
-        """Let the session see the window close, and guard the fields. Again changes nothing."""
+        """Join the window that napari has put this in."""
         holder = self.parentWidget()
-        main = holder.parentWidget() if holder else None  # also when the dock is floating
-        (main or self).window().installEventFilter(self.session)
+        window = holder.parentWidget() if holder else None  # also when the dock is floating
+        if holder is self._holder or not isinstance(window, QMainWindow):
+            return
+        self._holder = holder
+        window.installEventFilter(self.session)
+        Workstation.of(window, self.session).serve(self)
+        holder.visibilityChanged.connect(self._follow_tab)
         for field in (*self.findChildren(QComboBox), *self.findChildren(QAbstractSpinBox)):
             field.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
             field.installEventFilter(self._wheel_guard)
 
-    def buttons(self, *actions: Action) -> QHBoxLayout:
-        """Make a row of buttons. They rest while a job runs."""
-        row = QHBoxLayout()
-        for label, tooltip, action in actions:
-            button = QPushButton(label, toolTip=tooltip)
-            if key := self.KEYS.get(label):
-                button.setShortcut(key)
-                button.pressed.connect(self._come_forward)
-                button.setToolTip(f"{tooltip} Key: {key}")
-            button.clicked.connect(lambda _=False, action=action: self.attempt(action))
-            self.job.busy_changed.connect(partial(_rest, button, button.toolTip()))
-            row.addWidget(button)
-        return row
+    def button(
+        self, action: Action, needs: Need | None = None, is_main: bool = False
+    ) -> QPushButton:
+        """Make a button. It rests while a job runs, and until its need is met."""
+        label, tooltip, act = action
+        button = QPushButton(icon(label, is_on_blue=is_main), label, toolTip=tooltip)
+        if is_main:
+            button.setStyleSheet(MAIN_BUTTON)
+            button.setMinimumHeight(36)
+        if key := self.KEYS.get(label):
+            button.setShortcut(key)
+            button.setToolTip(f"{tooltip} Key: {key}")
+        button.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # so that the views keep the arrow keys
+        button.clicked.connect(lambda: self.attempt(act))
+        self.require(button, needs or (lambda: True))
+        return button
 
-    def add_buttons(self, *actions: Action) -> None:
-        """Add a row of buttons to the body."""
-        self.body.addLayout(self.buttons(*actions))
+    def buttons(self, *actions: Action, needs: Need | None = None) -> QHBoxLayout:
+        """Make a row of buttons that have the same need."""
+        return row_of(*(self.button(action, needs) for action in actions))
+
+    def add_buttons(self, *actions: Action, needs: Need | None = None) -> None:
+        """Add such a row to the body."""
+        self.body.addLayout(self.buttons(*actions, needs=needs))
+
+    def require(self, control: QWidget, need: Need) -> None:
+        """Let a control act only when a need is met, and no job runs."""
+        self._needs[control] = need
+        control.setEnabled(bool(need()))
+
+    def follow(self, follower: Callable[[], object]) -> None:
+        """Call something now, and whenever the scan, the work on it or the tool changes."""
+        self._followers.append(follower)
+        follower()
+
+    def suit_controls(self) -> None:
+        """Bring the controls up to date, and enable those that can act now."""
+        for follower in self._followers:
+            follower()
+        met = {need: not self.job.busy and bool(need()) for need in set(self._needs.values())}
+        for control, need in self._needs.items():
+            if not met[need]:
+                control.clearFocus()  # or Qt hands it on, and scrolls the dock to where it went
+            control.setEnabled(met[need])
+
+    def has_scan(self) -> bool:
+        """Tell whether a scan is selected."""
+        return self.session.image is not None
+
+    def has_result(self) -> bool:
+        """Tell whether the selected scan has a result that fits it."""
+        scene = self.session.scene
+        return bool(scene and scene.result)
+
+    def has_gland(self) -> bool:
+        """Tell whether that result has an outline."""
+        scene = self.session.scene
+        return bool(scene and scene.sections)
 
     def attempt(self, action: Callable[[], object]) -> None:
         """Do something for the user, and show any reason why it cannot be done."""
@@ -123,6 +203,8 @@ class Dock(QWidget):
             action()
         except (TrussegError, OSError) as error:
             self.job.say(str(error), error=True)
+            if not self.is_in_front:  # its keys work from other tabs
+                self.session.said.emit(str(error), True)
 
     def report(self, result: Result | None, board: Board | None = None) -> None:
         """Show the verdict on the scan of `board`, by default the selected one, if there is one."""
@@ -134,7 +216,27 @@ class Dock(QWidget):
         """Stop showing what was true of another scan, or of this one before it changed."""
         if not self.job.busy:
             self.job.say("")
-            self.report(self.session.result())
+
+    def come_to_front(self) -> None:
+        """Show this dock's page, unless the user is at work on a layer of napari's."""
+        desk, layers = self.session.desk, self.session.layers
+        active = layers.selection.active
+        if self.PAGE is Page.LAYERS:
+            desk.show(Page.LAYERS)
+        elif self.PAGE and (active is None or active in self.session.scans):
+            desk.show_scan()
+
+    def _follow_tab(self, is_in_front: bool) -> None:
+        was_in_front, self.is_in_front = self.is_in_front, is_in_front
+        if is_in_front and not was_in_front:
+            self.session.desk.shows_calipers = self.SHOWS_CALIPERS
+            self.come_to_front()
+            self.session.shown.emit()
+            self.suit_controls()
+
+    def _hear(self, message: str, is_warning: bool) -> None:
+        if self.is_in_front and not self.job.busy:
+            self.job.say(message, is_warning)
 
     def _present_subject(self) -> object:
         image = self.session.image
@@ -145,25 +247,22 @@ class Dock(QWidget):
         if before != self._subject:
             self.turn_to_scan()
 
-    def _come_forward(self) -> None:
-        """Raise this dock's tab. Its keys work from others, where its messages do not show."""
-        if holder := self.parentWidget():
-            holder.raise_()
-
     def _show_header(self) -> None:
-        image = self.session.image
-        source = "" if image is None else f"\nspacing: {layer_geometry(image).source}"
-        self._scan_name.setText("none is open" if image is None else image.name + source)
-        self._scan_name.setMinimumHeight(self._scan_name.heightForWidth(10_000))  # unwrapped
-        self._model_name.setText(self.session.model_name)
+        if not self.SEGMENTS:
+            return
+        session = self.session
+        self._model_name.setText(session.model_name)
+        kind = session.kind
         self.method.clear()
-        self.method.addItems(self.session.choice.methods_for(self.session.kind))
-        self.method.setCurrentText(self.session.method)
-        for widget in (self.calibration.stack, self._header.labelForField(self.calibration.stack)):
-            widget.setVisible(image is not None and image.ndim == 3)
+        for name in session.choice.methods_for(kind):
+            self.method.addItem(title_of(name), name)
+        self.method.setCurrentIndex(self.method.findData(session.choice.method_for(kind)))
 
 
-def _rest(button: QPushButton, tooltip: str, busy: bool) -> None:
-    button.clearFocus()  # or Qt hands it on, and scrolls the dock to where it went
-    button.setDisabled(busy)
-    button.setToolTip("Wait for the work below to end, or cancel it." if busy else tooltip)
+def row_of(*widgets: QWidget) -> QHBoxLayout:
+    """Lay some controls out side by side."""
+    row = QHBoxLayout()
+    row.setSpacing(4)
+    for widget in widgets:
+        row.addWidget(widget)
+    return row

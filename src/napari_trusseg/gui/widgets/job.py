@@ -6,19 +6,19 @@ from dataclasses import dataclass
 from threading import Event
 from typing import Any
 
-from qtpy.QtCore import Qt, QTimer, Signal
-from qtpy.QtWidgets import QGridLayout, QLabel, QProgressBar, QPushButton, QWidget
+from qtpy.QtCore import QTimer, Signal
+from qtpy.QtWidgets import QGridLayout, QProgressBar, QPushButton, QWidget
 from superqt.utils import create_worker
 
 from napari_trusseg.errors import TrussegError, describe_fault
+from napari_trusseg.gui.controls.labels import Message
 from napari_trusseg.gui.session.warming import warm_up_napari
 from napari_trusseg.progress import Progress
 
 Job = Generator[Any, None, Any]
 
-WARNING = "color: #e8722c;"
-
 _TICK_MS = 5
+_LINES = 4  # of the message
 _IDLE = "Nothing is running."
 
 
@@ -42,9 +42,11 @@ class JobBar(QWidget):
         self.bar = QProgressBar(maximum=100, textVisible=False)
         self.cancel_button = QPushButton("Cancel", enabled=False, toolTip=_IDLE)
         self.cancel_button.clicked.connect(self.cancel)
-        self.status = plain_label()
+        self.status = Message(_LINES)
         layout = QGridLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(2)
+        self.bar.setFixedHeight(8)
         layout.addWidget(self.bar, 0, 0)
         layout.addWidget(self.cancel_button, 0, 1)
         layout.addWidget(self.status, 1, 0, 1, 2)
@@ -97,10 +99,7 @@ class JobBar(QWidget):
 
     def say(self, text: str, error: bool = False) -> None:
         """Show a message under the bar."""
-        self.status.setText(text)
-        self.status.setMinimumHeight(0)  # or a long text's height would outlast it
-        self.status.setMinimumHeight(max(self.status.heightForWidth(self.width()), 0))
-        self.status.setStyleSheet(WARNING if error else "")
+        self.status.say(text, error)
 
     def _set_busy(self, busy: bool) -> None:
         if busy:
@@ -135,14 +134,6 @@ class JobBar(QWidget):
             fault = describe_fault(item.error)
             self.say(fault, error=True)
             raise RuntimeError(fault).with_traceback(item.error.__traceback__) from None
-
-
-def plain_label() -> QLabel:
-    """Make a wrapping label that never reads a file's name as markup."""
-    label = QLabel(wordWrap=True, textFormat=Qt.TextFormat.PlainText)
-    label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-    label.setMinimumWidth(1)
-    return label
 
 
 def _drain(job: Job, items: deque[Any], stop: Event) -> None:

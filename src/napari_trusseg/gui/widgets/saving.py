@@ -1,10 +1,12 @@
 """The buttons that save the selected image's mask, and export its findings to a folder."""
 
-from napari_trusseg.exporting.formats import FORMATS
+from functools import partial
+
+from napari_trusseg.gui.controls.dialogs import ask_where_to_save
 from napari_trusseg.gui.images.scans import scan_of
-from napari_trusseg.gui.session import preferences
-from napari_trusseg.gui.widgets.dialogs import ask_for_folder, ask_where_to_save
+from napari_trusseg.gui.session.corrections import Corrections
 from napari_trusseg.gui.widgets.dock import Dock
+from napari_trusseg.gui.widgets.export_dialog import ExportDialog, Order
 from napari_trusseg.io.dataset import free_name
 from napari_trusseg.io.masks import MASK_SUFFIXES, mask_suffix, write_mask
 from napari_trusseg.progress import Progress, Work
@@ -20,30 +22,29 @@ def save_mask(dock: Dock) -> None:
         dock.job.say(f"Saved {name} as {path}")
 
 
-def ticked_formats() -> tuple[str, ...]:
-    """Return the formats that Export writes."""
-    ticked = preferences.recall("formats", "mask html").split()
-    return tuple(name for name in FORMATS if name in ticked)
-
-
 def export(dock: Dock) -> None:
-    """Write the selected image's files and its row in an output folder."""
-    corrections = dock.session.corrections()
-    findings = corrections.findings
-    model = corrections.document.model
-    formats = ticked_formats()
-    if not (path := ask_for_folder(dock, "Export to")):
-        return
-    filing = corrections.document.filing_in(path)
+    """Ask what to write of the selected scan, and write it with its row in an output folder."""
+    work = dock.session.corrections()
+    _ = work.findings  # which says so if there is nothing to export
+    dialog = ExportDialog(dock, dock.session, [work])
+    dialog.ordered.connect(lambda order: dock.attempt(partial(_export, dock, work, order)))
+    dialog.open_beside(dock)
+
+
+def _export(dock: Dock, work: Corrections, order: Order) -> None:
+    work.use_details(order.details)
+    findings = work.findings
+    model = work.document.model
+    filing = work.document.filing_in(order.folder)
 
     def exporting() -> Work[list[str]]:
         yield Progress("Exporting", 0.3)
-        return filing.export(findings, model, formats)
+        return filing.export(findings, model, order.formats)
 
     def finish(remarks: list[str]) -> None:
         assert filing.record
         names = [*filing.record.files, filing.folder.table.name]
-        wrote = f"Wrote {', '.join(names)} in {path}."
+        wrote = f"Wrote in {order.folder}: {', '.join(names)}."
         dock.job.say(" ".join([*remarks, wrote]), error=bool(remarks))
 
     dock.job.start(exporting(), finish, may_cancel=False)

@@ -8,8 +8,8 @@ from magicgui.widgets import Container, create_widget
 from pydantic.fields import FieldInfo
 from qtpy.QtWidgets import QHBoxLayout, QPushButton, QVBoxLayout, QWidget
 
+from napari_trusseg.gui.controls.fold import Fold
 from napari_trusseg.gui.session.session import Session
-from napari_trusseg.gui.widgets.fold import Fold
 from napari_trusseg.methods.registry import all_methods, method_named
 from napari_trusseg.methods.steps import Stage
 from napari_trusseg.settings import PUBLISHED, Settings

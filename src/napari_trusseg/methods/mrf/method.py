@@ -53,6 +53,7 @@ class Mrf(PatternMethod):
     """Boundary patterns, and a `tissue` score that tells gland from other tissue."""
 
     name: ClassVar[str] = "mrf"
+    paper: ClassVar[str] = "Vafaie 2012"
     kinds: ClassVar[tuple[str, ...]] = (Kind.FRAME,)
     settings_groups: ClassVar[Mapping[Stage, str]] = {
         Stage.TRAINING: "patterns",

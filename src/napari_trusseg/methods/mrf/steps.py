@@ -38,6 +38,8 @@ class StripsStep(MethodStep):
         (best,) = self.strips.put_back(self.response.max(axis=0, keepdims=True), GRID_MM)
         in_view = self.frame.transverse.in_view
         yield figures.Heat("NCC response", Raster(best * in_view, CORNER_MM, PIXEL_MM))
+        pixels, distances = self.strips.unrolled(self.response.shape[-1])
+        yield figures.Unrolled(pixels, self.response, self.strips.degrees, distances)
 
 
 @dataclass(frozen=True, eq=False)

@@ -61,6 +61,13 @@ class Strips:
         from_centre = outward * radii + across(outward) * sides
         return from_centre - self.probe_radius * _PROBE_AXIS
 
+    def unrolled(self, count: int) -> tuple[Array, Array]:
+        """Return each strip's middle line (strip, count), and the mm of those from the probe."""
+        _, across_count, along_count = self.pixels.shape
+        first = (along_count - count) // 2
+        middle = self.pixels[:, across_count // 2, first : first + count]
+        return middle, _STEP_ALONG_MM * np.arange(count)
+
     def put_back(self, values: Array, points: MmPoints) -> Array:
         """Put `values` (k, strip, along) back into the shape of the fan (Fig. 3-6a).
 

@@ -83,6 +83,7 @@ class Texture(PatternMethod):
     """Boundary patterns, and the `classifiers` of each patch at each level."""
 
     name: ClassVar[str] = "texture"
+    paper: ClassVar[str] = "Zhan and Shen 2003"
     kinds: ClassVar[tuple[str, ...]] = (Kind.VOLUME,)
     settings_groups: ClassVar[Mapping[Stage, str]] = {
         Stage.TRAINING: "texture",

@@ -11,11 +11,11 @@ from qtpy.QtWidgets import (
 
 from napari_trusseg.data.cases import Case, by_patient
 from napari_trusseg.data.geometry import Given
-from napari_trusseg.gui.widgets.calibration import LengthBox
-from napari_trusseg.gui.widgets.dialogs import ask_for_folder
-from napari_trusseg.gui.widgets.dock import Dock
-from napari_trusseg.gui.widgets.fold import Fold
-from napari_trusseg.gui.widgets.job import plain_label
+from napari_trusseg.gui.controls.dialogs import ask_for_folder
+from napari_trusseg.gui.controls.fields import LengthBox
+from napari_trusseg.gui.controls.fold import Fold
+from napari_trusseg.gui.controls.labels import plain_label
+from napari_trusseg.gui.widgets.dock import Dock, row_of
 from napari_trusseg.io.dataset import holds_dataset, reading_cases, writing_cases
 from napari_trusseg.io.masks import parse_label
 
@@ -44,16 +44,52 @@ class CaseList(QWidget):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.summary)
         layout.addWidget(self.items)
+        remove = "Remove", "Take the selected cases off the list, for good.", self._remove
+        opening = "Open...", "Add a dataset: a folder with images/ and labels/.", self._open
+        save = "Save...", "Save the list as a dataset.", self._save
+        removing = dock.button(remove, self.items.selectedIndexes)
+        layout.addLayout(row_of(removing, dock.button(opening), dock.button(save, self.has_any)))
+        self._waiting = 0
         layout.addLayout(
             dock.buttons(
-                ("Remove", "Take the selected cases off the list.", self._remove),
-                ("Open...", "Add a dataset: a folder with images/ and labels/.", self._open),
-                ("Save...", "Save the list as a dataset.", self._save),
+                ("Restore earlier", "List the outlines that you added before.", self._restore),
+                ("Forget earlier...", "Delete those that are not listed.", self._forget),
+                needs=lambda: self._waiting,
             )
         )
+        self.items.itemSelectionChanged.connect(dock.suit_controls)
         layout.addWidget(Fold("When opening a dataset", options))
         dock.session.cases_changed.connect(self._refresh)
         self._refresh()
+
+    def has_any(self) -> bool:
+        """Tell whether any case is listed."""
+        return bool(self._training.cases)
+
+    def _restore(self) -> None:
+        session = self._dock.session
+        open_scans = [
+            work.scene.scan for image in session.scans if (work := session.work_on(image))
+        ]
+
+        def finish(found: tuple[list[Case], list[str]]) -> None:
+            cases, missing = found
+            self._extend(cases)
+            if missing:
+                moved = (
+                    f"The scans of {', '.join(missing)} have moved. Open them, and restore again."
+                )
+                self._dock.job.say(f"Added {len(cases)} cases. {moved}", error=True)
+
+        self._dock.job.start(self._training.reading_waiting(open_scans), finish)
+
+    def _forget(self) -> None:
+        waiting = self._training.waiting
+        question = f"Delete the {len(waiting)} outlines from earlier that are not listed?"
+        if QMessageBox.question(self, "Forget", question) == QMessageBox.StandardButton.Yes:
+            for kept in waiting:
+                self._training.store.forget(kept.scan.key)
+            self._dock.session.cases_changed.emit()
 
     def _remove(self) -> None:
         self._training.remove(index.row() for index in self.items.selectedIndexes())
@@ -89,8 +125,6 @@ class CaseList(QWidget):
         cases = list(self._training.cases)
 
         def finish(_: None) -> None:
-            self._training.is_saved = cases == self._training.cases
-            self._refresh()
             self._dock.job.say(f"Saved the dataset in {folder}")
 
         self._dock.job.start(writing_cases(folder, cases, overwrite=True), finish)
@@ -99,5 +133,7 @@ class CaseList(QWidget):
         cases = self._training.cases
         self.items.clear()
         self.items.addItems([f"{case.name}  (patient {case.patient})" for case in cases])
-        unsaved = ", not saved" if self._training.has_unsaved_work else ""
-        self.summary.setText(f"Cases: {len(cases)}, patients: {len(by_patient(cases))}{unsaved}")
+        self._waiting = len(self._training.waiting)
+        earlier = f". From earlier: {self._waiting}" if self._waiting else ""
+        self.summary.setText(f"Cases: {len(cases)}, patients: {len(by_patient(cases))}{earlier}")
+        self._dock.suit_controls()

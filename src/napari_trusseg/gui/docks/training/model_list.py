@@ -7,7 +7,7 @@ from qtpy.QtWidgets import QInputDialog, QListWidget, QMessageBox, QVBoxLayout, 
 
 from napari_trusseg.document.model_library import Entry
 from napari_trusseg.errors import TrussegError
-from napari_trusseg.gui.session import preferences
+from napari_trusseg.gui.controls import preferences
 from napari_trusseg.gui.widgets.dock import Dock
 
 

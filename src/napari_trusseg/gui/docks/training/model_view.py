@@ -2,9 +2,10 @@
 
 import numpy as np
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QFormLayout, QSlider, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QFormLayout, QLabel, QSlider, QVBoxLayout, QWidget
 
 from napari_trusseg.gui.session.session import Session
+from napari_trusseg.gui.widgets.dock import row_of
 from napari_trusseg.gui.widgets.plots import Plot
 from napari_trusseg.shapes.distribution import ShapeModel
 
@@ -17,7 +18,9 @@ class ModelView(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self.patterns = Plot(150, "The boundary pattern of each sector, with the beam going up.")
+        self.patterns = Plot(
+            250, "Each sector's pattern, with the beam going up. 0° faces the probe."
+        )
         self.shape = Plot(120, "The mean shape, and the shape that the sliders give.")
         self.sliders: list[QSlider] = []
         self._form = QFormLayout()
@@ -47,10 +50,16 @@ class ModelView(QWidget):
         variances = (shapes.modes**2).sum(axis=(1, 2))
         self.sliders = []
         for number, share in enumerate(variances / (variances.sum() or 1), 1):
-            slider = QSlider(Qt.Orientation.Horizontal, toolTip="From -3 to +3 deviations.")
+            slider = QSlider(
+                Qt.Orientation.Horizontal, toolTip="From -3 to +3 standard deviations."
+            )
             slider.setRange(-3 * _TICKS_PER_DEVIATION, 3 * _TICKS_PER_DEVIATION)
             slider.valueChanged.connect(self._show_shape)
-            self._form.addRow(f"Mode {number} ({share:.0%})", slider)
+            value = QLabel(_in_deviations(0), minimumWidth=52)
+            slider.valueChanged.connect(
+                lambda ticks, label=value: label.setText(_in_deviations(ticks))
+            )
+            self._form.addRow(f"Mode {number} ({share:.0%})", row_of(slider, value))
             self.sliders.append(slider)
         self._show_shape()
 
@@ -59,3 +68,7 @@ class ModelView(QWidget):
         shapes = self._shown
         deviations = np.array([slider.value() for slider in self.sliders]) / _TICKS_PER_DEVIATION
         self.shape.show_shape(shapes.mean, shapes.instance(deviations))
+
+
+def _in_deviations(ticks: int) -> str:
+    return f"{ticks / _TICKS_PER_DEVIATION:+.1f} SD"

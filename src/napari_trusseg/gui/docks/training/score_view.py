@@ -7,9 +7,11 @@ from qtpy.QtWidgets import QListWidget, QListWidgetItem, QVBoxLayout, QWidget
 
 from napari_trusseg import colours
 from napari_trusseg.data.cases import Case, by_patient
+from napari_trusseg.document.scan_document import ScanDocument
+from napari_trusseg.gui.controls.labels import plain_label
 from napari_trusseg.gui.layers.drawings import LISTED, regions
+from napari_trusseg.gui.session.desk import Page
 from napari_trusseg.gui.widgets.dock import Dock
-from napari_trusseg.gui.widgets.job import plain_label
 from napari_trusseg.models.model import Model
 from napari_trusseg.validation.cross_validation import (
     FOLDS,
@@ -48,7 +50,12 @@ class ScoreView(QWidget):
         dock.job.busy_changed.connect(self.worst.setDisabled)
         layout = QVBoxLayout(self)
         tip = "Score the method on each patient, after training on the others."
-        layout.addLayout(dock.buttons(("Cross-validate", tip, self._cross_validate)))
+        layout.addLayout(
+            dock.buttons(
+                ("Cross-validate", tip, self._cross_validate),
+                needs=lambda: self._session.training.cases,
+            )
+        )
         layout.addWidget(self.summary)
         layout.addWidget(self.worst, stretch=1)
 
@@ -93,8 +100,10 @@ class ScoreView(QWidget):
         session = self._session
 
         def show() -> None:
-            session.open(score.case.scan)
-            session.corrections().take(score.result)
+            document = ScanDocument(score.case.scan)
+            document.take(score.result)
+            session.open_document(document)
+            session.desk.show(Page.LAYERS)
             truth = regions(LISTED, score.case.whole_mask, [colours.TRUTH], 1)
             session.board().show(replace(truth, hollow=True))
             self._dock.job.say(f"{score.case.name}: your outline is green, and the result yellow.")

@@ -5,7 +5,7 @@ from pathlib import Path
 from qtpy.QtWidgets import QFileDialog, QWidget
 
 from napari_trusseg.errors import TrussegError
-from napari_trusseg.gui.session import preferences
+from napari_trusseg.gui.controls import preferences
 from napari_trusseg.io.files import suffix_of
 
 
@@ -26,6 +26,14 @@ def ask_for_file(parent: QWidget, title: str, types: str) -> Path | None:
         return None
     preferences.remember("folder", str(Path(chosen).parent))
     return Path(chosen)
+
+
+def ask_for_files(parent: QWidget, title: str) -> list[Path]:
+    """Ask for any number of files, of any type."""
+    chosen, _ = QFileDialog.getOpenFileNames(parent, title, preferences.recall("folder"))
+    if chosen:
+        preferences.remember("folder", str(Path(chosen[0]).parent))
+    return [Path(each) for each in chosen]
 
 
 def ask_where_to_save(

@@ -1,10 +1,12 @@
-"""What the docks remember from one day to the next: the model, the folder and the formats."""
+"""What the docks remember from one day to the next: the model, the folders and the work."""
 
 from pathlib import Path
 
 from qtpy.QtCore import QSettings
 
+from napari_trusseg.document.case_store import CaseStore
 from napari_trusseg.document.model_library import ModelLibrary
+from napari_trusseg.document.training_store import TrainingStore
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.models.model import Model, built_in_model
 
@@ -23,7 +25,28 @@ def remember(key: str, value: str) -> None:
 
 def model_library() -> ModelLibrary:
     """Return the models that the user has trained."""
-    return ModelLibrary(Path(_settings().fileName()).parent)
+    return ModelLibrary(_folder())
+
+
+def case_store() -> CaseStore:
+    """Return the work that the user has done on scans."""
+    return CaseStore(_folder() / "cases")
+
+
+def training_store() -> TrainingStore:
+    """Return the outlines that they have added to training."""
+    return TrainingStore(_folder() / "outlines")
+
+
+def find_model(fingerprint: str, in_use: Model) -> Model | None:
+    """Return the model that has a fingerprint, if it is in use, built in, or in the library."""
+    for model in (in_use, built_in_model()):
+        if model.fingerprint == fingerprint:
+            return model
+    entries = model_library().entries()
+    return next(
+        (Model.load(each.file) for each in entries if each.fingerprint == fingerprint), None
+    )
 
 
 def model_file() -> Path | None:
@@ -52,6 +75,10 @@ def remember_model(model: Model, file: Path | None) -> str:
         return f"{model.card}, not saved"
     remember("model", str(file.absolute()))
     return file.stem
+
+
+def _folder() -> Path:
+    return Path(_settings().fileName()).parent
 
 
 def _settings() -> QSettings:
