@@ -183,7 +183,12 @@ class Board:
         return layer
 
     def _update(self, layer: Layer, drawing: Drawing) -> None:
-        self._place(layer, drawing)
+        earlier = self._entries[drawing.role].drawing
+        is_in_place = np.all(drawing.origin == earlier.origin) and np.all(
+            drawing.step == earlier.step
+        )
+        if not is_in_place:  # napari slices the layer again for each transform that is set
+            self._place(layer, drawing)
         if isinstance(layer, Shapes):
             layer.selected_data = set()
             layer.data = []

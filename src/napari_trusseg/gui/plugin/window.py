@@ -5,7 +5,7 @@ from pathlib import Path
 
 import napari
 from napari.layers import Layer
-from qtpy.QtCore import QObject, Qt, QTimer, Slot
+from qtpy.QtCore import QObject, Qt, QTimer
 from qtpy.QtWidgets import QDockWidget, QMainWindow, QTabWidget
 
 from napari_trusseg.data.scan import Scan
@@ -57,7 +57,6 @@ class _Panels(QObject):
         self._desk.changed.connect(self._suit_page)
         self._suit_page()
 
-    @Slot()
     def _suit_page(self) -> None:
         is_canvas = self._desk.page is Page.LAYERS
         if is_canvas != self._was_canvas:

@@ -11,6 +11,7 @@ from superqt.utils import create_worker
 
 from napari_trusseg.phantom.scans import simulate
 from napari_trusseg.pipeline.segmentation import steps
+from napari_trusseg.pipeline.steps import ResultStep
 
 _WARMING = Lock()
 
@@ -33,6 +34,8 @@ def warm_up_napari() -> None:
 
 def _warm_up() -> Iterator[None]:
     for shape in ((96, 128), (12, 64, 64)):
-        for _ in steps(simulate(0, shape).scan):
+        for step in steps(simulate(0, shape).scan):
             yield
+            if isinstance(step, ResultStep) and step.result.found:
+                step.result.refit(step.result.outline.vertices[:1] + 1)
     warm_up_napari()

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from napari.utils.notifications import Notification, NotificationSeverity, notification_manager
-from qtpy.QtCore import QEvent, QTimer, Slot
+from qtpy.QtCore import QEvent, QTimer
 from qtpy.QtWidgets import QBoxLayout, QMainWindow, QStackedWidget, QVBoxLayout, QWidget
 
 from napari_trusseg.errors import TrussegError
@@ -95,7 +95,6 @@ class Workstation(QWidget):
         if is_warning and self._session.desk.page is not Page.LAYERS:
             self._session.said.emit(notification.message, True)
 
-    @Slot()
     def _let_go(self) -> None:
         self._docks -= 1
         self._leaving.start()
