@@ -75,6 +75,7 @@ contributions:
       filename_patterns:
         ["*.png", "*.jpg", "*.jpeg", "*.bmp", "*.tif", "*.tiff", "*.nii", "*.nii.gz", "*.nrrd", "*.nhdr",
          "*.mha", "*.mhd", "*.dcm", "*.dicom", "*.ima", "*.zip",
+         "*.mp4", "*.m4v", "*.mov", "*.avi", "*.mkv", "*.mpg", "*.mpeg",
          "*[0-9]", "*[!.][!.][!.][!.][!.]"] # the last two match DICOM files with no extension
   writers:
     - command: napari-trusseg.write_mask

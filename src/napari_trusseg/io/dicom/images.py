@@ -21,10 +21,11 @@ from napari_trusseg.data.plane import Plane, number_in, numbers_in
 from napari_trusseg.data.scan import Header, Scan
 from napari_trusseg.errors import TrussegError, naming
 from napari_trusseg.io.dicom.calibration import Calibration, calibration_of
-from napari_trusseg.io.dicom.files import DicomFile, decoding, planes_of, read_header
+from napari_trusseg.io.dicom.files import DicomFile, decoding, frames_in, planes_of, read_header
 from napari_trusseg.io.dicom.gaps import gaps_in
 from napari_trusseg.io.dicom.pixels import grey_images
 from napari_trusseg.io.dicom.stacking import SAME_MM, Spread, grid_of, have_places, heights_of
+from napari_trusseg.io.frames import gathered
 from napari_trusseg.io.limits import check_size
 from napari_trusseg.io.stamp import Stamp
 from napari_trusseg.numerics.arrays import Image
@@ -40,11 +41,15 @@ _OTHER_SIZE = (
 
 @dataclass(frozen=True, eq=False)
 class _Decoded:
-    """One image: its header, its grey values and the name of its file."""
+    """One image: its header, and the grey values and the name of its whole file."""
 
     plane: Plane
-    pixels: Image
+    of_file: Image
     file_name: str
+
+    @property
+    def pixels(self) -> Image:
+        return self.of_file[self.plane.number]
 
 
 def is_image(header: Dataset) -> bool:
@@ -83,8 +88,11 @@ def _read_images(files: Sequence[DicomFile]) -> list[_Decoded]:
     images = []
     for file, subject, planes in zip(files, subjects, planes_by_file, strict=True):
         with naming(subject), decoding():
-            pixels = list(grey_images(file, planes[0].header))
-            images += [_Decoded(plane, pixels[plane.number], file.name) for plane in planes]
+            header = planes[0].header
+            of_file = gathered(grey_images(file, header), frames_in(header))
+            if len(of_file) < frames_in(header):
+                raise EOFError
+            images += [_Decoded(plane, of_file, file.name) for plane in planes]
         if images[-1].pixels.shape != images[0].pixels.shape:
             raise TrussegError("The images differ in size, so they are no stack.")
     return images
@@ -119,6 +127,13 @@ def _shared_calibration(images: Sequence[_Decoded]) -> Calibration:
     return shared
 
 
+def _stacked(images: Sequence[_Decoded]) -> Image:
+    """Return the pixels of images in the order in which they were read, if possible uncopied."""
+    of_file = images[0].of_file
+    is_whole_file = len(images) == len(of_file) and images[-1].of_file is of_file
+    return of_file if is_whole_file else np.stack([image.pixels for image in images])
+
+
 def _frame(image: _Decoded, calibration: Calibration) -> Scan:
     geometry = Geometry(Kind.FRAME, calibration.lengths, header_aspect=calibration.aspect)
     spacing = (None, *(length.mm for length in geometry.pixel))
@@ -129,7 +144,7 @@ def _frame(image: _Decoded, calibration: Calibration) -> Scan:
 def _multi_frame(images: Sequence[_Decoded], calibration: Calibration) -> Scan:
     """Make a loop, or a volume if the file gives a step. Its images have no positions each."""
     first = images[0].plane
-    pixels = np.stack([image.pixels for image in images])
+    pixels = _stacked(images)
     header = Header(planes=tuple(image.plane for image in images))
     step = _stated_step(first, calibration)
     kind = Kind.CINE if step.mm is None else Kind.VOLUME

@@ -8,7 +8,7 @@ from napari_trusseg.errors import TrussegError, quietly
 from napari_trusseg.io.files import require_content, suffix_of
 from napari_trusseg.io.images.stored import StoredImage
 
-TYPES = "DICOM, PNG, JPEG, BMP, TIFF, NIfTI, NRRD or MetaImage"
+TYPES = "DICOM, PNG, JPEG, BMP, TIFF, NIfTI, NRRD, MetaImage, MP4 or AVI"
 
 # A reader is imported when it is needed, so that reading a PNG does not load SimpleITK.
 _READERS = {
@@ -17,6 +17,7 @@ _READERS = {
     **dict.fromkeys((".nii", ".nii.gz"), "nifti"),
     **dict.fromkeys((".nrrd", ".nhdr"), "nrrd"),
     **dict.fromkeys((".mha", ".mhd"), "metaimage"),
+    **dict.fromkeys((".mp4", ".m4v", ".mov", ".avi", ".mkv", ".mpg", ".mpeg"), "video"),
 }
 SUFFIXES = tuple(_READERS)
 PICTURE_SUFFIXES = tuple(suffix for suffix in SUFFIXES if _READERS[suffix] in ("picture", "tiff"))

@@ -58,6 +58,8 @@ class StoredImage:
         The header's number, or None, for each axis in space. Empty if the format has none.
     unit_mm : float
         The mm in the unit of `spacing` and `origin`.
+    aspect : float
+        The width of a frame's pixel over its height, in a format that has no spacing.
     doubt : str
         Why the spacing is in doubt, if the header contradicts itself.
     step_doubt : str
@@ -84,6 +86,7 @@ class StoredImage:
     axes: tuple[Axis, ...]
     spacing: tuple[float | None, ...] = ()
     unit_mm: float = 1.0
+    aspect: float = 1.0
     doubt: str = ""
     step_doubt: str = ""
     directions: Array | None = None
@@ -167,8 +170,8 @@ class StoredImage:
         if stamp:
             lengths = stamp.applied_to(lengths, stated)
         if self.count > 1 or (stamp and stamp.is_loop):
-            return Geometry(Kind.CINE, pixel=(lengths[1], lengths[2]))
-        return Geometry.of_axes(lengths, shape)
+            return Geometry(Kind.CINE, pixel=(lengths[1], lengths[2]), header_aspect=self.aspect)
+        return replace(Geometry.of_axes(lengths, shape), header_aspect=self.aspect)
 
     def grid(self) -> Grid | None:
         """Return where the pixels lie, if the format says."""

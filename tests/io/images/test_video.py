@@ -1,0 +1,106 @@
+import tracemalloc
+
+import av
+import numpy as np
+import pydicom
+import pytest
+from pydicom.encaps import encapsulate
+from scipy import ndimage
+
+import napari_trusseg as ts
+
+NOISE = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(12, 48, 64)), (0, 3, 3))
+FRAMES = np.rint(255 * (NOISE - NOISE.min()) / np.ptp(NOISE)).astype(np.uint8)
+
+
+def write_video(path, frames=FRAMES, codec="libx264", aspect=1, degrees=0, **options):
+    with av.open(path, "w", options=options) as container:
+        video = container.add_stream(
+            codec, rate=25, options={"crf": "8", "qmax": "2", "preset": "veryfast"}
+        )
+        video.height, video.width = frames.shape[1:]
+        video.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        video.codec_context.sample_aspect_ratio = aspect
+        if degrees:
+            video.set_display_rotation(degrees)
+        for pixels in frames:
+            container.mux(video.encode(av.VideoFrame.from_ndarray(pixels, "gray")))
+        container.mux(video.encode())
+    return path
+
+
+def in_dicom(dicom, video, count, syntax=pydicom.uid.MPEG4HP41):
+    path = dicom("clip.dcm", FRAMES, FrameTime=40, PixelSpacing=[0.3, 0.3])
+    dataset = pydicom.dcmread(path)
+    dataset.update({"PhotometricInterpretation": "YBR_PARTIAL_420", "NumberOfFrames": count})
+    dataset.PixelData = encapsulate([video.read_bytes()], fragments_per_frame=3, has_bot=False)
+    dataset["PixelData"].VR = "OB"
+    dataset.file_meta.TransferSyntaxUID = syntax
+    dataset.save_as(path)
+    return path
+
+
+def error_of(scan, frames=FRAMES):
+    return np.abs(scan.pixels.astype(int) - frames).mean()
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"),
+    [("a.mp4", "libx264"), ("a.AVI", "mjpeg"), ("a.mkv", "ffv1"), ("a.mpg", "mpeg2video")],
+)
+def test_a_video_is_an_uncalibrated_loop_of_its_grey_values(tmp_path, name, codec):
+    scan = ts.read_scan(write_video(tmp_path / name, codec=codec))
+    assert (scan.kind, scan.spacing) == ("cine", None)
+    assert error_of(scan) < 2
+
+
+def test_a_video_is_turned_and_stretched_as_a_player_shows_it(tmp_path):
+    scan = ts.read_scan(write_video(tmp_path / "a.mp4", aspect=2, degrees=90))
+    assert error_of(scan, np.rot90(FRAMES, axes=(1, 2))) < 2
+    assert scan.aspect.tolist() == [1, 0.5]
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "syntax"),
+    [("a.mp4", "libx264", "MPEG4HP41"), ("a.m2v", "mpeg2video", "MPEG2MPML")],
+)
+def test_video_inside_dicom_has_the_headers_calibration(tmp_path, dicom, name, codec, syntax):
+    video = write_video(tmp_path / name, codec=codec)
+    scan = ts.read_scan(in_dicom(dicom, video, len(FRAMES), getattr(pydicom.uid, syntax)))
+    assert (scan.kind, scan.spacing) == ("cine", (0.3, 0.3))
+    assert error_of(scan) < 2
+    with pytest.raises(ts.TrussegError, match="truncated"):
+        ts.read_scan(in_dicom(dicom, video, len(FRAMES) + 1))
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.mp4", "libx264"), ("a.avi", "mjpeg")])
+def test_a_truncated_video_is_refused(tmp_path, name, codec):
+    path = write_video(tmp_path / name, codec=codec, movflags="faststart")
+    path.write_bytes(path.read_bytes()[:-2500])
+    with pytest.raises(ts.TrussegError, match="truncated"):
+        ts.read_scan(path)
+
+
+def test_a_playlist_is_not_followed_to_another_file(tmp_path):
+    write_video(tmp_path / "other.mp4")
+    (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile other.mp4\n")
+    with pytest.raises(ts.TrussegError, match="not what its extension says"):
+        ts.read_scan(tmp_path / "list.mp4")
+
+
+@pytest.mark.parametrize("kind", ["mp4", "grey DICOM", "colour DICOM"])
+def test_reading_a_loop_holds_little_more_than_its_grey_frames(tmp_path, dicom, kind):
+    frames = np.tile(FRAMES, (20, 2, 2))
+    if kind == "mp4":
+        path = write_video(tmp_path / "a.mp4", frames)
+    elif kind == "grey DICOM":
+        path = dicom("a.dcm", frames)
+    else:
+        path = dicom("a.dcm", np.stack([frames] * 3, axis=-1), "RGB")
+    ts.read_scan(path)  # for its imports
+    tracemalloc.start()
+    scan = ts.read_scan(path)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert error_of(scan, frames) < 2
+    assert peak < 1.3 * frames.nbytes
