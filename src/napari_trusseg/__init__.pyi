@@ -15,6 +15,7 @@ from .io.masks import to_simpleitk as to_simpleitk
 from .io.masks import write_mask as write_mask
 from .io.nnunet import write_nnunet as write_nnunet
 from .io.scans import read_scan as read_scan
+from .io.sweeps import reconstruct as reconstruct
 from .measure.agreement import Agreement as Agreement
 from .measure.agreement import compare as compare
 from .measure.agreement import compare_thirds as compare_thirds
@@ -30,6 +31,8 @@ from .models.model import built_in_model as built_in_model
 from .models.training import train as train
 from .phantom.scans import Phantom as Phantom
 from .phantom.scans import simulate as simulate
+from .phantom.sweeps import SweepPhantom as SweepPhantom
+from .phantom.sweeps import simulate_sweep as simulate_sweep
 from .pipeline.from_mask import from_mask as from_mask
 from .pipeline.segmentation import segment as segment
 from .pipeline.segmentation import steps as steps

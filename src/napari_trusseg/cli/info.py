@@ -1,7 +1,7 @@
 """``trusseg info``."""
 
 import zipfile
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -22,11 +22,15 @@ def info(
     step: options.Step = None,
     force_spacing: options.ForceSpacing = True,
     series: options.Series = None,
+    sweep: options.Sweep = None,
+    probe_radius: options.ProbeRadius = None,
+    calibration: options.Calibration = None,
 ) -> None:
     """Say what was read from a scan, or show a model's card."""
     from napari_trusseg.io.finding import holds_scans
     from napari_trusseg.io.masks import list_structures
     from napari_trusseg.io.scans import read_source, source_at
+    from napari_trusseg.io.sweeps import stated_sweep
     from napari_trusseg.models.archive import SUFFIX
 
     if file.suffix.lower() == SUFFIX or (zipfile.is_zipfile(file) and not holds_scans(file)):
@@ -35,7 +39,8 @@ def info(
         show_table(("Label", "Structure"), structures.items())
     else:
         given = options.parse_given(spacing, force_spacing, step)
-        _describe_scan(read_source(source_at(file, series), given))
+        stated = stated_sweep(options.parse_sweep(sweep), probe_radius, calibration)
+        _describe_scan(read_source(source_at(file, series), replace(given, sweep=stated)))
 
 
 def _describe_scan(scan: "Scan") -> None:
@@ -48,6 +53,9 @@ def _describe_scan(scan: "Scan") -> None:
         say(remark)
     if scan.kind is Kind.CINE:
         say("The file gives no step between its images. If they are a stepper's, pass --step.")
+        say("If they are a rotational sweep, pass --sweep and --probe-radius.")
+    if scan.header.tracking:
+        say("Its frames are tracked. For their volume, pass --calibration, or --sweep tracked.")
     if scan.header.views:
         say(f"Views side by side: {len(scan.header.views)}")
     _describe_probe(scan)

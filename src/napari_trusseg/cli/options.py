@@ -40,6 +40,30 @@ ForceSpacing = Annotated[
 Cine = Annotated[
     bool, typer.Option("--cine", help="A stack of images is frames in time, not a volume.")
 ]
+Sweep = Annotated[
+    str | None,
+    typer.Option(
+        metavar="FIRST,LAST",
+        help="A loop is a rotational sweep over these degrees. Or every frame's, or `tracked`.",
+        rich_help_panel="Sweeps",
+    ),
+]
+ProbeRadius = Annotated[
+    float | None,
+    typer.Option(
+        metavar="MM",
+        help="From the frames' last row, at the probe's face, to the axis of rotation.",
+        rich_help_panel="Sweeps",
+    ),
+]
+Calibration = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE",
+        help="The PLUS configuration file of a tracked sweep.",
+        rich_help_panel="Sweeps",
+    ),
+]
 Label = Annotated[
     str | None, typer.Option(help="The gland's value in a mask, or its name in DICOM.")
 ]
@@ -84,6 +108,11 @@ def parse_spacing(text: str | None) -> tuple[float, ...] | None:
     if not 1 <= len(spacing) <= 3 or not all(0 < step < float("inf") for step in spacing):
         raise TrussegError(f"--spacing {text}: Give mm above 0, such as 0.2 or 0.2,0.15.")
     return spacing
+
+
+def parse_sweep(text: str | None) -> list[str] | str | None:
+    """Split ``--sweep`` into its angles, if it has any."""
+    return text.split(",") if text and "," in text else text
 
 
 def parse_formats(text: str) -> list[str]:

@@ -31,6 +31,9 @@ def segment(
         bool, typer.Option("--stack", help="A folder's pictures are the slices of one scan.")
     ] = False,
     series: options.Series = None,
+    sweep: options.Sweep = None,
+    probe_radius: options.ProbeRadius = None,
+    calibration: options.Calibration = None,
     formats: Annotated[
         str,
         _option("Export", f"Any of {', '.join(FORMATS)}.", "--format", metavar="F,..."),
@@ -85,6 +88,9 @@ def segment(
             cine=cine,
             stack=stack,
             series=series,
+            sweep=options.parse_sweep(sweep),
+            probe_radius=probe_radius,
+            calibration=calibration,
             formats=options.parse_formats(formats),
             psa=psa,
             margins=Margins.parse(margin) if margin else None,

@@ -285,11 +285,24 @@ class Folder:
                 "back, or segment it into this folder again."
             )
         scan = read_source(source, record.recipe.given)
+        self._require_same_sweep(record, scan, source)
         was_volume = record.row.get("volume_voxels")
         if was_volume and scan.kind is Kind.CINE and not record.recipe.given.cine:
             # Format 1 took some loops for volumes, and its outline is a surface.
             return replace(scan, geometry=scan.geometry.as_volume())
         return scan
+
+    def _require_same_sweep(self, record: Record, scan: Scan, source: Source) -> None:
+        """Refuse to lay a saved outline on voxels that other angles or another spacing give."""
+        saved = self.record(record.stem) or record
+        was_sweep = saved.recipe.given.sweep is not None
+        if not (was_sweep or scan.geometry.swept) or saved.recipe.given == record.recipe.given:
+            return
+        if not np.array_equal(read_source(source, saved.recipe.given).pixels, scan.pixels):
+            raise TrussegError(
+                f"{record.name}: Its outline was made with other options for the sweep, and was "
+                "kept. Write somewhere else, or pass --overwrite."
+            )
 
     def _remaker(self, scan: Scan, recipe: Recipe) -> Remaker:
         return Remaker(scan, partial(self.model, recipe.model), recipe.method, recipe.plane)

@@ -96,7 +96,9 @@ class Run:
     def over(self, inputs: Sequence[Path]) -> Work[list[Row]]:
         """Bring every scan of the `inputs` up to date. If this is stopped, no row is lost."""
         self._prepare_folder()
-        search = Search(self.folder, self.stack or self.order.given.step is not None, self.series)
+        given = self.order.given
+        is_stack = self.stack or given.step is not None or given.sweep is not None
+        search = Search(self.folder, is_stack, self.series)
         sources = claim_stems(self._scans(search, inputs), self.folder)
         return (yield from self._update(sources, self._stale_rows(search, inputs, sources)))
 

@@ -4,12 +4,16 @@ from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
+from numpy.typing import ArrayLike
+
 from napari_trusseg.cohort.folder import Folder
 from napari_trusseg.cohort.run import Listener, Run
 from napari_trusseg.cohort.tasks import Order
 from napari_trusseg.data.geometry import Given, Spacing, checked_spacing
+from napari_trusseg.data.sweep import Sweep
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.exporting.formats import check_formats
+from napari_trusseg.io.sweeps import stated_sweep
 from napari_trusseg.io.table import Row
 from napari_trusseg.measure.size import parse_psa
 from napari_trusseg.models.model import Model, built_in_model, check_method
@@ -34,6 +38,9 @@ def segment_folder(
     cine: bool = False,
     stack: bool = False,
     series: int | None = None,
+    sweep: ArrayLike | None = None,
+    probe_radius: float | None = None,
+    calibration: AnyPath | None = None,
     formats: Sequence[str] = ("mask",),
     psa: float | AnyPath | None = None,
     margins: Margins | None = None,
@@ -68,6 +75,12 @@ def segment_folder(
         Whether a folder's pictures are the slices of one scan.
     series : int, optional
         The DICOM series number to take from each input.
+    sweep : array or "tracked", optional
+        Takes each loop, and each folder of pictures, for a sweep. It is the `degrees` of
+        `reconstruct`, or ``"tracked"`` where the files give each frame's pose. `spacing` is then
+        that of the frames.
+    probe_radius, calibration : optional
+        As for `reconstruct`. A calibration implies a tracked sweep.
     formats : sequence of str, optional
         As for `export`.
     psa : float or path, optional
@@ -110,12 +123,13 @@ def segment_folder(
     if jobs < 1:
         raise TrussegError("The number of jobs is 1 or more.")
 
+    as_sweep = stated_sweep(sweep, probe_radius, calibration)
     model = model or built_in_model()
     order = Order(
         model=model.fingerprint,
         method=method,
         plane=plane_named(plane),
-        given=_checked_given(spacing, step, force_spacing, cine),
+        given=_checked_given(spacing, step, force_spacing, cine, as_sweep),
         formats=formats,
         margins=margins,
         sides=sides or Sides(),
@@ -135,7 +149,11 @@ def segment_folder(
     return finish(run.over([Path(path) for path in inputs]))
 
 
-def _checked_given(spacing: Spacing, step: float | None, force: bool, cine: bool) -> Given:
+def _checked_given(
+    spacing: Spacing, step: float | None, force: bool, cine: bool, sweep: Sweep | None
+) -> Given:
+    if sweep and (cine or step is not None):
+        raise TrussegError("A sweep is no cine loop, and has no step.")
     if step is not None and cine:
         raise TrussegError("A cine loop has no step.")
     return Given(
@@ -143,6 +161,7 @@ def _checked_given(spacing: Spacing, step: float | None, force: bool, cine: bool
         step=None if step is None else checked_spacing(step)[0],
         force=force,
         cine=cine,
+        sweep=sweep,
     )
 
 

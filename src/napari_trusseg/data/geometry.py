@@ -10,6 +10,7 @@ from enum import StrEnum
 
 import numpy as np
 
+from napari_trusseg.data.sweep import Sweep
 from napari_trusseg.errors import TrussegError
 
 Spacing = float | tuple[float, ...] | None
@@ -48,6 +49,7 @@ class SpacingSource(StrEnum):
     POSITIONS = "DICOM slice positions"
     SLICE_SPACING = "DICOM slice spacing"
     ARTEMIS = "Artemis header"
+    POSES = "tracked poses"
 
 
 @dataclass(frozen=True)
@@ -117,6 +119,14 @@ def header_lengths(
 
 
 @dataclass(frozen=True)
+class Swept:
+    """The geometry of the `loop`, and the `sweep`, from which a volume was reconstructed."""
+
+    loop: "Geometry"
+    sweep: Sweep
+
+
+@dataclass(frozen=True)
 class Geometry:
     """What each axis of a scan is, and how long.
 
@@ -131,6 +141,8 @@ class Geometry:
         The array axis that runs across the slices of a volume.
     header_aspect : float
         A pixel's width over its height, which a file may know without knowing either.
+    swept : Swept or None
+        What it takes to reconstruct a volume again from its files.
     """
 
     kind: Kind
@@ -138,6 +150,7 @@ class Geometry:
     step: Length = Length()
     step_axis: int = 0
     header_aspect: float = 1.0
+    swept: Swept | None = None
 
     @classmethod
     def of_axes(cls, lengths: Sequence[Length], shape: tuple[int, ...]) -> "Geometry":
@@ -279,14 +292,24 @@ class Geometry:
 
     def with_pixel_size(self, height: float | None, width: float | None) -> "Geometry":
         """Use the user's pixel size. The step stays as it is."""
-        return replace(self, pixel=(self.pixel[0].given(height), self.pixel[1].given(width)))
+        pixel = (self.pixel[0].given(height), self.pixel[1].given(width))
+        return replace(self, pixel=pixel)._unless_rescaled()
 
     def with_step(self, step: float | None) -> "Geometry":
         """Use the user's step between slices, which makes a loop a volume."""
         if self.kind is Kind.FRAME:
             raise TrussegError("This is a single frame, so it has no step between slices.")
         kind = self.kind if step is None else Kind.VOLUME
-        return replace(self, kind=kind, step=self.step.given(step))
+        return replace(self, kind=kind, step=self.step.given(step))._unless_rescaled()
+
+    def _unless_rescaled(self) -> "Geometry":
+        """Refuse new lengths for a sweep's voxels. Another pixel size would change its shape."""
+        if self.swept and not np.allclose(self.spacing or 0, self.swept.sweep.voxel, _ROUNDING):
+            raise TrussegError(
+                "This volume was reconstructed from a sweep. Give the pixel size of its frames, "
+                "and reconstruct it again."
+            )
+        return self
 
     def confirmed(self) -> "Geometry":
         """Trust the lengths that were in doubt, because the user has confirmed them."""
@@ -334,16 +357,23 @@ class Given:
         If false, the lengths only fill in what a file lacks or has in doubt.
     cine : bool
         Whether a stack of images is frames in time.
+    sweep : Sweep, optional
+        Makes a volume of a stack's frames. The spacing is then that of the frames.
     """
 
     spacing: Spacing = None
     step: float | None = None
     force: bool = True
     cine: bool = False
+    sweep: Sweep | None = None
 
     @classmethod
     def of(cls, geometry: Geometry) -> "Given":
         """Return what to state so that reading the scan's files gives this geometry again."""
+        if geometry.swept:
+            loop = geometry.swept.loop
+            of_loop = cls.of(loop if geometry.doubts else loop.confirmed())
+            return cls(of_loop.spacing, sweep=geometry.swept.sweep)
         by_user = (SpacingSource.GIVEN, SpacingSource.LAYER)
         has_pixel = any(length.source in by_user for length in geometry.pixel)
         has_step = geometry.kind is Kind.VOLUME and geometry.step.source in by_user
@@ -361,23 +391,24 @@ class Given:
             return self
         spacing = self.spacing if newer.spacing is None else newer.spacing
         newer_has_step = newer.step is not None or _count_of(newer.spacing) == 3
-        if newer.cine or newer_has_step:
+        if newer.cine or newer.sweep or newer_has_step:
             return replace(newer, spacing=spacing)
         step = self.step
         if step is None and newer.spacing and _count_of(self.spacing) == 3:
             # A new pixel size replaces three earlier lengths, of which the step still holds.
             earlier = checked_spacing(self.spacing or ())
             step = earlier[likely_slice_axis(shape=(), spacing=earlier)]
-        return replace(newer, spacing=spacing, step=step, cine=self.cine)
+        return replace(newer, spacing=spacing, step=step, cine=self.cine, sweep=self.sweep)
 
     def applied_to(self, geometry: Geometry) -> Geometry:
-        """Return a file's `geometry` with these statements."""
-        before = geometry.as_cine() if self.cine else geometry
+        """Return a file's `geometry` with these statements. That of a sweep is its loop's."""
+        is_loop = self.cine or self.sweep is not None
+        before = geometry.as_cine() if is_loop else geometry
         after = before if self.spacing is None else before.with_spacing(self.spacing)
         if self.step is not None and after.kind is not Kind.FRAME:
             (step,) = checked_spacing(self.step)
             after = after.with_step(step)
-        if self.cine:
+        if is_loop:
             after = after.as_cine()
         if self.force:
             return after

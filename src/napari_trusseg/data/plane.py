@@ -1,5 +1,6 @@
 """One image's DICOM header, whether its file holds one image or many."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,14 @@ from napari_trusseg.numerics.arrays import Array, IndexPoints
 
 if TYPE_CHECKING:
     from pydicom import Dataset
+
+_PARALLEL = 0.005  # difference between direction cosines, about 0.3 degrees
+_PLACING_KEYWORDS = (
+    "FrameOfReferenceUID",
+    "ImageOrientationPatient",
+    "PerFrameFunctionalGroupsSequence",
+    "SharedFunctionalGroupsSequence",
+)
 
 
 def numbers_in(value: Any) -> Array:
@@ -91,11 +100,36 @@ class Plane:
         origin, along_row, down_column = place
         return origin + (points * self.spacing) @ np.array([down_column, along_row])
 
+    def unoriented(self, keep_place: bool) -> "Plane":
+        """Return it without its Patient Orientation, and without its place unless that is kept."""
+        header = self.header[:]
+        header.file_meta = self.header.file_meta
+        header.pop("PatientOrientation", None)
+        if not keep_place:
+            for keyword in _PLACING_KEYWORDS:
+                header.pop(keyword, None)
+        return Plane(header, self.number)
+
     def _place_in_patient(self) -> Array | None:
         return _place_of(
             position=self.get("PlanePositionSequence", "ImagePositionPatient"),
             orientation=self.get("PlaneOrientationSequence", "ImageOrientationPatient"),
         )
+
+
+def fan_out(planes: Sequence[Plane]) -> bool:
+    """Tell whether images all have a place and are not parallel, as in a sweep."""
+    return all_have_places(planes) and not _are_parallel(planes)
+
+
+def all_have_places(planes: Sequence[Plane]) -> bool:
+    """Tell whether there are images, and each has a position and axes."""
+    return len(planes) > 0 and all(plane.place is not None for plane in planes)
+
+
+def _are_parallel(planes: Sequence[Plane]) -> bool:
+    places = np.array([plane.place for plane in planes])
+    return bool(np.ptp(places[:, 1:], axis=0).max() <= _PARALLEL)
 
 
 def _place_of(position: Any, orientation: Any) -> Array | None:

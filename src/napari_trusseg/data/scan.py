@@ -1,5 +1,6 @@
 """A scan: grey pixels and their geometry."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -8,11 +9,14 @@ import numpy as np
 from napari_trusseg.data.geometry import Geometry, Kind, Spacing, shape_text
 from napari_trusseg.data.plane import Plane
 from napari_trusseg.errors import TrussegError
-from napari_trusseg.numerics.arrays import Array, read_only
+from napari_trusseg.numerics.arrays import Array, Mask, read_only
 from napari_trusseg.pictured import Pictured
 
 SMALLEST_SIDE = 16
 """Fewest rows or columns in which a probe and a gland could both be seen."""
+
+WIDEST_GAP_MM = 10.5
+"""One slice missing from a 5 mm study. Across a wider gap, too much of a volume is guessed."""
 
 NEEDS_LENGTHS = "This needs lengths in mm. Give the spacing, and a stack's step."
 
@@ -40,6 +44,10 @@ class Header:
         Why slices may be missing. A volume with gaps is for review.
     notes : tuple of str
         What reading the files put right.
+    tracking : mapping of str to str
+        The fields of a PLUS sequence that place its frames.
+    missed : array of bool or None
+        In a volume that was reconstructed from a sweep, the voxels that the sweep did not reach.
     """
 
     files: tuple[Path, ...] = field(default=(), repr=False)
@@ -49,6 +57,8 @@ class Header:
     is_resampled: bool = False
     gaps: str = ""
     notes: tuple[str, ...] = ()
+    tracking: Mapping[str, str] = field(default_factory=dict, repr=False)
+    missed: Mask | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)

@@ -5,21 +5,22 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-import numpy as np
-
 from napari_trusseg.data.geometry import Geometry, Given, Kind, Spacing
-from napari_trusseg.data.scan import Scan
+from napari_trusseg.data.plane import fan_out
+from napari_trusseg.data.scan import Header, Scan
+from napari_trusseg.data.sweep import Sweep
 from napari_trusseg.errors import TrussegError, naming
 from napari_trusseg.io.dicom.files import decoding, is_dicom_file
 from napari_trusseg.io.dicom.images import read_dicom
 from napari_trusseg.io.files import suffix_of
 from napari_trusseg.io.finding import find_sources
+from napari_trusseg.io.frames import gathered
 from napari_trusseg.io.images import SUFFIXES, read_image
 from napari_trusseg.io.images.objects import ImageSource, read_object
 from napari_trusseg.io.images.stored import StoredImage
-from napari_trusseg.io.limits import check_size
 from napari_trusseg.io.sources import Source, choose_source, opening_zip
 from napari_trusseg.numerics.arrays import Image
+from napari_trusseg.sweeps.volume import volume_of
 
 
 def read_scan(
@@ -33,8 +34,9 @@ def read_scan(
     Parameters
     ----------
     path : str, path-like, SimpleITK image or nibabel image
-        A DICOM, NIfTI, NRRD, MetaImage, TIFF, PNG, JPEG or BMP file, a folder, a zip or a DICOMDIR.
-        An image in memory is read as its file would be.
+        A DICOM, NIfTI, NRRD, MetaImage, TIFF, PNG, JPEG, BMP or video file, a folder, a zip or a
+        DICOMDIR. An image in memory is read as its file would be. DICOM images whose positions
+        are not parallel are a sweep, which is made a volume as `reconstruct` does.
     spacing : float or tuple of float, optional
         One or two values are the pixel size in mm. Three have the step between slices too, in
         array order. They are used in place of the file's own, which confirms any that is in doubt.
@@ -66,7 +68,11 @@ def read_scan(
     >>> print(scan.kind, scan.pixels.shape, scan.calibration)
     frame (48, 64) 0.2 x 0.2 mm (given)
     """
-    given = Given(spacing, step)
+    return read_given(path, Given(spacing, step), series)
+
+
+def read_given(path: ImageSource, given: Given, series: int | None = None) -> Scan:
+    """Do as `read_scan`, with all that the user states."""
     if isinstance(path, str | PathLike):
         return read_source(source_at(Path(path), series), given)
     return _as_scan(read_object(path), given)
@@ -90,7 +96,7 @@ def source_at(path: Path, series: int | None = None) -> Source:
 
 
 def read_source(source: Source, given: Given) -> Scan:
-    """Read the files of one scan."""
+    """Read the files of one scan, and reconstruct it if it is a sweep."""
     source.require_readable()
     with naming(source.path):
         if source.members:
@@ -101,6 +107,8 @@ def read_source(source: Source, given: Given) -> Scan:
             scan = read_dicom(source.files, source.name, given)
         else:
             scan = _read_images(source, given)
+        if given.sweep or (fan_out(scan.header.planes) and not given.cine):
+            scan = volume_of(scan, given.sweep or Sweep())
     header = replace(scan.header, files=source.files, members=source.members)
     return replace(scan, header=header)
 
@@ -125,25 +133,28 @@ def _read_images(source: Source, given: Given) -> Scan:
 def _as_scan(image: StoredImage, given: Given, name: str = "") -> Scan:
     pixels = image.grey()
     geometry = given.applied_to(image.geometry())
-    return Scan(pixels, geometry=geometry, grid=image.grid(), name=name)
+    header = Header(tracking=image.tracking)
+    return Scan(pixels, geometry=geometry, grid=image.grid(), name=name, header=header)
 
 
 def _read_stack(source: Source) -> tuple[Image, Geometry]:
     """Read pictures as the slices of a volume whose step is unknown."""
-    slices = []
     pixel_sizes = set()
-    for file in source.files:
+    layouts = set()
+
+    def read_slice(file: Path) -> Image:
         with naming(file.name):
             image = read_image(file)
             pixels = image.grey()
-            slices.append(pixels)
+            layouts.add((pixels.shape, pixels.dtype))
             pixel_sizes.add(image.geometry().pixel)
-            is_alike = pixels.shape == slices[0].shape and pixels.dtype == slices[0].dtype
-            if pixels.ndim != 2 or not is_alike:
+            if pixels.ndim != 2 or len(layouts) > 1:
                 raise TrussegError(
                     "The pictures differ in size or bit depth, so they are no stack."
                 )
             if len(pixel_sizes) > 1:
                 raise TrussegError("The pictures differ in pixel size, so they are no stack.")
-        check_size((len(source.files), *pixels.shape))
-    return np.stack(slices), Geometry(Kind.VOLUME, pixel=pixel_sizes.pop())
+        return pixels
+
+    slices = gathered(map(read_slice, source.files), len(source.files))
+    return slices, Geometry(Kind.VOLUME, pixel=pixel_sizes.pop())

@@ -112,7 +112,7 @@ def simulate(
     >>> volume.scan.spacing
     (5.0, 1.0, 1.0)
     """
-    _check_arguments(seed, shape, opening, spacing, difficulty)
+    check_arguments(seed, shape, opening, spacing, difficulty)
     cut_in = plane_named(plane) or ScanPlane.TRANSVERSE
     if cut_in is ScanPlane.SAGITTAL and len(shape) == 3:
         raise TrussegError("A simulated volume has transverse slices.")
@@ -148,13 +148,14 @@ def simulate(
     return Phantom(scan, mask.reshape(shape), probe=probe)
 
 
-def _check_arguments(
+def check_arguments(
     seed: int,
     shape: tuple[int, ...],
     opening: float | None,
     spacing: float | tuple[float, ...] | None,
     difficulty: float,
 ) -> None:
+    """Refuse what `simulate` cannot make."""
     low, high = SIDE_RANGE
     is_valid_shape = len(shape) in (2, 3) and all(low <= size <= high for size in shape[-2:])
     if seed < 0 or not is_valid_shape:

@@ -126,7 +126,11 @@ class Workspace(ProbeAxes, ABC):
                 sections = np.moveaxis(mask[box], axis, 0)
                 sizes = np.count_nonzero(sections.reshape(len(sections), -1), axis=1)
                 shares.append(sizes[cut].max() / sizes.max())
-        return float(max(shares)) ** (2 / (mask.ndim - 1))
+        return max(float(max(shares)) ** (2 / (mask.ndim - 1)), self.unswept_share(mask))
+
+    def unswept_share(self, mask: Mask) -> float:
+        """Return the same share for where a sweep ends, which lies inside its volume's edges."""
+        return 0.0
 
     def edges(self, shape: tuple[int, ...]) -> list[tuple[int, int]]:
         """Return the first and the last index that show anything, along each axis of the scan."""

@@ -15,6 +15,7 @@ from napari_trusseg.probe.hints import Hints
 from napari_trusseg.probe.overview import BlankImageError
 from napari_trusseg.probe.stack import Stack, lit_slices
 from napari_trusseg.probe.strokes import without_strokes
+from napari_trusseg.probe.sweep_limits import SweepLimits, swept_probe
 from napari_trusseg.probe.view import Scale, View, view_of
 from napari_trusseg.probe.volume import make_probe_stack
 from napari_trusseg.shapes.contour import Contour
@@ -151,6 +152,8 @@ def _locate_in_view(scan: Scan, finder: Finder, hints: Hints) -> Location:
 
 def _locate_in_volume(scan: Scan, finder: Finder, hints: Hints) -> Location:
     """Find along which array axis the probe lies."""
+    if hints.probe is None and hints.slice_axis in (None, 0):
+        hints = replace(hints, probe=swept_probe(scan))
     shape = scan.pixels.shape
     axes = [axis for axis in range(3) if min(np.delete(shape, axis)) >= SMALLEST_SIDE]
     if hints.slice_axis is not None:
@@ -198,7 +201,8 @@ def _locate_along(scan: Scan, axis: int, finder: Finder, hints: Hints) -> Locati
     if scan.kind is Kind.VOLUME:
         step = scan.geometry.lengths[axis].mm
         view = replace(view, plane=ScanPlane.TRANSVERSE)
-    return Location(scan, view, gland, sighting, Stack(slices, mean, view, lit, step))
+    stack = Stack(slices, mean, view, lit, step, SweepLimits.of(scan))
+    return Location(scan, view, gland, sighting, stack)
 
 
 def _gland(found: Gland, hints: Hints, axis: int) -> Gland:

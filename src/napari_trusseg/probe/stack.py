@@ -9,6 +9,7 @@ from napari_trusseg.data.scan import Scan
 from napari_trusseg.numerics.arrays import Array, Image
 from napari_trusseg.numerics.sampling import percentile_of
 from napari_trusseg.probe.overview import BlankImageError
+from napari_trusseg.probe.sweep_limits import SweepLimits
 from napari_trusseg.probe.view import View
 
 _SAMPLES = 48  # along each side of a slice, to tell whether it is blank
@@ -33,6 +34,8 @@ class Stack:
         The slices that are not blank.
     step : float or None
         Between slices, in mm.
+    limits : SweepLimits or None
+        Where the sweep ends, if the volume was reconstructed from one.
     """
 
     slices: Image
@@ -40,6 +43,7 @@ class Stack:
     view: View
     lit: Array
     step: float | None
+    limits: SweepLimits | None = None
 
     @property
     def first(self) -> int:

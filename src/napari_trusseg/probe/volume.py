@@ -95,6 +95,10 @@ class ProbeStack(Workspace):
         slices[: self.stack.first] = False
         slices[self.stack.last + 1 :] = False
 
+    def unswept_share(self, mask: Mask) -> float:
+        """Ask the limits of the sweep, if the volume was made of one."""
+        return self.stack.limits.cut_share(mask) if self.stack.limits else 0.0
+
     def edges(self, shape: tuple[int, ...]) -> list[tuple[int, int]]:
         """Leave out the blank slices."""
         edges = super().edges(shape)

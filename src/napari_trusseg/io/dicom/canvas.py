@@ -147,7 +147,7 @@ class UnevenImages:
     @classmethod
     def of(cls, scan: Scan) -> "UnevenImages | None":
         """Describe the images of a scan, or return None if they are evenly spaced."""
-        if not have_places(scan.header.planes):
+        if scan.header.missed is not None or not have_places(scan.header.planes):
             return None
         spread = Spread(heights_of(scan.header.planes))
         if spread.is_even:

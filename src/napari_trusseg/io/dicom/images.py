@@ -17,7 +17,7 @@ from napari_trusseg.data.geometry import (
     SpacingSource,
     is_one,
 )
-from napari_trusseg.data.plane import Plane, number_in, numbers_in
+from napari_trusseg.data.plane import Plane, fan_out, number_in, numbers_in
 from napari_trusseg.data.scan import Header, Scan
 from napari_trusseg.errors import TrussegError, naming
 from napari_trusseg.io.dicom.calibration import Calibration, calibration_of
@@ -58,11 +58,15 @@ def is_image(header: Dataset) -> bool:
 
 
 def read_dicom(files: Sequence[DicomFile], name: str, given: Given) -> Scan:
-    """Read one file, or several as a stack. Images with no distinct positions are a cine loop."""
+    """Read one file, or several as a stack. Images that are no parallel slices are a loop."""
     with decoding():
         images = _read_images(files)
         calibration = _shared_calibration(images)
-        if have_places([image.plane for image in images]):
+        planes = tuple(image.plane for image in images)
+        if fan_out(planes):
+            scan = _swept_frames(images, calibration)
+            given = replace(given, cine=True)  # they are no slices, whatever step is given
+        elif have_places(planes):
             scan = _placed_stack(images, calibration, given)
         elif len(files) > 1:
             scan = _stills(images, calibration)
@@ -209,6 +213,12 @@ def _without_copies(stills: Sequence[_Decoded]) -> list[_Decoded]:
     return kept
 
 
+def _swept_frames(images: Sequence[_Decoded], calibration: Calibration) -> Scan:
+    geometry = Geometry(Kind.CINE, calibration.lengths, header_aspect=calibration.aspect)
+    header = Header(planes=tuple(image.plane for image in images))
+    return Scan(_stacked(images), geometry=geometry, header=header)
+
+
 def _placed_stack(images: Sequence[_Decoded], calibration: Calibration, given: Given) -> Scan:
     """Sort slices along their normal, leave out copies, and put them on an even grid."""
     kept, spread = _sorted_without_copies(images)
@@ -220,7 +230,7 @@ def _placed_stack(images: Sequence[_Decoded], calibration: Calibration, given: G
 
     if not spread.is_even and given.applied_to(geometry).step.overrides_header:
         header = replace(header, gaps=f"{spread} Your step was used for all of them. Check it.")
-    elif not spread.is_even and not given.cine:
+    elif not spread.is_even and not (given.cine or given.sweep):
         pixels = spread.resampled(pixels)
         header = _noting_resampling(header, spread, len(pixels))
     grid = grid_of(kept[0].plane, pixels.shape, [length.mm for length in geometry.lengths])

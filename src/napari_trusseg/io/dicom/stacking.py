@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from napari_trusseg.data.plane import Plane
-from napari_trusseg.data.scan import Grid
+from napari_trusseg.data.plane import Plane, all_have_places, fan_out
+from napari_trusseg.data.scan import WIDEST_GAP_MM, Grid
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.io.limits import check_size
 from napari_trusseg.numerics.arrays import Array, Image
@@ -14,13 +14,11 @@ from napari_trusseg.numerics.arrays import Array, Image
 SAME_MM = 0.01
 """Positions that differ by less are one."""
 
-_PARALLEL = 0.005  # difference between direction cosines, about 0.3 degrees
 _RIGHT_ANGLE = 0.01  # error in the products of an image's axes that rounding explains
 _OFF_GRID = 0.05  # share of a step by which a slice may miss its position
 _ROUNDING_MM = 0.02  # what writing a position with few digits can do
 _JITTER = 0.75  # a gap over this share of the usual one is the usual step, made imprecisely
 _FINEST = 0.25  # share of the usual gap, below which the even grid does not go
-_WIDEST_GAP_MM = 10.5  # one slice missing from a 5 mm study; over it, too much is guessed
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +61,7 @@ class Spread:
     @property
     def has_wide_gap(self) -> bool:
         """Whether the even grid would guess too long a stretch of the gland."""
-        return not self.is_even and self.gaps.max() > _WIDEST_GAP_MM
+        return not self.is_even and self.gaps.max() > WIDEST_GAP_MM
 
     def __str__(self) -> str:
         return (
@@ -96,16 +94,13 @@ def have_places(planes: Sequence[Plane]) -> bool:
 
 def heights_of(planes: Sequence[Plane]) -> Array:
     """Return where each slice lies along their normal in mm, or say why they are no stack."""
-    if any(plane.place is None for plane in planes):
+    if not all_have_places(planes):
         raise TrussegError(
             "Some slices have no position, or a malformed one. Export the series again."
         )
+    if fan_out(planes):
+        raise TrussegError("The slices are not parallel.")
     places = np.array([plane.place for plane in planes])
-    if np.ptp(places[:, 1:], axis=0).max() > _PARALLEL:
-        raise TrussegError(
-            "The slices are not parallel, as in a rotational sweep. Reconstruct the volume on the "
-            "scanner, and export that."
-        )
     along_row, down = places[0, 1:]
     offsets = places[:, 0] - places[0, 0]
     heights = offsets @ np.cross(along_row, down)

@@ -21,6 +21,7 @@ from napari_trusseg.io.limits import check_size
 from napari_trusseg.io.placing import written_grid
 from napari_trusseg.io.stamp import COMMENT_FIELD, Stamp
 from napari_trusseg.numerics.arrays import Image
+from napari_trusseg.sweeps.plus import tracking_in
 
 _OTHER_FORMAT = (
     "SimpleITK read this image from DICOM or a picture, where it may take a frame time or a print "
@@ -63,6 +64,7 @@ def with_fields(image: sitk.Image, fields: Mapping[str, str]) -> StoredImage:
         origin=np.array([*image.GetOrigin(), 0][:3]),
         comment=fields.get(COMMENT_FIELD, ""),
         segments=slicer_segments(fields),
+        tracking=tracking_in(fields),
     )
 
 

@@ -20,6 +20,7 @@ from napari_trusseg.io.images.stored import (
 from napari_trusseg.io.limits import check_size
 from napari_trusseg.io.stamp import COMMENT_FIELD
 from napari_trusseg.numerics.arrays import Array
+from napari_trusseg.sweeps.plus import tracking_in
 
 Fields = dict[str, Any]
 
@@ -61,6 +62,7 @@ def read(path: Path) -> StoredImage:
         origin=origin,
         comment=fields.get(COMMENT_FIELD, ""),
         segments=slicer_segments(fields),
+        tracking=tracking_in(fields),
     )
 
 

@@ -80,6 +80,8 @@ class StoredImage:
         Whether the format keeps the fourth axis for time.
     segments : tuple of Segment
         The structures that the header names, if it is a 3D Slicer segmentation's.
+    tracking : mapping of str to str
+        The fields that place the frames, if it is a PLUS sequence.
     """
 
     values: Image
@@ -97,6 +99,7 @@ class StoredImage:
     is_lossy: bool = False
     time_as_fourth: bool = False
     segments: tuple[Segment, ...] = ()
+    tracking: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def space_shape(self) -> tuple[int, ...]:

@@ -1,0 +1,1 @@
+"""From the frames of a rotational or a tracked sweep to a volume."""
