@@ -10,6 +10,7 @@ from scipy import ndimage
 from skimage.feature import peak_local_max
 
 import napari_trusseg as ts
+from napari_trusseg.data.sweep import VOXEL_MM
 from napari_trusseg.measure.agreement import dice
 
 PLUS_LOOP = "formats/NwirePhantomFreehand.igs.mha"
@@ -86,30 +87,57 @@ def swept(scan: ts.Scan, probe: ts.Probe, degrees: np.ndarray) -> tuple[ts.Scan,
 
 def resampled() -> None:
     """Compare sweeps that are cut from the real volumes with those volumes themselves."""
-    row("Case", ["Dice", "at 1°", "mL at 1°", "status", "at 3°", "mL at 3°", "status"])
+    row(
+        "Case",
+        ["Dice", "mL at 0.4 mm", "Dice at 1°", "mL at 1°", "status", "at 3°", "mL at 3°", "status"],
+    )
     for name in ("brachy-3d", "sidefire-3d"):
         for case in read(name):
             direct = ts.segment(case.scan)
-            cells = [dice(direct.mask, case.mask)]
+            cells = [dice(direct.mask, case.mask), _change(ts.segment(_finer(case.scan)), direct)]
             for step in (1, 3):
                 degrees = np.arange(-HALF_SWEEP_DEGREES, HALF_SWEEP_DEGREES + 1, step)
                 volume, back = swept(case.scan, direct.view.probe, degrees)
                 result = ts.segment(volume)
-                change = result.measures.volume_ml / direct.measures.volume_ml - 1
-                cells += [dice(back(result.mask), case.mask), f"{change:+.1%}", result.status]
+                cells += [
+                    dice(back(result.mask), case.mask),
+                    _change(result, direct),
+                    result.status,
+                ]
             row(f"{name} {case.name}, {direct.status}", cells)
+
+
+def _finer(scan: ts.Scan) -> ts.Scan:
+    """Interpolate onto the voxels of a sweep, to show what that alone changes."""
+    zooms = np.divide(scan.spacing, VOXEL_MM)
+    pixels = ndimage.zoom(scan.pixels, zooms, order=1, mode="nearest", grid_mode=True)
+    return ts.Scan(pixels, (VOXEL_MM,) * 3)
+
+
+def _change(result: ts.Result, direct: ts.Result) -> str:
+    return f"{result.measures.volume_ml / direct.measures.volume_ml - 1:+.1%}"
 
 
 def simulated() -> None:
     """Compare the volumes of simulated sweeps with the truth."""
-    row("Seed", ["true mL", "error", "Dice", "status"])
+    row("Seed", ["true mL", "error", "Dice", "status", "error of `texture`"])
     for seed in range(10):
         sweep = ts.simulate_sweep(seed)
         volume = ts.reconstruct(sweep.scan, sweep.degrees, sweep.probe_radius)
         result = ts.segment(volume)
         error = result.measures.volume_ml / sweep.volume_ml - 1
+        of_texture = ts.segment(volume, method="texture").measures.volume_ml / sweep.volume_ml - 1
         overlap = dice(result.mask, sweep.mask_in(volume))
-        row(str(seed), [f"{sweep.volume_ml:.1f}", f"{error:+.1%}", overlap, result.status])
+        row(
+            str(seed),
+            [
+                f"{sweep.volume_ml:.1f}",
+                f"{error:+.1%}",
+                overlap,
+                result.status,
+                f"{of_texture:+.1%}",
+            ],
+        )
 
 
 def partial() -> None:
@@ -119,25 +147,12 @@ def partial() -> None:
         sweep = ts.simulate_sweep(seed, (76, 160, 200))
         whole = ts.reconstruct(sweep.scan, sweep.degrees, sweep.probe_radius)
         truth = sweep.mask_in(whole)
-        for count in (76, 60, 57, 54, 51, 48, 44, 38):
+        for count in (76, 62, 59, 56, 53, 48, 38):
             loop = ts.Scan(sweep.scan.pixels[:count], sweep.scan.spacing, "cine")
             volume = ts.reconstruct(loop, sweep.degrees[:count], sweep.probe_radius)
             shown = sweep.mask_in(volume) & ~volume.header.missed
             result = ts.segment(volume)
             outcomes.append((1 - shown.sum() / truth.sum(), result.status == "review"))
-            print(
-                seed,
-                count,
-                np.round(
-                    [
-                        outcomes[-1][0],
-                        result.found and result.refitter.frame.cut_share(result.mask),
-                        result.measures.volume_ml / sweep.volume_ml,
-                    ],
-                    2,
-                ),
-                result.message[:30],
-            )
     missed, is_review = np.transpose(outcomes)
     for low, high in (-1, 0.01), (0.01, 0.05), (0.05, 0.1), (0.1, 1):
         chosen = is_review[(low < missed) & (missed <= high)]
@@ -167,7 +182,7 @@ def _time(loop: ts.Scan, radius: float) -> None:
         poses.append(np.vstack([np.transpose(columns), [0, 0, 0, 1]]))
 
     k, i, j = np.ogrid[tuple(map(slice, volume.pixels.shape))]
-    x, y, z = (volume.affine[axis, 3] + 0.4 * index for axis, index in enumerate((j, i, k)))
+    x, y, z = (volume.affine[axis, 3] + VOXEL_MM * index for axis, index in enumerate((j, i, k)))
     frame_at = (np.degrees(np.arctan2(x, -y)) + 60) * (count - 1) / 120
     row_at = (farthest - np.hypot(x, y)) / pixel_mm
     indices = np.array(np.broadcast_arrays(frame_at, row_at, z / pixel_mm))

@@ -224,6 +224,12 @@ class Geometry:
         return tuple(dict.fromkeys(length.doubt for length in self.lengths if length.doubt))
 
     @property
+    def is_as_swept(self) -> bool:
+        """Whether it is a volume that still has the voxels that its sweep gave it."""
+        voxel = self.swept.sweep.voxel if self.swept else math.nan
+        return bool(np.allclose(self.spacing or 0, voxel, rtol=_ROUNDING))
+
+    @property
     def source(self) -> str:
         """Where the spacing came from, in words."""
         if self.pixel_size is None:
@@ -304,7 +310,7 @@ class Geometry:
 
     def _unless_rescaled(self) -> "Geometry":
         """Refuse new lengths for a sweep's voxels. Another pixel size would change its shape."""
-        if self.swept and not np.allclose(self.spacing or 0, self.swept.sweep.voxel, _ROUNDING):
+        if self.swept and not self.is_as_swept:
             raise TrussegError(
                 "This volume was reconstructed from a sweep. Give the pixel size of its frames, "
                 "and reconstruct it again."
@@ -370,7 +376,7 @@ class Given:
     @classmethod
     def of(cls, geometry: Geometry) -> "Given":
         """Return what to state so that reading the scan's files gives this geometry again."""
-        if geometry.swept:
+        if geometry.swept and geometry.is_as_swept:
             loop = geometry.swept.loop
             of_loop = cls.of(loop if geometry.doubts else loop.confirmed())
             return cls(of_loop.spacing, sweep=geometry.swept.sweep)

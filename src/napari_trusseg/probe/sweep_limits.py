@@ -24,9 +24,10 @@ class SweepLimits:
     @classmethod
     def of(cls, scan: Scan) -> "SweepLimits | None":
         """Return the limits of a volume, if it was reconstructed."""
-        if scan.header.missed is None or not scan.is_metric:
+        missed = scan.header.missed
+        if missed is None or missed.shape != scan.pixels.shape or not scan.is_metric:
             return None
-        return cls(scan.header.missed, np.array(scan.spacing))
+        return cls(missed, np.array(scan.spacing))
 
     def cut_share(self, mask: Mask) -> float:
         """Return a mask's section just inside the limits, over that of a ball of its volume."""

@@ -43,11 +43,9 @@ def volume_of(
         calibration = sweep.calibration or PlusCalibration()
         frames, tracked = tracked_frames(loop.pixels, loop.header.tracking, calibration)
         volume = _of_poses(loop, frames, tracked, sweep.voxel, grid)
-    elif all_have_places(loop.header.planes) and not loop.header.is_resampled:
-        placed = np.array([_pose_of(plane) for plane in loop.header.planes])
-        volume = _of_poses(loop, loop.pixels, placed, sweep.voxel, grid, is_own_space=True)
     else:
-        raise TrussegError(_NEEDS_PLACES)
+        placed = _dicom_poses(loop.header)
+        volume = _of_poses(loop, loop.pixels, placed, sweep.voxel, grid, is_own_space=True)
 
     if poses is not None or grid is not None:  # its files and `sweep` alone do not give this volume
         return replace(volume, header=replace(volume.header, files=(), members=()))
@@ -61,7 +59,19 @@ def _as_loop(scan: Scan) -> Scan:
         raise TrussegError("This volume was reconstructed already. Start from its files.")
     if scan.header.views:
         raise TrussegError("The loop shows views side by side. Crop it to the one that was swept.")
-    return replace(scan, geometry=scan.geometry.as_cine())
+    geometry = scan.geometry
+    if geometry.pixel[0].source is SpacingSource.GIVEN and not geometry.step.is_trusted:
+        geometry = replace(geometry, step_axis=0)  # that was guessed from the array's shape
+    return replace(scan, geometry=geometry.as_cine())
+
+
+def _dicom_poses(header: Header) -> Array:
+    """Return the poses of images that lie in distinct places, or ask for the angles."""
+    if all_have_places(header.planes) and not header.is_resampled:
+        poses = np.array([_pose_of(plane) for plane in header.planes])
+        if np.ptp(poses, axis=0).any():
+            return poses
+    raise TrussegError(_NEEDS_PLACES)
 
 
 def _pose_of(plane: Plane) -> Array:
@@ -120,8 +130,8 @@ def _of_poses(
 ) -> Scan:
     """Leave out the frames whose pose is NaN. With `is_own_space`, the poses are DICOM's."""
     is_valid = np.isfinite(poses).all(axis=(1, 2))
-    _require_frames(np.count_nonzero(is_valid))
     poses = poses[is_valid]
+    _require_frames(len(poses))
     notes = [f"The volume was reconstructed from {len(poses)} frames, by their poses."]
     if not is_valid.all():
         frames = frames[is_valid]

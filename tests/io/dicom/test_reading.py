@@ -252,15 +252,6 @@ def test_slices_are_sorted_by_position_and_a_mask_lies_on_their_grid(series, tmp
     np.testing.assert_allclose(corner, np.add((-31.5, 20.25, 7), [2, 6, 10] @ steps), atol=1e-4)
 
 
-def test_a_rotational_sweep_is_refused(dicom):
-    for n, image in enumerate(STACK):
-        axes = np.round([np.cos(n / 50), np.sin(n / 50), 0, 0, 0, 1], 6).tolist()
-        placed = {"ImagePositionPatient": [0, 0, 0], "ImageOrientationPatient": axes}
-        path = dicom(f"s/{n}", image, PixelSpacing=[0.3, 0.3], **placed)
-    with pytest.raises(ts.TrussegError, match="rotational sweep"):
-        ts.read_scan(path.parent)
-
-
 def test_a_folder_of_several_series_gives_a_choice(series):
     series("s", STACK, (5, 0.3, 0.3))
     folder = series("s", STACK[:4], (5, 0.3, 0.3), SeriesNumber=7, SeriesInstanceUID="1.2.3.7")

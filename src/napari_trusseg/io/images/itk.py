@@ -37,14 +37,14 @@ def from_itk(image: sitk.Image) -> StoredImage:
     """Describe an image in memory, with what SimpleITK has kept of any file's header."""
     check_size((*image.GetSize(), image.GetNumberOfComponentsPerPixel()))
     fields = {key: image.GetMetaData(key) for key in image.GetMetaDataKeys()}
-    stored = with_fields(image, fields)
+    stored = with_fields(image, sitk.GetArrayFromImage(image), fields)
     has_spacing = not all(map(is_one, stored.spacing))
     doubt = _reading_doubt(fields) if has_spacing else ""
     return replace(stored, doubt=doubt, time_as_fourth=image.GetDimension() > 3)
 
 
-def with_fields(image: sitk.Image, fields: Mapping[str, str]) -> StoredImage:
-    """Describe an image whose header has these `fields`."""
+def with_fields(image: sitk.Image, values: Image, fields: Mapping[str, str]) -> StoredImage:
+    """Describe an image that has these `values`, and whose header has these `fields`."""
     ndim = image.GetDimension()
     space_ndim = min(ndim - 1 if _is_timed(fields) and ndim > 2 else ndim, 3)
     axes = (Axis.SEQUENCE,) * (ndim - space_ndim) + (Axis.SPACE,) * space_ndim
@@ -56,7 +56,7 @@ def with_fields(image: sitk.Image, fields: Mapping[str, str]) -> StoredImage:
     directions = np.zeros((ndim, max(ndim, 3)))
     directions[:, :ndim] = np.reshape(image.GetDirection(), (ndim, ndim)).T
     return StoredImage(
-        sitk.GetArrayFromImage(image),
+        values,
         axes,
         spacing=image.GetSpacing()[:space_ndim][::-1],
         unit_mm=require_mm_in(filter(None, units)),

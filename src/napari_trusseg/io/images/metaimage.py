@@ -3,6 +3,7 @@
 import errno
 from pathlib import Path
 
+import numpy as np
 import SimpleITK as sitk
 
 from napari_trusseg.io.images.itk import name_for_itk, with_fields
@@ -21,7 +22,16 @@ def read(path: Path) -> StoredImage:
     reader.SetImageIO("MetaImageIO")
     reader.ReadImageInformation()
     check_size((*reader.GetSize(), reader.GetNumberOfComponents()))
-    return with_fields(reader.Execute(), fields)
+    image = reader.Execute()
+    return with_fields(image, np.asarray(_Pixels(image)), fields)
+
+
+class _Pixels:
+    """Lends an image's pixels to an array, uncopied, and keeps the image for as long as that."""
+
+    def __init__(self, image: sitk.Image) -> None:
+        self._image = image
+        self.__array_interface__ = sitk.GetArrayViewFromImage(image).__array_interface__
 
 
 def _fields(path: Path) -> dict[str, str]:

@@ -1,6 +1,5 @@
 """NIfTI-1 and NIfTI-2, through nibabel."""
 
-import gzip
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from numpy.lib.recfunctions import structured_to_unstructured
 from napari_trusseg.data.geometry import is_one
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
+from napari_trusseg.io.frames import PartwiseGzip
 from napari_trusseg.io.images.stored import SAME_SPACING, Axis, StoredImage, unit_vectors, upright
 from napari_trusseg.io.limits import check_size
 from napari_trusseg.io.placing import written_grid
@@ -30,7 +30,7 @@ def read(path: Path) -> StoredImage:
     """Read a NIfTI file, which its sform places if it has one, and otherwise its qform."""
     with path.open("rb") as file:
         is_packed = file.read(2) == _GZIP_MAGIC
-    with gzip.open(path) if is_packed else path.open("rb") as stream:
+    with PartwiseGzip(path) if is_packed else path.open("rb") as stream:
         header = _header(stream)
         check_size(header.get_data_shape())
         values = _values(header, stream)

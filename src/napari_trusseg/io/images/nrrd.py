@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from io import BytesIO
 from itertools import compress, takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import nrrd
 import numpy as np
 
 from napari_trusseg.errors import TrussegError
+from napari_trusseg.io.frames import PartwiseGzip
 from napari_trusseg.io.images.stored import (
     Axis,
     StoredImage,
@@ -19,7 +21,7 @@ from napari_trusseg.io.images.stored import (
 )
 from napari_trusseg.io.limits import check_size
 from napari_trusseg.io.stamp import COMMENT_FIELD
-from napari_trusseg.numerics.arrays import Array
+from napari_trusseg.numerics.arrays import Array, Image
 from napari_trusseg.sweeps.plus import tracking_in
 
 Fields = dict[str, Any]
@@ -31,6 +33,7 @@ _NO_KINDS = ("", "none", "???")
 _TIME_UNITS = ("s", "sec", "second", "seconds", "ms", "msec", "millisecond", "milliseconds")
 _TIME_LABELS = ("t", "time", "frame", "frames")
 _ENCODINGS = ("raw", "ascii", "text", "txt", "gzip", "gz", "bzip2", "bz2")
+_ELSEWHERE_FIELDS = ("datafile", "lineskip", "byteskip")
 _VECTOR_FIELDS = ("space directions", "space origin", "measurement frame")
 
 # The signs that turn coordinates into LPS, by how the name of their space starts.
@@ -45,7 +48,7 @@ def read(path: Path) -> StoredImage:
         fields = nrrd.read_header(_tidied(lines))
         check_size(tuple(fields["sizes"].tolist()))
         _require_known_storage(fields)
-        values = nrrd.read_data(fields, file, str(path), index_order="C")
+        values = _values(fields, file, path)
 
     steps = _steps(fields)
     axes = _axes(fields, steps)
@@ -64,6 +67,19 @@ def read(path: Path) -> StoredImage:
         segments=slicer_segments(fields),
         tracking=tracking_in(fields),
     )
+
+
+def _values(fields: Fields, file: BinaryIO, path: Path) -> Image:
+    """Read what follows the header. Of gzip, which it would hold twice, pynrrd gives the type."""
+    is_gzip = fields["encoding"].lower() in ("gzip", "gz")
+    if not is_gzip or any(name.replace(" ", "") in _ELSEWHERE_FIELDS for name in fields):
+        return nrrd.read_data(fields, file, str(path), index_order="C")
+    nothing = {**fields, "encoding": "raw", "dimension": 1, "sizes": np.array([0])}
+    values = np.empty(fields["sizes"][::-1], nrrd.read_data(nothing, BytesIO()).dtype)
+    with PartwiseGzip(fileobj=file, mode="rb") as stream:
+        if stream.readinto(values.reshape(-1).view(np.uint8)) < values.nbytes or stream.read(1):
+            raise EOFError
+    return values
 
 
 def _tidied(lines: Sequence[str]) -> list[str]:

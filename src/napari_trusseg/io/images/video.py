@@ -16,6 +16,7 @@ from napari_trusseg.numerics.arrays import Image
 
 if TYPE_CHECKING:
     from av import VideoStream
+    from av.container import InputContainer
 
 # FFmpeg goes by a file's content, and would also follow a playlist to other files or to a server.
 _OPTIONS = {"format_whitelist": "mov,avi,matroska,mpeg,mpegts,mpegvideo,h264,hevc"}
@@ -25,8 +26,8 @@ _QUARTER_TURN_DEGREES = 90
 def read(path: Path) -> StoredImage:
     """Read a video's frames in grey, turned as a player shows them."""
     with path.open("rb") as file:
-        with _opening(file) as video:
-            count = _count_frames(video)
+        with _opening(file) as (container, video):
+            count = _count_frames(container, video)
             aspect = float(video.sample_aspect_ratio or 1)
             check_size((count, video.height, video.width))
             stored_shape = (video.height, video.width)
@@ -41,16 +42,16 @@ def read(path: Path) -> StoredImage:
 
 def grey_frames(file: BinaryIO) -> Iterator[Image]:
     """Decode a video one frame at a time, as 8-bit grey."""
-    with _opening(file) as video:
+    with _opening(file) as (container, video):
         check_size((video.height, video.width))
         video.codec_context.options = {"err_detect": "explode"}  # and not conceal the damage
-        for frame in video.container.decode(video):  # type: ignore[union-attr]
+        for frame in container.decode(video):
             turns = round(frame.rotation / _QUARTER_TURN_DEGREES)
             yield np.rot90(frame.to_ndarray(format="gray"), turns)
 
 
 @contextmanager
-def _opening(file: BinaryIO) -> Iterator["VideoStream"]:
+def _opening(file: BinaryIO) -> Iterator[tuple["InputContainer", "VideoStream"]]:
     try:
         import av
     except ImportError as error:
@@ -58,17 +59,16 @@ def _opening(file: BinaryIO) -> Iterator["VideoStream"]:
     with av.open(file, "r", container_options=_OPTIONS, metadata_errors="ignore") as container:
         if not container.streams.video:
             raise TrussegError("The file holds no video.")
-        yield container.streams.video[0]
+        yield container, container.streams.video[0]
 
 
-def _count_frames(video: "VideoStream") -> int:
+def _count_frames(container: "InputContainer", video: "VideoStream") -> int:
     """Count the packets without decoding them, and refuse a file that ends before it should."""
     check_size((video.frames,))
-    demuxed = video.container.demux(video)  # type: ignore[union-attr]
-    packets = islice((packet for packet in demuxed if packet.size), LONGEST_SIDE + 1)
+    packets = islice((packet for packet in container.demux(video) if packet.size), LONGEST_SIDE + 1)
     ends = [(packet.pts or packet.dts or 0) + (packet.duration or 1) for packet in packets]
     if len(ends) < video.frames:  # but trimming an MP4 or repeating an AVI's frames does that too
-        is_avi = video.container.format.name == "avi"  # whose times count in frames
+        is_avi = container.format.name == "avi"  # whose times count in frames
         if max(ends) < (video.frames if is_avi else video.duration or 0):
             raise EOFError
     return len(ends)
