@@ -12,6 +12,7 @@ from skimage.feature import peak_local_max
 import napari_trusseg as ts
 from napari_trusseg.data.sweep import VOXEL_MM
 from napari_trusseg.measure.agreement import dice
+from napari_trusseg.numerics.sampling import grid_points
 
 PLUS_LOOP = "formats/NwirePhantomFreehand.igs.mha"
 PLUS_VOLUME = "formats/NwirePhantomFreehandReconstructed.mha"
@@ -64,7 +65,7 @@ def swept(scan: ts.Scan, probe: ts.Probe, degrees: np.ndarray) -> tuple[ts.Scan,
     frames = []
     for turn in np.radians(degrees):
         rows = centre_row + up * radii * np.cos(turn) / pixel_mm
-        columns = centre_column + radii * np.sin(turn) / pixel_mm
+        columns = centre_column - up * radii * np.sin(turn) / pixel_mm  # turned, and not mirrored
         indices = np.broadcast_arrays(along / step_mm, rows, columns)
         frames.append(
             ndimage.map_coordinates(scan.pixels, indices, order=1, cval=scan.pixels.min())
@@ -73,7 +74,7 @@ def swept(scan: ts.Scan, probe: ts.Probe, degrees: np.ndarray) -> tuple[ts.Scan,
 
     to_mm = np.array(
         [
-            [0, 0, pixel_mm, -centre_column * pixel_mm],
+            [0, 0, -up * pixel_mm, up * centre_column * pixel_mm],
             [0, -up * pixel_mm, 0, up * centre_row * pixel_mm],
             [step_mm, 0, 0, 0],
             [0, 0, 0, 1],
@@ -89,12 +90,13 @@ def resampled() -> None:
     """Compare sweeps that are cut from the real volumes with those volumes themselves."""
     row(
         "Case",
-        ["Dice", "mL at 0.4 mm", "Dice at 1°", "mL at 1°", "status", "at 3°", "mL at 3°", "status"],
+        ["Dice", "mL mirrored", "Dice at 1°", "mL at 1°", "status", "at 3°", "mL at 3°", "status"],
     )
     for name in ("brachy-3d", "sidefire-3d"):
         for case in read(name):
             direct = ts.segment(case.scan)
-            cells = [dice(direct.mask, case.mask), _change(ts.segment(_finer(case.scan)), direct)]
+            mirrored = ts.segment(ts.Scan(case.scan.pixels[..., ::-1], case.scan.spacing))
+            cells = [dice(direct.mask, case.mask), _change(mirrored, direct)]
             for step in (1, 3):
                 degrees = np.arange(-HALF_SWEEP_DEGREES, HALF_SWEEP_DEGREES + 1, step)
                 volume, back = swept(case.scan, direct.view.probe, degrees)
@@ -107,37 +109,25 @@ def resampled() -> None:
             row(f"{name} {case.name}, {direct.status}", cells)
 
 
-def _finer(scan: ts.Scan) -> ts.Scan:
-    """Interpolate onto the voxels of a sweep, to show what that alone changes."""
-    zooms = np.divide(scan.spacing, VOXEL_MM)
-    pixels = ndimage.zoom(scan.pixels, zooms, order=1, mode="nearest", grid_mode=True)
-    return ts.Scan(pixels, (VOXEL_MM,) * 3)
-
-
 def _change(result: ts.Result, direct: ts.Result) -> str:
     return f"{result.measures.volume_ml / direct.measures.volume_ml - 1:+.1%}"
 
 
 def simulated() -> None:
-    """Compare the volumes of simulated sweeps with the truth."""
-    row("Seed", ["true mL", "error", "Dice", "status", "error of `texture`"])
+    """Compare simulated sweeps with the truth, and with transverse slices of the same patients."""
+    row("Seed", ["true mL", "error", "Dice", "status", "error in slices"])
     for seed in range(10):
         sweep = ts.simulate_sweep(seed)
         volume = ts.reconstruct(sweep.scan, sweep.degrees, sweep.probe_radius)
         result = ts.segment(volume)
         error = result.measures.volume_ml / sweep.volume_ml - 1
-        of_texture = ts.segment(volume, method="texture").measures.volume_ml / sweep.volume_ml - 1
         overlap = dice(result.mask, sweep.mask_in(volume))
-        row(
-            str(seed),
-            [
-                f"{sweep.volume_ml:.1f}",
-                f"{error:+.1%}",
-                overlap,
-                result.status,
-                f"{of_texture:+.1%}",
-            ],
-        )
+        cells = [f"{sweep.volume_ml:.1f}", f"{error:+.1%}", overlap, result.status]
+
+        plane = grid_points((200, 300)) * 0.4 - [6, 60]
+        slices, _ = sweep._study.slices(plane, sweep._study.cuts(np.arange(-48, 48, 0.8)))
+        in_slices = ts.segment(ts.Scan(slices, (0.8, 0.4, 0.4))).measures.volume_ml
+        row(str(seed), [*cells, f"{in_slices / sweep.volume_ml - 1:+.1%}"])
 
 
 def partial() -> None:

@@ -39,6 +39,10 @@ def test_the_commands_of_the_tutorial_and_the_how_to_pages_run(page, tmp_path, m
             main(shlex.split(line))
 
 
+def test_the_example_of_a_sweep_runs():
+    assert run_examples("sweeps.md")["result"].status == "ok"
+
+
 def test_every_setting_is_documented():
     page = "".join(
         (DOCS / name).read_text("utf-8") for name in ("frames.md", "volumes.md", "learned.md")

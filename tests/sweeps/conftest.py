@@ -1,4 +1,6 @@
+import importlib
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -54,6 +56,12 @@ class Ball:
 @pytest.fixture(scope="session")
 def ball():
     return Ball()
+
+
+@pytest.fixture
+def benchmark(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
+    return importlib.import_module("sweeps")
 
 
 @pytest.fixture

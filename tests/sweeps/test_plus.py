@@ -1,6 +1,3 @@
-import importlib
-from pathlib import Path
-
 import numpy as np
 import pytest
 import SimpleITK as sitk
@@ -87,9 +84,7 @@ def test_a_wrong_calibration_is_refused(tmp_path, ball, content, message):
 
 
 @pytest.mark.parametrize("suffix", [".mha", ".nrrd"])
-def test_the_wires_lie_within_a_voxel_of_those_of_plus(real_data, monkeypatch, suffix):
-    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
-    benchmark = importlib.import_module("sweeps")
+def test_the_wires_lie_within_a_voxel_of_those_of_plus(real_data, benchmark, suffix):
     theirs = ts.read_scan(real_data / benchmark.PLUS_VOLUME)
     loop = (real_data / benchmark.PLUS_LOOP).with_suffix(suffix)
     ours = ts.reconstruct(loop, calibration=real_data / benchmark.PLUS_CALIBRATION, onto=theirs)

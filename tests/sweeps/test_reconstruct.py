@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
+from scipy.interpolate import CubicHermiteSpline
 from scipy.spatial.transform import Rotation
 
 import napari_trusseg as ts
@@ -34,8 +35,12 @@ def test_the_kernel_interpolates_as_scipy_does():
     volume = ts.reconstruct(ts.Scan(frames, 0.5, "cine"), (-40, 40), 6)
     points = grid_points(volume.pixels.shape) @ volume.affine[:, :3].T + volume.affine[:, 3]
     x, y, z = np.moveaxis(points, -1, 0)
-    indices = [np.degrees(np.arctan2(x, -y)) / 10 + 4, 39 - (np.hypot(x, y) - 6) / 0.5, z / 0.5]
-    expected = ndimage.map_coordinates(frames, indices, order=1, cval=np.nan)
+    indices = [39 - (np.hypot(x, y) - 6) / 0.5, z / 0.5]
+    in_frames = [ndimage.map_coordinates(each, indices, order=1, cval=np.nan) for each in frames]
+    slopes = np.gradient(np.pad(np.eye(9), [(1, 1), (0, 0)], "edge"), axis=0)[1:-1]
+    spline = CubicHermiteSpline(np.linspace(-40, 40, 9), np.eye(9), slopes / 10, extrapolate=False)
+    weights = spline(np.degrees(np.arctan2(x, -y)))
+    expected = np.einsum("n...,...n", in_frames, weights).clip(frames.min(), frames.max())
     is_swept = np.isfinite(expected)
     np.testing.assert_allclose(volume.pixels[is_swept], expected[is_swept], atol=1e-4)
     np.testing.assert_allclose(volume.pixels[volume.header.missed], frames.min())

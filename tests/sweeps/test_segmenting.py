@@ -43,6 +43,16 @@ def test_a_simulated_sweep_has_its_true_volume(sweep, result):
     assert ts.compare(result.mask, sweep.mask_in(result.scan)).dice > 0.96
 
 
+def test_a_sweep_of_a_real_volume_is_outlined_as_that_volume_is(real_data, benchmark):
+    (case,) = ts.read_cases(real_data / "brachy-3d")
+    direct = ts.segment(case.scan)
+    volume, back = benchmark.swept(case.scan, direct.view.probe, np.arange(-75, 76, 3))
+    swept = ts.segment(volume)
+    assert swept.measures.volume_ml == pytest.approx(direct.measures.volume_ml, rel=0.05)
+    dices = [ts.compare(mask, case.mask).dice for mask in (back(swept.mask), direct.mask)]
+    assert dices[0] > dices[1] - 0.02
+
+
 def test_a_sweep_that_misses_part_of_the_gland_says_so(sweep, result):
     loop = replace(sweep.scan, pixels=sweep.scan.pixels[:37])
     part = ts.segment(ts.reconstruct(loop, sweep.degrees[:37], sweep.probe_radius, voxel=0.8))

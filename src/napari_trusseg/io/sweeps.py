@@ -58,7 +58,7 @@ def reconstruct(
     Returns
     -------
     Scan
-        A volume, which is interpolated linearly between the frames, and black beyond them. With
+        A volume, which is interpolated between the frames, and black beyond them. With
         `degrees`, its slices are transverse, with the probe at the bottom. They follow the frames'
         columns, and the angles grow to the right.
 

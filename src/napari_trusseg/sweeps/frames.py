@@ -27,8 +27,8 @@ class Frames:
         Black is 0.
     factors : (2,) array
         How many of the loop's rows and columns one of these pixels covers.
-    black : float
-        The loop's lowest value.
+    black, white : float
+        The loop's lowest value and its highest.
     dtype : dtype
         That of the volume.
     """
@@ -36,6 +36,7 @@ class Frames:
     pixels: Image
     factors: Array
     black: float
+    white: float
     dtype: np.dtype[np.generic]
 
     @classmethod
@@ -51,7 +52,7 @@ class Frames:
 
         in_parallel(shrink_frame, range(len(loop)))
         dtype = loop.dtype if loop.dtype.kind in "ui" else np.dtype(np.float32)
-        return cls(pixels, factors, black, dtype)
+        return cls(pixels, factors, black, float(loop.max()), dtype)
 
     def from_loop(self, indices: Array, axis: int) -> Array:
         """Convert the loop's rows, for `axis` 0, or its columns, for 1, to those of `pixels`."""
@@ -60,6 +61,7 @@ class Frames:
     def as_grey(self, values: Image) -> Image:
         """Put interpolated `values` back on the loop's scale of grey, in place."""
         values += self.black
+        values.clip(self.black, self.white, out=values)
         return values if self.dtype.kind == "f" else np.rint(values, out=values)
 
 

@@ -111,8 +111,8 @@ def _between_pairs(
                 is_in_rows = -0.5 <= row + share * (next_row - row) <= rows - 0.5
                 is_in_columns = -0.5 <= column + share * (next_column - column) <= columns - 0.5
                 if is_in_rows and is_in_columns:
-                    before = _within(first_frame, row, column)
-                    after = _within(second_frame, next_row, next_column)
+                    before = _within(first_frame, row, column) if share < 1 else 0.0
+                    after = _within(second_frame, next_row, next_column) if share > 0 else 0.0
                     totals[k, y, x] += weight * (before + share * (after - before))
                     weights[k, y, x] += weight
     return totals / np.maximum(weights, np.float32(_TINY)), missed

@@ -93,31 +93,39 @@ def _polar(grid: Grid, middle: float) -> tuple[Array, Array]:
 def _between_frames(
     frames: Image, order: Array, is_seen: Array, frame_at: Array, row_at: Array, column_at: Array
 ) -> Image:
-    """Interpolate (row, column, slice). A line along the probe blends four rows of two frames."""
+    """Interpolate (row, column, slice). A line along the probe blends two rows of four frames."""
     count, rows, columns = frames.shape
     values = np.zeros((is_seen.shape[0], is_seen.shape[1], len(column_at)), np.float32)
     lefts = column_at.astype(np.uint32)
     rightward = (column_at - lefts).astype(np.float32)
-    line = np.zeros(columns + 1, np.float32)
-    for i in range(is_seen.shape[0]):
-        for j in range(is_seen.shape[1]):
-            if not is_seen[i, j]:
-                continue
-            number = int(frame_at[i, j])
-            before = order[number]
-            after = order[min(number + 1, count - 1)]
-            top = int(row_at[i, j])
-            bottom = min(top + 1, rows - 1)
-            onward = np.float32(frame_at[i, j] - number)
-            downward = np.float32(row_at[i, j] - top)
+    line = np.empty(columns + 1, np.float32)
+    for i, j in np.ndindex(is_seen.shape):
+        if not is_seen[i, j]:
+            continue
+        top = int(row_at[i, j])
+        bottom = min(top + 1, rows - 1)
+        downward = np.float32(row_at[i, j] - top)
+        before = int(frame_at[i, j])
+        line[:] = 0
+        for number in range(before - 1, before + 3):
+            weight = np.float32(_catmull_rom(abs(frame_at[i, j] - number)))
+            frame = order[min(max(number, 0), count - 1)]
             for k in range(np.uint64(columns)):
-                upper = _mixed(frames[before, top, k], frames[after, top, k], onward)
-                lower = _mixed(frames[before, bottom, k], frames[after, bottom, k], onward)
-                line[k] = _mixed(upper, lower, downward)
-            for k in range(np.uint64(len(lefts))):
-                left = lefts[k]
-                values[i, j, k] = _mixed(line[left], line[left + np.uint32(1)], rightward[k])
+                line[k] += weight * _mixed(
+                    frames[frame, top, k], frames[frame, bottom, k], downward
+                )
+        for k in range(np.uint64(len(lefts))):
+            left = lefts[k]
+            values[i, j, k] = _mixed(line[left], line[left + np.uint32(1)], rightward[k])
     return values
+
+
+@inlined
+def _catmull_rom(distance: float) -> float:
+    """Weigh a frame that is up to 2 away. Linear weights blur the sides, and swell the outline."""
+    if distance < 1:
+        return (1.5 * distance - 2.5) * distance**2 + 1
+    return -0.5 * (distance - 1) * (2 - distance) ** 2
 
 
 @inlined

@@ -82,6 +82,13 @@ def test_a_truncated_video_is_refused(tmp_path, name, codec):
         ts.read_scan(path)
 
 
+def test_the_command_outlines_a_video(tmp_path, phantom, trusseg):
+    write_video(tmp_path / "clip.mp4", np.stack([phantom.scan.pixels] * 3))
+    trusseg(f"segment clip.mp4 --out out --spacing {phantom.scan.spacing[0]}")
+    masks = ts.read_mask(tmp_path / "out" / "clip_mask.nii.gz")
+    assert ts.compare(masks[1], phantom.mask).dice > 0.9
+
+
 def test_a_playlist_is_not_followed_to_another_file(tmp_path):
     write_video(tmp_path / "other.mp4")
     (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile other.mp4\n")
