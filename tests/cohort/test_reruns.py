@@ -66,11 +66,11 @@ def test_every_file_in_a_tree_gets_a_row_or_a_word(trusseg, phantom, series):
         save(name, phantom.scan.pixels)
     slices = series("s", np.zeros((3, 16, 16), np.uint8), (5, 2, 2))
     shutil.make_archive("in/deep/d", "zip", slices)
-    for name in "in/clip.mp4", "in/deep/notes.txt", "in/a.seg.nrrd":
+    for name in "in/clip.wmv", "in/deep/notes.txt", "in/a.seg.nrrd":
         Path(name).write_text("no scan")
     printed = trusseg("segment in --out in/out")
     assert sorted(rows_of("in/out")) == ["a", "b", "c", "d"]
-    assert "can be read: a.seg.nrrd, clip.mp4, deep/notes.txt\n" in printed
+    assert "can be read: a.seg.nrrd, clip.wmv, deep/notes.txt\n" in printed
     assert "4 of 4 were already done" in trusseg("segment in --out in/out")
     folder = Folder(Path("in/out"))
     assert folder.reopen(folder.record("d"))[1].result.scan.spacing == (5, 2, 2)
