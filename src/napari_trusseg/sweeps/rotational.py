@@ -105,10 +105,11 @@ def _between_frames(
         top = int(row_at[i, j])
         bottom = min(top + 1, rows - 1)
         downward = np.float32(row_at[i, j] - top)
-        before = int(frame_at[i, j])
+        position = float(frame_at[i, j])
+        before = int(position)
         line[:] = 0
         for number in range(before - 1, before + 3):
-            weight = np.float32(_catmull_rom(abs(frame_at[i, j] - number)))
+            weight = np.float32(_catmull_rom(abs(position - number)))
             frame = order[min(max(number, 0), count - 1)]
             for k in range(np.uint64(columns)):
                 line[k] += weight * _mixed(

@@ -89,6 +89,13 @@ def test_the_command_outlines_a_video(tmp_path, phantom, trusseg):
     assert ts.compare(masks[1], phantom.mask).dice > 0.9
 
 
+@pytest.mark.parametrize("colours", ["YBR_FULL", "YBR_FULL_422"])
+def test_every_frame_of_a_raw_ybr_loop_is_its_luminance(dicom, colours):
+    neutral = np.full_like(FRAMES, 128)
+    path = dicom("a.dcm", np.stack([FRAMES, neutral, neutral], axis=-1), colours)
+    np.testing.assert_array_equal(ts.read_scan(path).pixels, FRAMES)
+
+
 def test_a_playlist_is_not_followed_to_another_file(tmp_path):
     write_video(tmp_path / "other.mp4")
     (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile other.mp4\n")

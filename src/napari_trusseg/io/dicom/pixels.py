@@ -94,7 +94,11 @@ def _decoded(pixel_data: bytes | BinaryIO, vr: str | None, header: Dataset) -> I
         return iter(bits.reshape(count, header.Rows, header.Columns))
     options = as_pixel_options(header, pixel_keyword="PixelData", pixel_vr=vr)
     plugin = _PYDICOM_PLUGINS[syntax]
-    images = get_decoder(syntax).iter_array(pixel_data, decoding_plugin=plugin, **options)
+    decoder = get_decoder(syntax)
+    if syntax.is_compressed:
+        images = decoder.iter_array(pixel_data, decoding_plugin=plugin, **options)
+    else:  # pydicom 3.0's iterator forgets after the first frame that raw pixels are YBR 4:2:2
+        images = (decoder.as_array(pixel_data, index=index, **options) for index in range(count))
     return (image for image, _ in images)
 
 
