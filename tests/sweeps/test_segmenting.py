@@ -57,7 +57,8 @@ def test_a_sweep_that_misses_part_of_the_gland_says_so(sweep, result):
     loop = replace(sweep.scan, pixels=sweep.scan.pixels[:37])
     part = ts.segment(ts.reconstruct(loop, sweep.degrees[:37], sweep.probe_radius, voxel=0.8))
     assert 0.85 < part.measures.volume_ml / result.measures.volume_ml < 0.98
-    assert "lower bound" in part.message
+    assert part.status == "review"
+    assert "sweep misses part of the gland" in part.message
     assert "lower bound" not in result.message
 
 
@@ -72,6 +73,9 @@ def test_every_export_has_the_volumes_geometry(tmp_path, sweep, loop_file):
     for name in "mask.nii.gz", "seg.dcm", "rtstruct.dcm", "surface.stl", "slicer.seg.nrrd":
         back = ts.read_mask(tmp_path / "out" / f"loop_{name}", scan=volume)
         assert ts.compare(back, result.mask).dice > 0.98, name
+    written = ts.read_scan(tmp_path / "out" / "loop_blanked.nii.gz")
+    np.testing.assert_allclose(written.affine, volume.affine, atol=1e-4)
+    np.testing.assert_array_equal(written.pixels[result.mask], volume.pixels[result.mask])
     surface = trimesh.load(tmp_path / "out" / "loop_surface.stl")
     assert surface.volume / 1000 == pytest.approx(result.measures.volume_ml, rel=0.02)
     assert pydicom.dcmread(tmp_path / "out" / "loop_seg.dcm").PatientID == "SECRET-17"

@@ -126,6 +126,14 @@ _TABLE = (
         suffixes=(".nrrd",),
         writer="write_slicer_segments",
     ),
+    Format(
+        name="scan",
+        label="Scan",
+        about="The scan on its mask's grid, such as a sweep's volume, blanked outside its fan.",
+        endings=("_blanked",),
+        suffixes=(".nii.gz",),
+        writer="write_scan",
+    ),
 )
 
 FORMATS = {each.name: each for each in _TABLE}

@@ -29,7 +29,7 @@ def export(
         It is made if need be.
     formats : sequence of str, optional
         Any of ``"mask"``, ``"html"``, ``"pdf"``, ``"png"``, ``"csv"``, ``"stl"``, ``"rtstruct"``,
-        ``"seg"``, ``"labels"`` and ``"slicer"``.
+        ``"seg"``, ``"labels"``, ``"slicer"`` and ``"scan"``.
     stem : str, optional
         What the files' names start with. By default the scan's name.
     overwrite : bool, optional

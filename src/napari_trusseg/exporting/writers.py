@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from napari_trusseg.errors import TrussegError, quietly
+from napari_trusseg.exporting.blanking import blanked_scan
 from napari_trusseg.exporting.contours import write_contours, write_vertices
 from napari_trusseg.exporting.dicom.referenced import Referenced, referenced_images
 from napari_trusseg.exporting.dicom.rtstruct import write_rtstruct
@@ -15,7 +16,7 @@ from napari_trusseg.exporting.overlay import draw_overlay
 from napari_trusseg.exporting.report import Report
 from napari_trusseg.exporting.report_html import write_html
 from napari_trusseg.exporting.structures import write_labels, write_seg_nrrd
-from napari_trusseg.io.masks import mask_suffix, write_mask
+from napari_trusseg.io.masks import mask_suffix, write_mask, write_pixels
 from napari_trusseg.io.stl import write_stl
 from napari_trusseg.numerics.arrays import Mask
 from napari_trusseg.results.findings import Findings
@@ -103,6 +104,12 @@ def write_slicer_segments(findings: Findings, target: Target) -> None:
     (path,) = target.paths()
     with _if_suitable(findings, target):
         write_seg_nrrd(path, findings)
+
+
+def write_scan(findings: Findings, target: Target) -> None:
+    """Write the blanked scan, which for a sweep is in no other file."""
+    (path,) = target.paths()
+    write_pixels(path, blanked_scan(findings.result), findings.result.scan)
 
 
 def _write_dicom(

@@ -23,6 +23,7 @@ _MOST_UNCERTAINTY_RADII = 0.15  # on average over the outline
 _MOST_STRAYING_RADII = 0.5  # of a pin from any boundary that the map shows
 _MOST_GLARE = 0.3  # share of the outline that has only white inside it
 _MOST_CUT = 0.6  # share of the gland's widest section that the scan's edge cuts through
+_MOST_UNSWEPT = 0.1  # the same for where a sweep ends; about 1% of the gland is then missed
 _MOST_UNSEEN = 0.4  # share of the outline that lies outside the field of view
 
 _SOFTNESS = 0.08  # share of a limit over which its score changes
@@ -48,6 +49,7 @@ _GLARE = (
     "scan with less gain."
 )
 _CUT_OFF = "The scan cuts the gland off, so its size is too small. Scan all of it."
+_UNSWEPT = "The sweep misses part of the gland, so its size is too small. Sweep all of it."
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +89,7 @@ class Judge:
             _STRAY_PIN: _score(self._straying(pins) / radius / _MOST_STRAYING_RADII),
             _GLARE: _score(self._glare(vertices - outward * _GLARE_MM / radius) / _MOST_GLARE),
             _CUT_OFF: _score(max(cut / _MOST_CUT, unseen / _MOST_UNSEEN)),
+            _UNSWEPT: _score(frame.unswept_share(mask) / _MOST_UNSWEPT),
         }
         doubts = tuple(reason for reason, score in scores.items() if score < 0.5)
 

@@ -13,6 +13,7 @@ from pydicom.uid import (
     JPEGBaseline8Bit,
     JPEGExtended12Bit,
     JPEGLSNearLossless,
+    MPEGTransferSyntaxes,
     generate_uid,
 )
 
@@ -30,7 +31,8 @@ _DEIDENTIFICATION = (
     "DeidentificationMethod",
     "DeidentificationMethodCodeSequence",
 )
-_LOSSY_SYNTAXES = (JPEGBaseline8Bit, JPEGExtended12Bit, JPEGLSNearLossless)
+_LOSSY_SYNTAXES = (JPEGBaseline8Bit, JPEGExtended12Bit, JPEGLSNearLossless, *MPEGTransferSyntaxes)
+_LOSSY_SUFFIXES = (".jpg", ".jpeg", ".mp4", ".m4v", ".mpg", ".mpeg")
 
 
 def study_of(scan: Scan) -> Dataset:
@@ -62,7 +64,7 @@ def flags_of(scan: Scan) -> Dataset:
             setattr(flags, keyword, "YES" if "YES" in answers else "NO")
 
     lossy = [header for header in headers if _is_lossy(header)]
-    if lossy or any(suffix_of(file) in (".jpg", ".jpeg") for file in scan.header.files):
+    if lossy or any(suffix_of(file) in _LOSSY_SUFFIXES for file in scan.header.files):
         flags.LossyImageCompression = "01"
     for keyword in ("LossyImageCompressionRatio", "LossyImageCompressionMethod"):
         if lossy and lossy[0].get(keyword):
