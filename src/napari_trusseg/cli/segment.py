@@ -23,6 +23,11 @@ def segment(
         str | None,
         typer.Option(metavar="transverse|sagittal", help="That of frames. By default it is found."),
     ] = None,
+    outlines: Annotated[
+        Path | None,
+        typer.Option(help="Start from the masks in this folder, which are named after the scans."),
+    ] = None,
+    label: options.Label = None,
     spacing: options.Spacing = None,
     step: options.Step = None,
     force_spacing: options.ForceSpacing = True,
@@ -44,6 +49,9 @@ def segment(
     margin: Annotated[
         str | None, _option("Export", "Such as 3 or 3,posterior=0.", metavar="MM[,SIDE=MM...]")
     ] = None,
+    spare_rectum: Annotated[
+        bool, _option("Export", "Stop the margin at the rectum.", "--spare-rectum")
+    ] = False,
     patient_left: Annotated[
         str | None,
         _option(
@@ -67,6 +75,7 @@ def segment(
     from napari_trusseg.cli.printing_tally import PrintingTally
     from napari_trusseg.cohort.folder import Folder
     from napari_trusseg.cohort.segmenting import segment_folder
+    from napari_trusseg.io.masks import parse_label
     from napari_trusseg.models.model import Model, built_in_model
     from napari_trusseg.results.margins import Margins
     from napari_trusseg.results.sides import Sides
@@ -82,6 +91,8 @@ def segment(
             model=loaded.with_settings(settings),
             method=method,
             plane=plane,
+            outlines=outlines,
+            label=parse_label(label),
             spacing=given.spacing,
             step=given.step,
             force_spacing=force_spacing,
@@ -94,6 +105,7 @@ def segment(
             formats=options.parse_formats(formats),
             psa=psa,
             margins=Margins.parse(margin) if margin else None,
+            spare_rectum=spare_rectum,
             sides=Sides(patient_left, base_end),  # type: ignore[arg-type]
             jobs=jobs,
             scheduler=scheduler,

@@ -56,7 +56,7 @@ class Recipe:
     """All that a scan's files depend on, besides the scan.
 
     `model` is a fingerprint. A `method` of None is the model's default, and a `plane` of None is
-    found from the pixels.
+    found from the pixels. `outline` is a digest of another program's, if that takes their place.
     """
 
     model: str
@@ -65,6 +65,7 @@ class Recipe:
     formats: tuple[str, ...] = ("mask",)
     details: Details = field(default_factory=Details)
     plane: ScanPlane | None = None
+    outline: str = ""
     version: str = __version__
 
 

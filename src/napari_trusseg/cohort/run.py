@@ -8,16 +8,19 @@ from pathlib import Path
 from napari_trusseg.cohort import table
 from napari_trusseg.cohort.folder import Folder
 from napari_trusseg.cohort.inputs import Search
+from napari_trusseg.cohort.outlines import outlines_for
 from napari_trusseg.cohort.psa import PsaValues, read_psa
 from napari_trusseg.cohort.stems import claim_stems
 from napari_trusseg.cohort.tasks import Order, Outcome, Task
 from napari_trusseg.cohort.workers import run_tasks
 from napari_trusseg.errors import TrussegError, warn
 from napari_trusseg.io.files import require_writable
+from napari_trusseg.io.placing import Label
 from napari_trusseg.io.sources import Source
 from napari_trusseg.io.table import Row
 from napari_trusseg.models.model import Model
 from napari_trusseg.progress import Progress, Work
+from napari_trusseg.results.provenance import GIVEN
 
 _MOST_LISTED = 20
 _VANISHED = "The scan is no longer where it was, so this row is from an earlier run."
@@ -88,6 +91,8 @@ class Run:
     order: Order
     listener: Listener
     psa: float | Path | None = None
+    outlines: Path | None = None
+    label: Label = None
     stack: bool = False
     series: int | None = None
     jobs: int = 1
@@ -103,9 +108,10 @@ class Run:
         return (yield from self._update(sources, self._stale_rows(search, inputs, sources)))
 
     def again(self) -> Work[list[Row]]:
-        """Do the same for every scan that the folder has already, and whose files it knows."""
+        """Do the same for every scan whose files the folder knows, but for given outlines."""
         self._prepare_folder()
-        records = [record for record in self.folder.sound_records() if record.sources]
+        records = [each for each in self.folder.sound_records() if each.sources]
+        records = [each for each in records if each.recipe.method != GIVEN]
         sources = {record.stem: self.folder.source_of(record) for record in records}
         return (yield from self._update(sources, stale_rows=[]))
 
@@ -142,10 +148,14 @@ class Run:
 
     def _tasks(self, sources: Mapping[str, Source]) -> list[Task]:
         psa = self._psa_values(sources)
+        outlines = outlines_for(sources, self.outlines, self.label) if self.outlines else {}
         tasks = []
         for stem, source in sources.items():
             order = replace(
-                self.order, psa=psa.values.get(stem), psa_problem=psa.problems.get(stem, "")
+                self.order,
+                psa=psa.values.get(stem),
+                psa_problem=psa.problems.get(stem, ""),
+                outline=outlines.get(stem),
             )
             tasks.append(Task(self.folder, source, stem, order))
         return tasks

@@ -13,6 +13,7 @@ from napari_trusseg.data.geometry import Given, Spacing, checked_spacing
 from napari_trusseg.data.sweep import Sweep
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.exporting.formats import check_formats
+from napari_trusseg.io.placing import Label
 from napari_trusseg.io.sweeps import stated_sweep
 from napari_trusseg.io.table import Row
 from napari_trusseg.measure.size import parse_psa
@@ -32,6 +33,8 @@ def segment_folder(
     model: Model | None = None,
     method: str | None = None,
     plane: str | None = None,
+    outlines: AnyPath | None = None,
+    label: Label = None,
     spacing: Spacing = None,
     step: float | None = None,
     force_spacing: bool = True,
@@ -44,6 +47,7 @@ def segment_folder(
     formats: Sequence[str] = ("mask",),
     psa: float | AnyPath | None = None,
     margins: Margins | None = None,
+    spare_rectum: bool = False,
     sides: Sides | None = None,
     jobs: int = 1,
     scheduler: str | None = None,
@@ -53,7 +57,8 @@ def segment_folder(
     """Outline the prostate in many scans, and write their files and ``results.csv``.
 
     A scan that fails does not stop the others. A second call does only what is left to do, keeps
-    every reviewed case, and remembers each scan's earlier options but the model and the method.
+    every reviewed case, and remembers each scan's earlier options but the model, the method and
+    the outlines.
 
     Parameters
     ----------
@@ -63,6 +68,11 @@ def segment_folder(
         The output folder.
     model, method, plane : optional
         As for `segment`.
+    outlines : path, optional
+        A folder of masks, RTSTRUCTs or SEGs that are named after the scans, or one scan's file.
+        Each is taken as `from_mask` takes it, and nothing is segmented.
+    label : int or str, optional
+        The gland's in those, as for `read_mask`.
     spacing : float or tuple of float, optional
         The pixel size in mm, as one value or two. Three have the step too, in array order.
     step : float, optional
@@ -86,6 +96,8 @@ def segment_folder(
     psa : float or path, optional
         That of a single scan in ng/mL, or a table with the columns ``scan`` and ``psa``.
     margins : Margins, optional
+    spare_rectum : bool, optional
+        Whether the margins stop at the rectum.
     sides : Sides, optional
     jobs : int, optional
         How many scans to work on at once.
@@ -120,6 +132,8 @@ def segment_folder(
     formats = (formats,) if isinstance(formats, str) else tuple(formats)
     check_formats(formats)
     check_method(method)
+    if outlines is not None and method:
+        raise TrussegError("Give either outlines or a method to make them with.")
     if jobs < 1:
         raise TrussegError("The number of jobs is 1 or more.")
 
@@ -132,6 +146,7 @@ def segment_folder(
         given=_checked_given(spacing, step, force_spacing, cine, as_sweep),
         formats=formats,
         margins=margins,
+        spare_rectum=spare_rectum,
         sides=sides or Sides(),
         overwrite=overwrite,
     )
@@ -140,6 +155,8 @@ def segment_folder(
         model=model,
         order=order,
         psa=_checked_psa(psa),
+        outlines=None if outlines is None else Path(outlines).absolute(),
+        label=label,
         stack=stack,
         series=series,
         jobs=jobs,

@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from napari_trusseg.cohort.folder import ChangedMeanwhileError, Folder
+from napari_trusseg.cohort.outlines import OutlineFile
 from napari_trusseg.cohort.record import Recipe, Record, Review
 from napari_trusseg.cohort.table import failed_row, with_remark
 from napari_trusseg.data.geometry import Given
@@ -11,11 +12,13 @@ from napari_trusseg.errors import TrussegError, describe_fault, naming
 from napari_trusseg.io.scans import read_source
 from napari_trusseg.io.sources import Source
 from napari_trusseg.io.table import Row
+from napari_trusseg.pipeline.from_mask import from_mask
 from napari_trusseg.pipeline.segmentation import segment
 from napari_trusseg.probe.geometry import ScanPlane
 from napari_trusseg.results.details import Details
 from napari_trusseg.results.findings import Findings
 from napari_trusseg.results.margins import Margins
+from napari_trusseg.results.provenance import GIVEN
 from napari_trusseg.results.sides import Sides
 from napari_trusseg.results.verdict import Status
 
@@ -24,7 +27,8 @@ from napari_trusseg.results.verdict import Status
 class Order:
     """What a run asks for a scan.
 
-    What it leaves unsaid stays as an earlier run was told, but for the model and the method.
+    What it leaves unsaid stays as an earlier run was told, but for the model, the method and the
+    outline.
 
     Attributes
     ----------
@@ -39,6 +43,10 @@ class Order:
         Why the scan's listed PSA cannot be used. It then has none.
     margins : Margins or None
     sides : Sides
+    spare_rectum : bool
+        It goes with the margins.
+    outline : OutlineFile or None
+        What to take in place of segmenting.
     overwrite : bool
         Whether to start afresh, whatever the folder holds of the scan.
     """
@@ -52,6 +60,8 @@ class Order:
     psa_problem: str = ""
     margins: Margins | None = None
     sides: Sides = field(default_factory=Sides)
+    spare_rectum: bool = False
+    outline: OutlineFile | None = None
     overwrite: bool = False
 
     def recipe_after(self, earlier: Recipe) -> Recipe:
@@ -61,11 +71,17 @@ class Order:
             before,
             psa=None if self.psa_problem else self.psa or before.psa,
             margins=before.margins if self.margins is None else self.margins,
+            spare_rectum=self.spare_rectum or (self.margins is None and before.spare_rectum),
             sides=Sides(self.sides.left or before.sides.left, self.sides.base or before.sides.base),
         )
         formats = tuple(sorted({*self.formats, *earlier.formats}))
         given = earlier.given.updated(self.given)
-        return Recipe(self.model, self.method, given, formats, details, self.plane or earlier.plane)
+        recipe = Recipe(
+            self.model, self.method, given, formats, details, self.plane or earlier.plane
+        )
+        if self.outline:
+            return replace(recipe, method=GIVEN, outline=self.outline.content())
+        return recipe
 
 
 @dataclass(frozen=True)
@@ -127,7 +143,8 @@ class Task:
         same_scan = old if old and old.content == new.content else None
         existing_formats = tuple(folder.formats_of(self.stem))
         earlier = replace((same_scan or new).recipe, formats=existing_formats)
-        new = replace(new, recipe=order.recipe_after(earlier), log=(same_scan or new).log)
+        with naming(self.source.name):
+            new = replace(new, recipe=order.recipe_after(earlier), log=(same_scan or new).log)
 
         if same_scan and same_scan.review:
             return self._export_reviewed(same_scan, new), "kept as you reviewed them"
@@ -145,7 +162,11 @@ class Task:
         if not self.folder.has_model(recipe.model):
             raise TrussegError("This worker lacks the model. Install one version everywhere.")
         scan = read_source(self.source, recipe.given)
-        result = segment(scan, self.folder.model(recipe.model), recipe.method, plane=recipe.plane)
+        model = self.folder.model(recipe.model)
+        if self.order.outline:
+            result = from_mask(scan, self.order.outline.read(scan), model, recipe.plane)
+        else:
+            result = segment(scan, model, recipe.method, plane=recipe.plane)
         findings = Findings(result, recipe.details)
         with naming(self.source.name):
             findings.row()  # which refuses margins that the scan cannot have
@@ -154,7 +175,9 @@ class Task:
     def _export_reviewed(self, old: Record, new: Record) -> Record:
         """Keep the user's outline, and write it with any new formats, spacing or details."""
         made = old.recipe
-        recipe = replace(new.recipe, model=made.model, method=made.method, plane=made.plane)
+        recipe = replace(
+            new.recipe, model=made.model, method=made.method, plane=made.plane, outline=made.outline
+        )
         wanted = replace(old, sources=new.sources, recipe=recipe)
         has_final_files = old.review.is_decided and old.row.get("review") == old.review
         if has_final_files and self._is_written(old, wanted):
@@ -175,4 +198,6 @@ def _news(old: Record | None, new: Record) -> str:
         return f"redone, as the scan had changed{forgotten}"
     if (old.recipe.model, old.recipe.method) != (new.recipe.model, new.recipe.method):
         return "redone with this model and method"
+    if old.recipe.outline != new.recipe.outline:
+        return "redone, as the outline had changed"
     return "redone with these options and those that you gave before"

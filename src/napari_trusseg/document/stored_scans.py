@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from pydantic import TypeAdapter
 
-from napari_trusseg.data.geometry import Given
+from napari_trusseg.data.geometry import Geometry, Given
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError, naming
 from napari_trusseg.io.files import DIGEST_LENGTH, writing
@@ -50,6 +50,12 @@ class Whereabouts:
         """Describe an open scan."""
         files = tuple(str(file.absolute()) for file in scan.header.files)
         return cls(key_of(scan), scan.name, files, scan.header.members, Given.of(scan.geometry))
+
+    def applied_to(self, geometry: Geometry) -> Geometry:
+        """Give the same pixels, from whatever file, the lengths that the user had given them."""
+        if geometry.swept or self.given.sweep:  # those are its loop's, and shaped these pixels
+            return geometry.confirmed() if self.given.spacing else geometry
+        return self.given.applied_to(geometry)
 
     def read(self) -> Scan:
         """Read the scan from where it was."""

@@ -42,7 +42,7 @@ class TrainingStore:
 
     def case_of(self, kept: KeptOutline, scan: Scan) -> Case:
         """Put an outline back on its scan, with the lengths that the user had given that."""
-        scan = replace(scan, geometry=kept.scan.given.applied_to(scan.geometry))
+        scan = replace(scan, geometry=kept.scan.applied_to(scan.geometry))
         mask = read_arrays(self._file(key_of(scan), ".npz"))["mask"]
         return Case(scan, mask, kept.name, kept.patient)
 

@@ -177,7 +177,7 @@ class Corrections(QObject):
         """Take up earlier work on this scan. Any that was done since stays in the store."""
         assert self._store
         self.settle()
-        self.board.calibrate(kept.scan.given.applied_to(layer_geometry(self.board.image)))
+        self.board.calibrate(kept.scan.applied_to(layer_geometry(self.board.image)))
         keeper = Keeper(self._store)
         self._document = keeper.resume(kept, scan_of(self.board.image), find_model)
         self._keeper = keeper
