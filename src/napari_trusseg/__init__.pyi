@@ -16,6 +16,8 @@ from .io.masks import write_mask as write_mask
 from .io.nnunet import write_nnunet as write_nnunet
 from .io.scans import read_scan as read_scan
 from .io.sweeps import reconstruct as reconstruct
+from .live.link import Notice as Notice
+from .live.stream import LiveStream as LiveStream
 from .measure.agreement import Agreement as Agreement
 from .measure.agreement import compare as compare
 from .measure.agreement import compare_thirds as compare_thirds
@@ -36,10 +38,12 @@ from .phantom.sweeps import simulate_sweep as simulate_sweep
 from .pipeline.from_mask import from_mask as from_mask
 from .pipeline.segmentation import segment as segment
 from .pipeline.segmentation import steps as steps
+from .pipeline.tracker import Tracker as Tracker
 from .probe.geometry import Probe as Probe
 from .probe.view import View as View
 from .results.details import Details as Details
 from .results.findings import Findings as Findings
+from .results.frames import FrameSummary as FrameSummary
 from .results.margins import Margins as Margins
 from .results.provenance import Provenance as Provenance
 from .results.result import Result as Result

@@ -142,12 +142,6 @@ def test_painting_outlasts_refits_and_counts_in_the_measures(result):
     assert edited.measures.area_px == result.measures.area_px + 15
 
 
-def test_a_pin_in_a_loop_bends_its_own_frame_alone(phantom):
-    loop = ts.segment(ts.Scan(np.stack([phantom.scan.pixels] * 3), phantom.scan.spacing, "cine"))
-    after = loop.refit([loop.outline.vertices[64 + 16] + [0, 0, 9]])
-    assert (after.mask != loop.mask).any(axis=(1, 2)).tolist() == [False, True, False]
-
-
 def test_the_most_doubtful_place_is_where_the_boundary_is_hidden(phantom):
     rows, columns = np.indices(phantom.mask.shape)
     spot = ts.Contour.from_mask(phantom.mask).corresponding(8).vertices[1]

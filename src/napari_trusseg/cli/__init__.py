@@ -10,6 +10,7 @@ from napari_trusseg.cli.demo import demo
 from napari_trusseg.cli.evaluate import evaluate
 from napari_trusseg.cli.gui import gui
 from napari_trusseg.cli.info import info
+from napari_trusseg.cli.live import live
 from napari_trusseg.cli.segment import segment
 from napari_trusseg.cli.simulate import simulate
 from napari_trusseg.cli.terminal import complain, speaking
@@ -23,7 +24,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo, gui, segment, two_view, train, cross_validate, evaluate, info, simulate):
+_COMMANDS = demo, gui, segment, two_view, live, train, cross_validate, evaluate, info, simulate
+for command in _COMMANDS:
     app.command()(command)
 
 

@@ -81,8 +81,8 @@ _TABLE = (
     Format(
         name="csv",
         label="Contours",
-        about="As CSV, in array indices and in mm.",
-        endings=("_slices", "_contour"),
+        about="As CSV, in array indices and in mm, and the size of each frame of a loop.",
+        endings=("_slices", "_contour", "_frames"),
         suffixes=(".csv",),
         writer="write_tables",
     ),

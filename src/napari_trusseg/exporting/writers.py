@@ -12,6 +12,7 @@ from napari_trusseg.exporting.dicom.referenced import Referenced, referenced_ima
 from napari_trusseg.exporting.dicom.rtstruct import write_rtstruct
 from napari_trusseg.exporting.dicom.seg import write_seg
 from napari_trusseg.exporting.formats import DERIVED, Format
+from napari_trusseg.exporting.frames import write_frames
 from napari_trusseg.exporting.overlay import draw_overlay
 from napari_trusseg.exporting.report import Report
 from napari_trusseg.exporting.report_html import write_html
@@ -69,10 +70,12 @@ def write_overlay(findings: Findings, target: Target) -> None:
 
 
 def write_tables(findings: Findings, target: Target) -> None:
-    """Write the contours of every structure, and the vertices of the outline."""
-    slices_path, vertices_path = target.paths()
+    """Write the contours of every structure, the vertices of the outline, and a loop's frames."""
+    slices_path, vertices_path, frames_path = target.paths()
     write_contours(slices_path, findings)
     write_vertices(vertices_path, findings.result)
+    if findings.result.frames:
+        write_frames(frames_path, findings.result)
 
 
 def write_surfaces(findings: Findings, target: Target) -> None:

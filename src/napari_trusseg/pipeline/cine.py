@@ -1,82 +1,101 @@
-"""A cine loop: a run of frames, each of which starts from the one before."""
+"""A cine loop: finding where its view changes, and following the gland between those frames."""
 
-from collections.abc import Callable, Generator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Generator
+from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
-from napari_trusseg.data.edits import Edits
-from napari_trusseg.data.scan import Scan
+from napari_trusseg.data.scan import Box, Scan
 from napari_trusseg.methods.steps import Step
-from napari_trusseg.numerics.arrays import IndexPoints
-from napari_trusseg.pipeline.judge import judge_loop
+from napari_trusseg.pipeline.changes import Watcher
+from napari_trusseg.pipeline.following import Follower
+from napari_trusseg.pipeline.job import Job
+from napari_trusseg.pipeline.judge import listed
+from napari_trusseg.pipeline.loop import Loop, Traced
 from napari_trusseg.pipeline.steps import FrameStep
-from napari_trusseg.probe.view import View
-from napari_trusseg.results.provenance import Provenance
-from napari_trusseg.results.result import Result
-from napari_trusseg.shapes.alignment import fit_pose
+from napari_trusseg.probe.hints import Hints
+from napari_trusseg.probe.locate import Location, find_view, locate
+from napari_trusseg.results.frames import frame_of
+from napari_trusseg.results.verdict import RESCALED
 
-SegmentFrame = Callable[[Scan, IndexPoints | None], Result]
-"""Segments one frame, perhaps from an initial outline."""
-
-
-@dataclass(frozen=True, eq=False)
-class Loop:
-    """The automatic result of each of a loop's `frames`."""
-
-    scan: Scan
-    view: View
-    frames: Sequence[Result]
-    provenance: Provenance
-
-    def __call__(self, edits: Edits) -> Result:
-        """Return the loop's result with `edits`. A pin bends its own frame alone."""
-        edits = edits.checked(self.scan)
-        frames = list(self.frames)
-        frame_of_pin = np.rint(edits.pins[:, 0]).clip(0, len(frames) - 1).astype(int)
-        for number in np.unique(frame_of_pin):
-            frames[number] = frames[number].refit(edits.pins[frame_of_pin == number, 1:])
-        mask = np.stack([frame.mask for frame in frames])
-        edits.paint(mask)
-        return Result(
-            scan=self.scan,
-            mask=mask,
-            history=(
-                _numbered([frame.initial.vertices for frame in frames]),
-                _numbered([frame.outline.vertices for frame in frames]),
-            ),
-            view=self.view,
-            verdict=judge_loop([frame.verdict for frame in frames]),
-            uncertainty=np.concatenate([frame.uncertainty for frame in frames]),
-            seen=np.concatenate([frame.seen for frame in frames]),
-            edits=edits,
-            provenance=self.provenance,
-            refitter=self,
-        )
+_MOST_SAMPLED = 72  # frames from which a view is found, so that no long loop is ever copied
 
 
-def follow(
-    loop: Scan, start: IndexPoints | None, segment: SegmentFrame
-) -> Generator[Step, None, list[Result]]:
-    """Segment each frame, the first from `start`, and return their results.
+def follow_loop(job: Job, scan: Scan, hints: Hints) -> Generator[Step, None, Loop]:
+    """Outline every frame of a loop.
 
-    A frame starts from the last one's initial contour, in the pose of its final one. Starting from
-    the final contour itself would let errors of shape pile up. After a doubtful frame the pose is
-    searched anew.
+    Raises
+    ------
+    BlankImageError
+        If the loop shows no echo.
     """
-    results = []
-    for number, pixels in enumerate(loop.pixels):
-        result = segment(Scan(pixels, geometry=loop.geometry.across(0)), start)
-        results.append(result)
-        yield FrameStep(number, result)
-        start = None
-        if not result.verdict.doubts:
-            initial = result.initial.vertices * loop.aspect
-            final = result.outline.vertices * loop.aspect
-            start = fit_pose(initial, final).apply(initial) / loop.aspect
-    return results
+    count = len(scan.pixels)
+    location = locate(_sample_of(scan, 0, count), job.finder, hints)
+    job.check_plane(location.view.plane)
+    box = _chosen_view(scan, location)
+    view = location.view
+    del location  # which may hold a copy of the sample
+
+    watcher = Watcher(job.finder)
+    frame_at = _frames_of(scan, box, is_rescaled=False)
+    changes = [number for number in range(count) if watcher.change_in(frame_at(number))]
+    frame_at = _frames_of(scan, box, is_rescaled=bool(changes))
+
+    frames: list[Traced] = []
+    judge_model = ""
+    for first, stop in pairwise([0, *changes, count]):
+        usual = view
+        if changes:
+            usual = find_view(_sample_of(scan, first, stop), job.finder, hints) or view
+        start = None if first else hints.start
+        follower = Follower(replace(hints, probe=usual.probe, start=start), usual.plane)
+        for number in range(first, stop):
+            result = follower.follow(job, frame_at(number))
+            frames.append(Traced.of(result))
+            judge_model = judge_model or result.provenance.judge_model
+            yield FrameStep(number, result)
+
+    job = replace(job, provenance=replace(job.provenance, judge_model=judge_model))
+    return Loop(job, scan, view, frames, frame_at, _changes_in_words(changes, frames))
 
 
-def _numbered(contours: Sequence[IndexPoints]) -> IndexPoints:
-    """Join the frames' vertices as (frame, row, column)."""
-    return np.vstack([np.insert(vertices, 0, n, axis=1) for n, vertices in enumerate(contours)])
+def _sample_of(loop: Scan, first: int, stop: int) -> Scan:
+    """Return some of the frames from `first` up to `stop`, as a loop."""
+    pixels = loop.pixels[first : stop : 1 + (stop - first - 1) // _MOST_SAMPLED]
+    if len(pixels) == 1:
+        pixels = np.repeat(pixels, 2, axis=0)
+    return replace(loop, pixels=pixels)
+
+
+def _chosen_view(loop: Scan, location: Location) -> Box | None:
+    """Of views side by side, return the one that `locate` left lit."""
+
+    def contrast(box: Box) -> float:
+        top, bottom, left, right = box
+        return float(location.picture.pixels[top:bottom, left:right].std())
+
+    return max(loop.header.views, key=contrast, default=None)
+
+
+def _frames_of(loop: Scan, box: Box | None, is_rescaled: bool) -> Callable[[int], Scan]:
+    def frame_at(number: int) -> Scan:
+        frame = frame_of(loop, number, is_rescaled)
+        return frame.only(box) if box else frame
+
+    return frame_at
+
+
+def _changes_in_words(changes: list[int], frames: list[Traced]) -> tuple[str, ...]:
+    """Say where the view changes. A probe that is slowly turned changes only the plane."""
+    planes = [(n, frame.view.plane) for n, frame in enumerate(frames) if frame.view and frame.found]
+    turns = [number for (_, before), (number, plane) in pairwise(planes) if plane is not before]
+    rescalings = [number for number in changes if number not in turns]
+    sentences = []
+    if turns:
+        sentences.append(f"The plane changes at frame {listed(turns)}.")
+    if rescalings:
+        sentences.append(f"The depth changes at frame {listed(rescalings)}.")
+    if changes:
+        sentences.append(RESCALED)
+    return tuple(sentences)

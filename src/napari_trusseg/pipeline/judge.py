@@ -12,7 +12,7 @@ from napari_trusseg.deform.tissue_map import TissueMap
 from napari_trusseg.numerics.arrays import Array, Mask, MmPoints
 from napari_trusseg.probe.frame import Workspace, sample_mm
 from napari_trusseg.probe.locate import Location
-from napari_trusseg.results.verdict import Verdict
+from napari_trusseg.results.verdict import UNCONFIRMED, Verdict
 
 # At each of these limits its score is 0.5. They were chosen on the real sets of docs/results.md.
 _LEAST_PROBE = 0.55  # the strength of the finder's vote on which way the probe faces
@@ -118,17 +118,27 @@ class Judge:
         return float(pixels.min() + _WHITE * np.ptp(pixels))
 
 
-def judge_loop(frames: Sequence[Verdict]) -> Verdict:
-    """Judge a cine loop by its worst frame."""
+def judge_loop(frames: Sequence[Verdict], changes: Sequence[str]) -> Verdict:
+    """Judge a cine loop by its worst frame, and by any `changes` of depth or plane."""
     worst = int(np.argmin([verdict.confidence for verdict in frames]))
-    doubtful = [str(number) for number, verdict in enumerate(frames) if verdict.doubts]
-    doubts: tuple[str, ...] = ()
+    confidence = frames[worst].confidence
+    if changes:
+        confidence = min(confidence, UNCONFIRMED)
+    doubts = list(changes)
+    doubtful = [number for number, verdict in enumerate(frames) if verdict.doubts]
     if doubtful:
-        listed = doubtful if len(doubtful) <= _MOST_LISTED else [*doubtful[:_MOST_LISTED], "..."]
-        summary = f"{len(doubtful)} of {len(frames)} frames are doubtful: {', '.join(listed)}."
-        doubts = (f"{summary} In frame {worst}:", *frames[worst].doubts)
+        summary = f"{len(doubtful)} of {len(frames)} frames are doubtful: {listed(doubtful)}."
+        doubts += [f"{summary} In frame {worst}:", *frames[worst].doubts]
     notes = dict.fromkeys(note for verdict in frames for note in verdict.notes)
-    return Verdict(frames[worst].confidence, doubts, (*notes, "A cine loop has no volume."))
+    return Verdict(
+        confidence, tuple(doubts), (*notes, "A cine loop has no volume."), frames=tuple(frames)
+    )
+
+
+def listed(numbers: Sequence[int]) -> str:
+    """Write the first few of some frames' numbers."""
+    text = ", ".join(map(str, numbers[:_MOST_LISTED]))
+    return text if len(numbers) <= _MOST_LISTED else f"{text}, ..."
 
 
 def _volume_range(doubt: float, cut: float) -> tuple[float, float]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,14 +11,22 @@ from numpy.typing import ArrayLike
 from napari_trusseg.data.edits import Edits, as_pins
 from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
+from napari_trusseg.errors import TrussegError
 from napari_trusseg.measure.calipers import place_calipers
 from napari_trusseg.measure.size import Measures, measure
 from napari_trusseg.numerics.arrays import Array, IndexPoints, Mask, read_only
 from napari_trusseg.pictured import Pictured
 from napari_trusseg.probe.geometry import ScanPlane
 from napari_trusseg.probe.view import View
+from napari_trusseg.results.frames import (
+    FrameSummary,
+    best_of,
+    edits_in_frame,
+    edits_with_frame,
+    frame_of,
+)
 from napari_trusseg.results.provenance import Provenance
-from napari_trusseg.results.verdict import Status, Verdict
+from napari_trusseg.results.verdict import RESCALED, UNCONFIRMED, Status, Verdict
 from napari_trusseg.shapes.contour import Contour, Contours
 from napari_trusseg.shapes.surface import Surface
 
@@ -31,7 +40,6 @@ _OUTLINES: dict[Kind, type[Outline]] = {
     Kind.CINE: Contours,
     Kind.VOLUME: Surface,
 }
-_UNCONFIRMED = 0.45  # the most confidence in a scan whose geometry is in doubt
 _SPLIT_SCREEN = "The screen shows several views, and one of them was outlined."
 _STAND_IN = "Your model was trained on no scan of this kind, so the built-in one was used."
 
@@ -59,6 +67,8 @@ class Result(Pictured):
         The corrections that this result has.
     provenance : Provenance
         What made it.
+    frame_views : tuple of View or None
+        The view of each frame of a cine loop.
 
     See Also
     --------
@@ -75,6 +85,7 @@ class Result(Pictured):
     edits: Edits
     provenance: Provenance
     refitter: Refit = field(repr=False)
+    frame_views: tuple[View | None, ...] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         vars(self).update(
@@ -118,7 +129,7 @@ class Result(Pictured):
     def confidence(self) -> float:
         """From 0 to 1. Under 0.5 the status is ``review``."""
         if self.scan.doubts:
-            return min(self.verdict.confidence, _UNCONFIRMED)
+            return min(self.verdict.confidence, UNCONFIRMED)
         return self.verdict.confidence
 
     @property
@@ -157,6 +168,32 @@ class Result(Pictured):
             return measures
         low, high = (factor * measures.volume_ml for factor in self.verdict.volume_range)
         return replace(measures, volume_low_ml=low, volume_high_ml=high)
+
+    @cached_property
+    def frames(self) -> tuple[FrameSummary, ...]:
+        """The size and the confidence of each frame of a cine loop. Other scans have none."""
+        if self.scan.kind is not Kind.CINE:
+            return ()
+        summaries = []
+        for number in range(len(self.mask)):
+            frame = self.frame(number)
+            summaries.append(
+                FrameSummary(
+                    number=number,
+                    found=frame.found,
+                    plane=frame.plane if frame.found else None,
+                    status=frame.status,
+                    confidence=frame.confidence,
+                    measures=frame.measures,
+                    message=frame.message,
+                )
+            )
+        return tuple(summaries)
+
+    @property
+    def best_frame(self) -> int | None:
+        """The number of a loop's largest section among its surest frames, if any has a gland."""
+        return best_of(self.frames)
 
     @property
     def doubtful_places(self) -> IndexPoints:
@@ -230,6 +267,63 @@ class Result(Pictured):
         if np.array_equal(painted, self.mask):
             return self
         return self.edited(self.edits.with_painting(self.mask, painted))
+
+    def frame(self, number: int) -> "Result":
+        """Take one frame out of a cine loop, to measure, correct, export or train on.
+
+        Parameters
+        ----------
+        number : int
+            Counted from 0, such as `best_frame`.
+
+        Returns
+        -------
+        Result
+            Of a scan of that frame alone, with the mask that it has in the loop. Correcting it
+            leaves the loop as it is.
+
+        Raises
+        ------
+        TrussegError
+            If the scan is no cine loop, or has no such frame.
+
+        Examples
+        --------
+        >>> import napari_trusseg as ts
+        >>> phantom = ts.simulate(0, (12, 96, 128))
+        >>> loop = ts.segment(ts.Scan(phantom.scan.pixels[4:8], phantom.scan.spacing[1:], "cine"))
+        >>> best = loop.frame(loop.best_frame)
+        >>> best.mask.shape, best.measures == loop.frames[loop.best_frame].measures
+        ((96, 128), True)
+        """
+        if self.scan.kind is not Kind.CINE:
+            raise TrussegError(f"Only a cine loop has frames, and this is a {self.scan.kind}.")
+        if not (isinstance(number, Integral) and 0 <= number < len(self.mask)):
+            raise TrussegError(f"The frames are 0 to {len(self.mask) - 1}, and not {number}.")
+        scan = frame_of(self.scan, number, is_rescaled=RESCALED in self.verdict.doubts)
+
+        def refit(edits: Edits) -> Result:
+            edits = edits.checked(scan)
+            return self.edited(edits_with_frame(self.edits, edits, number, self.scan)).frame(number)
+
+        first, stop = np.searchsorted(self._frame_of_vertex, [number, number + 1])
+        history = tuple(vertices[first:stop, 1:] for vertices in self.history if stop > first)
+        return Result(
+            scan=scan,
+            mask=self.mask[number].copy(),
+            history=history,
+            view=self.frame_views[number] if self.frame_views else self.view,
+            verdict=self.verdict.frames[number] if self.verdict.frames else self.verdict,
+            uncertainty=self.uncertainty[first:stop],
+            seen=self.seen[first:stop],
+            edits=edits_in_frame(self.edits, number, self.scan),
+            provenance=replace(self.provenance, spacing_source=scan.spacing_source),
+            refitter=refit,
+        )
+
+    @cached_property
+    def _frame_of_vertex(self) -> Array:
+        return self.outline.vertices[:, 0].astype(int)
 
     def _outline_at(self, index: int) -> Outline:
         vertices = self.history[index] if self.history else np.empty((0, self.mask.ndim))

@@ -191,3 +191,51 @@ def test_a_seg_is_written_for_anonymised_slices_whose_axes_were_rounded(series, 
     (path,) = ts.export(ts.segment(scan).with_mask(mask), tmp_path / "out", ["seg"])
     np.testing.assert_array_equal(ts.read_mask(path, scan=scan), mask)
     assert {keyword: pydicom.dcmread(path).get(keyword) for keyword in odd} == odd
+
+
+@pytest.fixture
+def frames(volume):
+    """Four frames of an odd size, so that a SEG's do not end on whole bytes. The second is dark."""
+    pixels = volume.scan.pixels[26:34:2, 1:, 1:].copy()
+    pixels[1] = 0
+    return pixels
+
+
+@pytest.fixture(params=["one file", "a file each"])
+def loop(request, dicom, frames):
+    if request.param == "one file":
+        multi_frame = pydicom.uid.UltrasoundMultiFrameImageStorage
+        return ts.read_scan(dicom("loop.dcm", frames, FrameTime=30, SOPClassUID=multi_frame), 1)
+    paths = [dicom(f"loop/{n}.dcm", frame, InstanceNumber=n) for n, frame in enumerate(frames)]
+    return ts.read_scan(paths[0].parent, 1)
+
+
+def test_a_loops_seg_names_its_frames_and_reads_back(loop, tmp_path):
+    result = ts.segment(loop)
+    urethra = np.zeros_like(result.mask)
+    urethra[2:, 40:44, 40:43] = True
+    (path,) = ts.export(ts.Findings(result, others={"Urethra": urethra}), tmp_path / "out", ["seg"])
+    assert pydicom.dcmread(path).NumberOfFrames == 5
+    np.testing.assert_array_equal(ts.read_mask(path, scan=loop, label="Prostate"), result.mask)
+    np.testing.assert_array_equal(ts.read_mask(path, scan=loop, label="Urethra"), urethra)
+    assert errors_in(path) == []
+
+
+def test_a_frame_that_is_taken_out_of_a_loop_has_a_seg_on_that_frame(loop, tmp_path):
+    result = ts.segment(loop)
+    (path,) = ts.export(result.frame(2), tmp_path / "out", ["seg"])
+    mask = ts.read_mask(path, scan=loop)
+    assert mask.any(axis=(1, 2)).tolist() == [False, False, True, False]
+    np.testing.assert_array_equal(mask[2], result.mask[2])
+    assert errors_in(path) == []
+
+
+def test_a_loop_that_is_not_dicom_gets_images_for_its_seg_to_name(frames, tmp_path):
+    result = ts.segment(ts.Scan(frames, 0.9, "cine"))
+    images, path = ts.export(result, tmp_path, ["seg"])
+    derived = ts.read_scan(images)
+    assert (derived.kind, derived.spacing) == ("cine", (0.9, 0.9))
+    np.testing.assert_array_equal(ts.read_mask(path, scan=derived), result.mask)
+    assert errors_in(path) + errors_in(images / "0001.dcm") == []
+    with pytest.raises(ts.TrussegError, match="cine loop"):
+        ts.export(result, tmp_path, ["rtstruct"])

@@ -60,10 +60,12 @@ class Referenced:
 def referenced_images(findings: Findings, placed: bool) -> Referenced:
     """Return the source's images if they will do. Those for contours in mm must be `placed`."""
     scan = findings.result.scan
-    needs_no_place = scan.kind is Kind.FRAME and not placed
+    needs_no_place = scan.kind is not Kind.VOLUME and not placed
     if _can_be_named(scan) and (needs_no_place or _lies_in_patient(scan)):
         step = scan.geometry.step.mm if scan.kind is Kind.VOLUME else None
         return Referenced(scan.header.planes, _as_stack, step)
+    if scan.kind is Kind.CINE and not placed:
+        return Referenced(_derive_frames(findings), _as_stack, derived=True)
     if scan.kind is Kind.CINE:
         raise TrussegError("This is a cine loop. If its images are a stepper's, give their step.")
     if scan.spacing is None:
@@ -110,30 +112,48 @@ def _as_stack(array: Array) -> Array:
 
 
 def _derive(findings: Findings, turn: Turn) -> list[Plane]:
-    """Make 8-bit axial images. The same pixels and geometry always get the same UIDs."""
+    """Make 8-bit axial images."""
     scan = findings.result.scan
     assert scan.spacing
     slices = np.ascontiguousarray(turn.apply(blanked_scan(findings.result)))
     step, *pixel_size = (0.0, *turn.spacing(scan.spacing))[-3:]
     stamp = Stamp(tuple(Stamp.of(scan).words[axis] for axis in turn.order))
-    study = study_of(scan)
     shared = item(
         FrameOfReferenceUID=frame_uid(scan, turn),
         PositionReferenceIndicator="",
-        SeriesNumber=9000,
-        ImageType=["DERIVED", "SECONDARY"],
-        SeriesDescription="Derived TRUS, for research",
         DerivationDescription=f"Grey, axial and blanked, with the user's sides. {NOTICE}",
         ImageComments=str(stamp),
-        BodyPartExamined="PROSTATE",
         PatientOrientation=["L", "P"],
         ImageOrientationPatient=[1, 0, 0, 0, 1, 0],
         PixelSpacing=decimals(pixel_size),
         SliceThickness=decimals(step or pixel_size[0])[0],
     )
+    planes = _series_of(scan, slices, shared, shared.FrameOfReferenceUID, stamp)
+    for number, plane in enumerate(planes):
+        plane.header.ImagePositionPatient = decimals([0, 0, number * step])
+    return planes
+
+
+def _derive_frames(findings: Findings) -> list[Plane]:
+    """Make an 8-bit image of each frame of a loop, with no place, and a spacing only if sure."""
+    result = findings.result
+    shared = item(DerivationDescription=f"Grey and blanked. {NOTICE}", PatientOrientation="")
+    frame = result.frame(0).scan
+    if frame.spacing and not frame.doubts:
+        shared.PixelSpacing = decimals(frame.spacing)
+    return _series_of(result.scan, blanked_scan(result), shared, "", Stamp.of(frame))
+
+
+def _series_of(scan: Scan, slices: Array, shared: Dataset, place: str, stamp: Stamp) -> list[Plane]:
+    """Make an image of each slice. The same pixels and geometry always get the same UIDs."""
+    study = study_of(scan)
     shared.update(flags_of(scan))
+    shared.SeriesNumber = 9000
+    shared.ImageType = ["DERIVED", "SECONDARY"]
+    shared.SeriesDescription = "Derived TRUS, for research"
+    shared.BodyPartExamined = "PROSTATE"
     content = hashlib.sha256(slices.data).digest()
-    key = study.StudyInstanceUID, shared.FrameOfReferenceUID, content, stamp.words
+    key = study.StudyInstanceUID, place, content, stamp.words
 
     planes = []
     for number, pixels in enumerate(slices):
@@ -144,6 +164,5 @@ def _derive(findings: Findings, turn: Turn) -> list[Plane]:
         image.SOPInstanceUID = image.file_meta.MediaStorageSOPInstanceUID = uid_of(key, number)
         image.SeriesInstanceUID = uid_of(key, "series")
         image.InstanceNumber = number + 1
-        image.ImagePositionPatient = decimals([0, 0, number * step])
         planes.append(Plane(image))
     return planes

@@ -1,6 +1,7 @@
 """Writing a DICOM Segmentation (PS3.3 A.51), through highdicom."""
 
 from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,10 +9,14 @@ from pydicom import Dataset
 from pydicom.uid import UltrasoundImageStorage, generate_uid
 
 from napari_trusseg import __version__
+from napari_trusseg.data.geometry import Kind
+from napari_trusseg.data.scan import Scan
 from napari_trusseg.exporting.dicom.identity import decimals, flags_of, item, study_of
+from napari_trusseg.exporting.dicom.loop_seg import spread_over
 from napari_trusseg.exporting.dicom.referenced import Referenced
 from napari_trusseg.io.dicom.derived import MAKER
 from napari_trusseg.io.dicom.files import frames_in
+from napari_trusseg.numerics.arrays import Mask
 from napari_trusseg.results.details import GLAND
 from napari_trusseg.results.findings import Findings
 from napari_trusseg.results.provenance import NOTICE
@@ -25,6 +30,12 @@ _TYPES = {
 }
 _TISSUE = "85756007", "SCT", "Tissue"
 _ALGORITHM = "123110", "DCM", "Artificial Intelligence"
+_OF_STACKS = (
+    "NumberOfFrames",
+    "FrameOfReferenceUID",
+    "SharedFunctionalGroupsSequence",
+    "PerFrameFunctionalGroupsSequence",
+)
 
 
 def write_seg(path: Path, findings: Findings, images: Referenced) -> None:
@@ -46,12 +57,14 @@ def write_seg(path: Path, findings: Findings, images: Referenced) -> None:
         )
         for number, name in enumerate(structures, 1)
     ]
-    masks = np.stack([images.arrange(mask) for mask in structures.values()], axis=-1)
-    sources = _sources(findings, images)
-    if len(sources) == 1:  # highdicom takes the images of one file in that file's order
-        ordered = np.zeros((frames_in(sources[0]), *masks.shape[1:]), bool)
-        ordered[[plane.number for plane in images.planes]] = masks
-        masks = ordered
+    arranged = [images.arrange(mask) for mask in structures.values()]
+    is_in_time = _is_in_time(findings.result.scan, images)
+    if is_in_time:  # highdicom makes all but the frames, from one image that stands in for them
+        sources = [_stand_in(findings, images)]
+        masks = np.ones((1, *arranged[0].shape[1:], len(arranged)), bool)
+    else:
+        sources = _sources(findings, images)
+        masks = _in_files_order(np.stack(arranged, axis=-1), sources, images)
     segmentation = hd.seg.Segmentation(
         sources,
         masks,
@@ -69,6 +82,8 @@ def write_seg(path: Path, findings: Findings, images: Referenced) -> None:
         series_description=NOTICE,
         specific_character_set="ISO_IR 192",
     )
+    if is_in_time:
+        spread_over(segmentation, arranged, images.planes)
     for element in segmentation.iterall():
         if element.keyword == "ReferencedSOPClassUID":
             element.value = images.planes[0].header.SOPClassUID
@@ -77,9 +92,33 @@ def write_seg(path: Path, findings: Findings, images: Referenced) -> None:
     segmentation.pop("BurnedInAnnotation", None)  # a segmentation has no pixel of the scan
     segmentation.ImageComments = findings.provenance
     segmentation.ContentCreatorName = ""
-    if not images.planes[0].in_patient:
+    if is_in_time or not images.planes[0].in_patient:
         segmentation.PatientOrientation = ""
     segmentation.save_as(path)
+
+
+def _is_in_time(scan: Scan, images: Referenced) -> bool:
+    """Tell whether the images are a loop's frames, or one that was taken out of a loop's file."""
+    is_taken_out = scan.grid is None and frames_in(images.planes[0].header) > 1
+    return scan.kind is Kind.CINE or is_taken_out
+
+
+def _stand_in(findings: Findings, images: Referenced) -> Dataset:
+    """Make the header of a plain frame, with no place, from that of a loop's first."""
+    (header,) = _sources(findings, replace(images, planes=images.planes[:1]))
+    header.SOPClassUID = UltrasoundImageStorage
+    for keyword in _OF_STACKS:
+        header.pop(keyword, None)
+    return header
+
+
+def _in_files_order(masks: Mask, sources: list[Dataset], images: Referenced) -> Mask:
+    """Order the masks of one file's images as that file does, which highdicom expects."""
+    if len(sources) > 1:
+        return masks
+    ordered = np.zeros((frames_in(sources[0]), *masks.shape[1:]), bool)
+    ordered[[plane.number for plane in images.planes]] = masks
+    return ordered
 
 
 def _sources(findings: Findings, images: Referenced) -> list[Dataset]:

@@ -44,7 +44,8 @@ _FINDER_SHARE = 0.1  # of the work of training
 class Learned(TrainedMethod):
     """A `network`, the `window` that it sees, and the `finder` that places it.
 
-    Model formats 1 and 2 have no finder, and use the built-in one.
+    Model formats 1 and 2 have no finder, and use the built-in one. The window is moved onto the
+    gland up to `most_centrings` times.
     """
 
     name: ClassVar[str] = "learned"
@@ -59,6 +60,7 @@ class Learned(TrainedMethod):
     network: Network
     window: Window
     finder: Finder | None
+    most_centrings: int = _MOST_CENTRINGS
 
     @classmethod
     def why_not_trained(cls, settings: Settings) -> str:
@@ -142,7 +144,7 @@ class Learned(TrainedMethod):
 
     def _centred(self, frame: Workspace, gland: Ball) -> Ball:
         """Move a crop to what the network finds in it, until that is about where the crop is."""
-        for _ in range(_MOST_CENTRINGS):
+        for _ in range(self.most_centrings):
             crop = Crop.on(self.window, frame, gland, _FIRST_REACH)
             before, gland = gland, TissueMap(crop.raster_of(self._predict(crop))).ball() or gland
             shift = np.linalg.norm((gland.centre - before.centre)[-2:])

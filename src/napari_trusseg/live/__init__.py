@@ -1,0 +1,1 @@
+"""Live scanning over OpenIGTLink: the messages, a client that follows them, and a phantom."""
