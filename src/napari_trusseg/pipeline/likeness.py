@@ -81,16 +81,17 @@ class Patch:
         """Whether it shows no anatomy."""
         return not self.detail.any()
 
-    def in_frame(self, frame: Scan) -> "Patch":
-        """Take the same place in another frame."""
-        return self._read(frame, self.centre, self.step)
+    def in_frame(self, frame: Scan, expected: Motion | None = None) -> "Patch":
+        """Take the same place in another frame, or where an `expected` motion brings it."""
+        centre = expected.apply(self.centre) if expected else self.centre
+        return self._read(frame, centre, self.step)
 
     def likeness(self, later: "Patch") -> float:
         """Correlate it with a `later` patch of the same place, as they lie."""
         return float(np.vdot(self.detail, later.detail))
 
     def motion_to(self, later: "Patch") -> Motion:
-        """Align it with a `later` patch of the same place, by Lucas and Kanade's method."""
+        """Align it with a `later` patch of about the same tissue, by Lucas and Kanade's method."""
         down, across = np.gradient(self.detail)
         turning = np.radians(across * _OFFSETS[..., 0] - down * _OFFSETS[..., 1])
         slopes = np.stack([down, across, turning]).reshape(3, -1)
@@ -103,7 +104,7 @@ class Patch:
             rotation = plane_rotation(pose[2]).T
             aligned = _normalised(sample(later.detail, _MIDDLE + pose[:2] + _OFFSETS @ rotation))
         linear = rotation * self.step / self.step[:, None]
-        shift = self.centre + pose[:2] * self.step - self.centre @ linear
+        shift = later.centre + pose[:2] * self.step - self.centre @ linear
         return Motion(linear, shift, float(np.vdot(self.detail, aligned)))
 
     def zoom_to(self, later: "Patch") -> tuple[float, float, float]:

@@ -177,7 +177,12 @@ def _reach_of(
 
     @cache
     def motion_to(number: int) -> Motion:
-        return patch.motion_to(patch.in_frame(frame_at(number)))
+        nearer = number - 1 if number > source else number + 1
+        expected = None if nearer == source else motion_to(nearer)
+        motion = patch.motion_to(patch.in_frame(frame_at(number), expected))
+        if expected and motion.likeness < _LEAST_USUAL - _FALLS[1]:  # so its alignment is noise
+            return replace(expected, likeness=motion.likeness)
+        return motion
 
     ways = range(source - 1, -1, -1), range(source + 1, len(frames))
     nearest = [motion_to(number).likeness for way in ways for number in way[:_NEAREST]]
