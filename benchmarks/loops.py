@@ -1,5 +1,7 @@
 """Measure loops and streams. Name any of: stream, memory, steadiness, pins, changes."""
 
+import re
+import subprocess
 import sys
 import time
 from collections.abc import Iterator
@@ -11,7 +13,6 @@ from real_loops import RealLoop, real_loops, zoomed
 from real_sets import row
 
 import napari_trusseg as ts
-from napari_trusseg.live.player import Player
 from napari_trusseg.measure.agreement import dice
 from napari_trusseg.phantom.loops import simulate_loop
 from napari_trusseg.pipeline.changes import Watcher
@@ -45,10 +46,15 @@ def stream() -> None:
     row("Tracker, frames a second", [f"{STREAMED / (time.perf_counter() - began):.0f}"])
     row("Resident memory", [", ".join(resident)])
 
-    with Player(loop, port=0, rate=120) as player:
-        live = ts.LiveStream(str(player.address), send_mask=True)
-        results = (item for item in live if isinstance(item, ts.Result))
-        times = [time.perf_counter() for result in islice(results, RECEIVED) if result.measures]
+    serve = [sys.executable, "-m", "napari_trusseg", "simulate", "--serve", "--port", "0"]
+    with subprocess.Popen([*serve, "--rate", "120"], stdout=subprocess.PIPE, text=True) as player:
+        try:
+            (address,) = re.findall(r"127\.0\.0\.1:\d+", player.stdout.readline())
+            live = ts.LiveStream(address, send_mask=True)
+            results = (item for item in live if isinstance(item, ts.Result))
+            times = [time.perf_counter() for each in islice(results, RECEIVED) if each.measures]
+        finally:
+            player.terminate()
     row("LiveStream, frames a second", [f"{(len(times) - 1) / (times[-1] - times[0]):.0f}"])
 
 

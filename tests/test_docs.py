@@ -39,6 +39,15 @@ def test_the_commands_of_the_tutorial_and_the_how_to_pages_run(page, tmp_path, m
             main(shlex.split(line))
 
 
+@pytest.mark.parametrize(
+    ("page", "file"), [("loops", "loop_seg.dcm"), ("live", "live_report.html")]
+)
+def test_the_examples_of_loops_and_streams_run(page, file, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run_examples(f"{page}.md")
+    assert (tmp_path / "out" / file).exists()
+
+
 def test_the_example_of_a_sweep_runs():
     assert run_examples("sweeps.md")["result"].status == "ok"
 

@@ -16,6 +16,7 @@ from PIL import Image
 import napari_trusseg as ts
 from napari_trusseg.cohort.folder import Folder
 from napari_trusseg.cohort.record import Review
+from napari_trusseg.cohort.saved_outline import Remaker, read_saved_outline, write_saved_outline
 from napari_trusseg.cohort.stems import claim_stems
 from napari_trusseg.cohort.table import add_rows, failed_row
 from napari_trusseg.io.files import scratch_in
@@ -154,6 +155,15 @@ def test_a_case_opens_as_it_was_saved_when_its_model_is_gone(trusseg, png, model
     pinned = saved.refit(saved.outline.vertices[:1] + 3)
     assert pinned.model == ts.built_in_model().fingerprint
     np.testing.assert_array_equal(pinned.edited(ts.Edits()).mask, saved.mask)
+
+
+def test_a_loop_opens_with_the_measures_and_verdicts_of_its_frames(tmp_path, volume):
+    pixels = volume.scan.pixels[26:34:2].copy()
+    pixels[1] = 0
+    result = ts.segment(ts.Scan(pixels, 0.9, "cine"))
+    write_saved_outline(tmp_path / "loop.npz", ts.Findings(result))
+    saved, _ = read_saved_outline(tmp_path / "loop.npz", Remaker(result.scan, None, None, None), "")
+    assert saved.frames == result.frames
 
 
 def test_format_1_keeps_the_cubic_voxels_that_one_length_gave(tmp_path):

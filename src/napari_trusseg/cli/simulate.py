@@ -44,6 +44,7 @@ def simulate(
     port: Annotated[
         int, typer.Option(min=0, max=65535, help="That of --serve. 0 takes a free one.")
     ] = 18944,
+    rate: Annotated[float, typer.Option(min=1, max=1000, help="Its frames a second.")] = 20,
 ) -> None:
     """Write a dataset of calibrated phantoms with their true outlines, or play one."""
     from napari_trusseg.io.dataset import holds_dataset, writing_cases
@@ -56,7 +57,7 @@ def simulate(
         if out or slices or plane != "transverse":
             raise TrussegError("--serve plays transverse frames, with no --out or --slices.")
         loop = simulate_loop(seed, (shape[-2], shape[-1]), given, difficulty)
-        _play(loop.scan, port)
+        _play(loop.scan, port, rate)
         return
     if out is None:
         raise TrussegError("Give the folder to write with --out, or pass --serve.")
@@ -78,10 +79,10 @@ def simulate(
     say(f"Wrote {count} phantoms in {out}")
 
 
-def _play(loop: "Scan", port: int) -> None:
+def _play(loop: "Scan", port: int, rate: float) -> None:
     from napari_trusseg.live.player import Player
 
-    with Player(loop, port) as player, suppress(KeyboardInterrupt):
+    with Player(loop, port, rate) as player, suppress(KeyboardInterrupt):
         say(f"Playing a phantom. Follow it with `trusseg live {player.address}`. Ctrl+C stops.")
         _wait()
 

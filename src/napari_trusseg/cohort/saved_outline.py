@@ -40,6 +40,7 @@ from napari_trusseg.results.verdict import Verdict
 
 _PROBE = TypeAdapter(Probe)
 _PROVENANCE = TypeAdapter(Provenance)
+_VERDICTS = TypeAdapter(tuple[Verdict, ...])
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +71,7 @@ def write_saved_outline(path: Path, findings: Findings) -> None:
     arrays = {
         **_arrays_of_result(result),
         **_arrays_of_view(result.view),
+        **_arrays_of_frames(result),
         **arrays_of_edits(result.edits),
         **arrays_of_structures(findings.other_structures),
     }
@@ -165,6 +167,24 @@ def _view_in(stored: Mapping[str, Array]) -> View | None:
     return View(probe, score, stored["fan"], depth, ScanPlane(stored["plane"].item()))
 
 
+def _arrays_of_frames(result: Result) -> dict[str, Any]:
+    views = [_arrays_of_view(view) for view in result.frame_views]
+    return {
+        "frame_verdicts": _VERDICTS.dump_json(result.verdict.frames),
+        "frame_views": json.dumps(views, default=np.ndarray.tolist).encode(),
+    }
+
+
+def _frames_in(stored: Mapping[str, Array]) -> tuple[tuple[Verdict, ...], tuple[View | None, ...]]:
+    if "frame_views" not in stored:
+        return (), ()
+    views = (
+        _view_in({name: np.array(value) for name, value in view.items()})
+        for view in json.loads(stored["frame_views"].item())
+    )
+    return _VERDICTS.validate_json(stored["frame_verdicts"].item()), tuple(views)
+
+
 def _arrays_of_result(result: Result) -> dict[str, Any]:
     return {
         "kind": result.scan.kind.value,
@@ -191,6 +211,7 @@ def _result_in(stored: Mapping[str, Array], edits: Edits, remaker: Remaker) -> R
     hints = Hints(given_probe, given_start, box=box)
     given = stored.get("given")
     again = cache(lambda: remaker.segmented(hints) if given is None else remaker.given(given))
+    frame_verdicts, frame_views = _frames_in(stored)
     saved = Result(
         scan=scan,
         mask=stored["mask"],
@@ -201,11 +222,13 @@ def _result_in(stored: Mapping[str, Array], edits: Edits, remaker: Remaker) -> R
             doubts=tuple(stored["doubts"].tolist()),
             notes=tuple(stored["notes"].tolist()),
             volume_range=tuple(stored["volume_range"].tolist()) or None,
+            frames=frame_verdicts,
         ),
         uncertainty=stored["uncertainty"],
         seen=stored["seen"],
         edits=edits,
         provenance=replace(provenance, spacing_source=scan.spacing_source),
         refitter=lambda edits: again().edited(edits),
+        frame_views=frame_views,
     )
     return _Saved(saved, again)(edits)

@@ -11,7 +11,7 @@ from typing import Self
 
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
-from napari_trusseg.live.messages import USUAL_PORT, Address, Packed, pack_frame, pyigtl, receive
+from napari_trusseg.live.messages import Address, pack_frame, pyigtl, receive
 
 LOOPBACK = "127.0.0.1"
 FRAMES_A_SECOND = 20.0
@@ -34,13 +34,10 @@ class Player:
     ----------
     address : Address
         Where it listens. With a `port` of 0 the system chooses a free one.
-    answer : Packed or None
-        The last message that a client sent.
     """
 
-    def __init__(self, scan: Scan, port: int = USUAL_PORT, rate: float = FRAMES_A_SECOND) -> None:
+    def __init__(self, scan: Scan, port: int, rate: float = FRAMES_A_SECOND) -> None:
         pyigtl()
-        self.answer: Packed | None = None
         self._scan = scan
         self._rate = rate
         self._is_closed = Event()
@@ -75,4 +72,4 @@ class Player:
             due = time.monotonic() + 1 / self._rate
             client.sendall(pack_frame(frame, self._scan.geometry.pixel_size, _DEVICE))
             while select.select([client], [], [], max(due - time.monotonic(), 0))[0]:
-                self.answer = receive(client)
+                receive(client)  # a mask, which would fill the connection if it were not read
