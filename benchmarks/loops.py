@@ -16,6 +16,7 @@ import napari_trusseg as ts
 from napari_trusseg.measure.agreement import dice
 from napari_trusseg.phantom.loops import simulate_loop
 from napari_trusseg.pipeline.changes import Watcher
+from napari_trusseg.pipeline.following import radius_of
 
 SHAPE = (768, 1024)
 STREAMED = 10_000
@@ -79,8 +80,7 @@ def jitter(frames: list[ts.Result]) -> float:
         if all(frame.found for frame in three):
             before, now, after = (frame.outline.vertices for frame in three)
             outward = ((now - (before + after) / 2) * ts.Contour(now).normals).sum(axis=1)
-            radius = np.linalg.norm(now - now.mean(axis=0), axis=1).mean()
-            offsets.append(np.abs(outward).mean() / radius)
+            offsets.append(np.abs(outward).mean() / radius_of(now))
     return 100 * float(np.mean(offsets))
 
 

@@ -14,6 +14,9 @@ from napari_trusseg.probe.locate import locate
 from napari_trusseg.probe.overview import BlankImageError, content_of
 from napari_trusseg.probe.view import View
 
+CLEAR_GLAND = 0.9
+"""The finder's probability of a gland from which its probe and its plane are believed."""
+
 # Speckle alone keeps frames from being quite alike, so falls are counted from the usual likeness.
 _SUDDEN_FALL = 0.04  # from one frame to the next
 _SLOW_FALL = 0.15  # from the key frame
@@ -21,8 +24,7 @@ _FORGETTING = 0.25  # the newest frame's weight in the usual likeness
 _SAME_ANATOMY = 0.6  # the least likeness, at the best zoom
 # A gland that tapers looks a little like one that shrinks, so a zoom must explain much of the fall.
 _LEAST_EXPLAINED = 0.35
-_CLEAR_GAIN = 0.15  # in likeness, which is enough whatever share that is
-_CLEAR_GLAND = 0.9  # the finder's probability from which its probe and its plane are compared
+_CLEAR_GAIN = 0.12  # in likeness, which is always enough; real sweeps reach 0.1 by chance
 _SAME_PROBE = 0.08  # the most by which the logarithm of a probe's radius varies
 
 
@@ -93,7 +95,7 @@ class Watcher:
 
     def _is_new_view(self, frame: Scan) -> bool:
         location = locate(frame, self._finder)
-        if location.gland.presence < _CLEAR_GLAND:
+        if location.gland.presence < CLEAR_GLAND:
             return False
         before = self._view
         self._view = location.view

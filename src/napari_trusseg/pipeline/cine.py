@@ -8,7 +8,7 @@ import numpy as np
 
 from napari_trusseg.data.scan import Box, Scan
 from napari_trusseg.methods.steps import Step
-from napari_trusseg.pipeline.changes import Watcher
+from napari_trusseg.pipeline.changes import Change, Watcher
 from napari_trusseg.pipeline.following import Follower
 from napari_trusseg.pipeline.job import Job
 from napari_trusseg.pipeline.judge import listed
@@ -39,7 +39,8 @@ def follow_loop(job: Job, scan: Scan, hints: Hints) -> Generator[Step, None, Loo
 
     watcher = Watcher(job.finder)
     frame_at = _frames_of(scan, box, is_rescaled=False)
-    changes = [number for number in range(count) if watcher.change_in(frame_at(number))]
+    watched = (watcher.change_in(frame_at(number)) for number in range(count))
+    changes = {number: change for number, change in enumerate(watched) if change}
     frame_at = _frames_of(scan, box, is_rescaled=bool(changes))
 
     frames: list[Traced] = []
@@ -86,16 +87,17 @@ def _frames_of(loop: Scan, box: Box | None, is_rescaled: bool) -> Callable[[int]
     return frame_at
 
 
-def _changes_in_words(changes: list[int], frames: list[Traced]) -> tuple[str, ...]:
+def _changes_in_words(changes: dict[int, Change], frames: list[Traced]) -> tuple[str, ...]:
     """Say where the view changes. A probe that is slowly turned changes only the plane."""
     planes = [(n, frame.view.plane) for n, frame in enumerate(frames) if frame.view and frame.found]
     turns = [number for (_, before), (number, plane) in pairwise(planes) if plane is not before]
-    rescalings = [number for number in changes if number not in turns]
-    sentences = []
-    if turns:
-        sentences.append(f"The plane changes at frame {listed(turns)}.")
-    if rescalings:
-        sentences.append(f"The depth changes at frame {listed(rescalings)}.")
+    zooms = [number for number, change in changes.items() if change.zoom]
+    others = [number for number in changes if number not in (*turns, *zooms)]
+    sentences = [
+        f"The {what} changes at frame {listed(numbers)}."
+        for what, numbers in (("plane", turns), ("depth", zooms), ("view", others))
+        if numbers
+    ]
     if changes:
         sentences.append(RESCALED)
     return tuple(sentences)

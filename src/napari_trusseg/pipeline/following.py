@@ -13,6 +13,7 @@ from scipy.spatial.distance import cdist
 from napari_trusseg.data.edits import Edits
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.numerics.arrays import Array, IndexPoints
+from napari_trusseg.pipeline.changes import CLEAR_GLAND
 from napari_trusseg.pipeline.job import Job, WrongPlaneError
 from napari_trusseg.pipeline.likeness import Motion, Patch
 from napari_trusseg.pipeline.refit import Refitter
@@ -30,7 +31,6 @@ from napari_trusseg.shapes.sectors import VERTICES
 _MOST_FRAMES_UNSEEN = 30  # by the finder
 _STALE_FALL = 0.1  # by which the frame that the finder saw may be less alike than the last one
 _PLANE_VOTES = 5  # of the finder's latest looks, the plane is that of most
-_CLEAR_GLAND = 0.9  # its probability from which a look has a vote
 
 # The weight of the earlier outlines grows from 0 to its most between these likenesses.
 _UNLIKE, _ALIKE = 0.55, 0.85
@@ -107,13 +107,18 @@ class Follower:
 
     def _look(self, job: Job, frame: Scan) -> Location:
         location = locate(frame, job.finder, self._hints)
-        if location.gland.presence > _CLEAR_GLAND:
+        if location.gland.presence > CLEAR_GLAND:
             self._planes.append(location.view.plane)
         if self._planes:
             location = replace(location, view=replace(location.view, plane=mode(self._planes)))
         self._seen = location, Patch.around(frame, location.gland.outline)
         self._frames_unseen = 0
         return location
+
+
+def radius_of(vertices: Array) -> float:
+    """Return the mean distance of an outline's vertices (n, 2) from their middle."""
+    return float(np.linalg.norm(vertices - vertices.mean(axis=0), axis=1).mean())
 
 
 def _start_after(result: Result) -> IndexPoints:
@@ -133,9 +138,8 @@ def _steadied(refitter: Refitter, last: _Last, motion: Motion) -> tuple[Refitter
     drift = last.drift[nearest]
     surprise = np.einsum("nd,nd->n", measured - moved[nearest], normals) - drift
 
-    radius = np.linalg.norm(measured - measured.mean(axis=0), axis=1).mean()
     noisiness = max(refitter.tissue.vagueness / _SHARP, 1) ** 3
-    growth = surprise.mean() / radius / noisiness
+    growth = surprise.mean() / radius_of(measured) / noisiness
     trust = np.interp(motion.likeness, (_UNLIKE, _ALIKE), (0, 1))
     trust *= np.exp(-((growth / _REAL_GROWTH) ** 2))
     steady = measured - (trust * _MOST_MEMORY * surprise)[:, None] * normals

@@ -12,6 +12,7 @@ from napari_trusseg.data.edits import MOST_PINS, Edits
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.numerics.arrays import Array, IndexPoints, Mask
 from napari_trusseg.numerics.threads import one_blas_thread
+from napari_trusseg.pipeline.following import radius_of
 from napari_trusseg.pipeline.job import Job, WrongPlaneError
 from napari_trusseg.pipeline.judge import judge_loop
 from napari_trusseg.pipeline.likeness import Motion, Patch
@@ -145,7 +146,7 @@ class Loop:
         for carry in self._carries_to(number, pinned):
             if carry.share > 0.5:
                 carried = carry.motion.apply(pinned[carry.source])
-                apart = cdist(carried, pins).min(axis=1) / _radius_of(self._frames[number].vertices)
+                apart = cdist(carried, pins).min(axis=1) / radius_of(self._frames[number].vertices)
                 pins = np.vstack([pins, carried[apart > _OVERRULED_RADII]])
         return pins
 
@@ -203,7 +204,7 @@ def _reach_of(
 def _corrected(frame: Traced, automatic: Traced, pinned: Traced, carry: _Carry) -> Traced:
     """Move a frame's outline onto a neighbour's, where pins moved that from the `automatic` one."""
     moved = np.linalg.norm(pinned.vertices - automatic.vertices, axis=1)
-    moved_radii = moved / _radius_of(automatic.vertices)
+    moved_radii = moved / radius_of(automatic.vertices)
     shares = carry.share * (1 - np.exp(-((moved_radii / _MOVED_RADII) ** 2)))
     targets = carry.motion.apply(pinned.vertices)
     return replace(
@@ -212,10 +213,6 @@ def _corrected(frame: Traced, automatic: Traced, pinned: Traced, carry: _Carry) 
         uncertainty=frame.uncertainty + shares * (pinned.uncertainty - frame.uncertainty),
         verdict=replace(frame.verdict, notes=(*frame.verdict.notes, _CARRIED)),
     )
-
-
-def _radius_of(vertices: IndexPoints) -> float:
-    return float(np.linalg.norm(vertices - vertices.mean(axis=0), axis=1).mean())
 
 
 def _mask_of(frames: Sequence[Traced], shape: tuple[int, ...]) -> Mask:

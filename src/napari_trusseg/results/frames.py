@@ -64,7 +64,7 @@ def frame_of(loop: Scan, number: int, is_rescaled: bool) -> Scan:
     return Scan(
         loop.pixels[number].copy(),
         geometry=rescaled(geometry) if is_rescaled else geometry,
-        name=f"{stem_of(Path(loop.name)) or 'loop'}_frame{number:04d}",
+        name=f"{stem_of(Path(loop.name)) or 'loop'}_{number:04d}",  # as a patient's scans are
         header=Header(views=header.views, planes=planes),
     )
 
