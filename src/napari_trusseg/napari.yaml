@@ -12,6 +12,9 @@ contributions:
     - id: napari-trusseg.two_views
       title: Measure the volume on two frames
       python_name: napari_trusseg.gui.docks.two_views:TwoViewsDock
+    - id: napari-trusseg.live
+      title: Follow a live stream
+      python_name: napari_trusseg.gui.docks.live:LiveDock
     - id: napari-trusseg.review
       title: Review an output folder
       python_name: napari_trusseg.gui.docks.review:ReviewDock
@@ -58,6 +61,8 @@ contributions:
       display_name: Measure
     - command: napari-trusseg.two_views
       display_name: Two views
+    - command: napari-trusseg.live
+      display_name: Live
     - command: napari-trusseg.training
       display_name: Training
     - command: napari-trusseg.review

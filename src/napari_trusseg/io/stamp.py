@@ -75,6 +75,12 @@ class Stamp:
             return None
         return tuple(float(word.removesuffix(_DOUBTED)) for word in self.words)
 
+    def with_step(self, mm: float) -> "Stamp":
+        """Give the first of three axes another length, which is as doubtful as the old one."""
+        first, *others = self.words
+        doubt = _DOUBTED if first.endswith(_DOUBTED) else ""
+        return Stamp((f"{mm:.6g}{doubt}", *others)) if len(others) == 2 else self
+
     def describes(self, spacing: Sequence[float]) -> bool:
         """Tell whether a file still has the `spacing` that we wrote."""
         return all(map(_is_written_as, self.words, spacing))

@@ -304,7 +304,10 @@ class Result(Pictured):
 
         def refit(edits: Edits) -> Result:
             edits = edits.checked(scan)
-            return self.edited(edits_with_frame(self.edits, edits, number, self.scan)).frame(number)
+            if edits.outline is not None:
+                raise TrussegError("Give a frame another outline with from_mask.")
+            loop = self.edited(edits_with_frame(self.edits, edits, number, self.scan))
+            return replace(loop.frame(number), edits=edits)
 
         first, stop = np.searchsorted(self._frame_of_vertex, [number, number + 1])
         history = tuple(vertices[first:stop, 1:] for vertices in self.history if stop > first)

@@ -19,8 +19,10 @@ from pydicom.uid import (
 
 from napari_trusseg import __version__
 from napari_trusseg.data.scan import Scan
+from napari_trusseg.errors import TrussegError
 from napari_trusseg.io.dicom.derived import MAKER
 from napari_trusseg.io.files import suffix_of
+from napari_trusseg.results.findings import Findings
 
 _INHERITED = (
     "PatientName", "PatientID", "PatientBirthDate", "PatientSex", "StudyInstanceUID", "StudyID",
@@ -35,8 +37,17 @@ _LOSSY_SYNTAXES = (JPEGBaseline8Bit, JPEGExtended12Bit, JPEGLSNearLossless, *MPE
 _LOSSY_SUFFIXES = (".jpg", ".jpeg", ".mp4", ".m4v", ".mpg", ".mpeg")
 
 
-def study_of(scan: Scan) -> Dataset:
+def check_patient(findings: Findings) -> None:
+    """Refuse a patient ID other than the source's, whose images and study keep their own."""
+    typed = findings.details.patient_id
+    own = {str(plane.header.get("PatientID") or "") for plane in findings.result.scan.header.planes}
+    if typed and own - {"", typed}:
+        raise TrussegError("The scan has another patient ID. Give that one, or none.")
+
+
+def study_of(findings: Findings) -> Dataset:
     """Return the source's patient and study, or for other sources ones named after the pixels."""
+    scan, typed = findings.result.scan, findings.details.patient_id
     study = Dataset()
     source = scan.header.planes[0].header if scan.header.planes else Dataset()
     for keyword in _INHERITED:
@@ -47,9 +58,10 @@ def study_of(scan: Scan) -> Dataset:
     for keyword in ("IssuerOfPatientID", *_DEIDENTIFICATION):
         if keyword in source:
             study.add(deepcopy(source[keyword]))
+    study.PatientID = typed or study.PatientID
     if not study.StudyInstanceUID:
         content = hashlib.sha256(scan.pixels.tobytes()).hexdigest()
-        study.StudyInstanceUID = uid_of(content)
+        study.StudyInstanceUID = uid_of(content, typed) if typed else uid_of(content)
         study.PatientID = study.PatientID or f"TRUSSEG-{content[:12]}"
     return study
 

@@ -15,6 +15,7 @@ from napari_trusseg.data.scan import NEEDS_LENGTHS, Scan
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.exporting.blanking import blanked_scan
 from napari_trusseg.exporting.dicom.identity import (
+    check_patient,
     decimals,
     flags_of,
     item,
@@ -22,6 +23,7 @@ from napari_trusseg.exporting.dicom.identity import (
     study_of,
     uid_of,
 )
+from napari_trusseg.exporting.dicom.spacing import Planes, is_respaced
 from napari_trusseg.io.dicom.derived import Turn, frame_uid
 from napari_trusseg.io.dicom.files import frames_in
 from napari_trusseg.io.stamp import Stamp
@@ -43,12 +45,15 @@ class Referenced:
         The mm between them, if they are a volume.
     derived : bool
         Whether they are new.
+    is_respaced : bool
+        Whether they stand for only some of the scan's slices.
     """
 
     planes: Sequence[Plane]
     arrange: Callable[[Array], Array]
     step: float | None = None
     derived: bool = False
+    is_respaced: bool = False
 
     def save(self, folder: Path) -> None:
         """Write a derived series."""
@@ -59,20 +64,37 @@ class Referenced:
 
 def referenced_images(findings: Findings, placed: bool) -> Referenced:
     """Return the source's images if they will do. Those for contours in mm must be `placed`."""
+    return plan_images(findings, placed)()
+
+
+def plan_images(findings: Findings, placed: bool) -> Callable[[], Referenced]:
+    """Return what makes those images, or refuse at once if there can be none."""
     scan = findings.result.scan
-    needs_no_place = scan.kind is not Kind.VOLUME and not placed
-    if _can_be_named(scan) and (needs_no_place or _lies_in_patient(scan)):
-        step = scan.geometry.step.mm if scan.kind is Kind.VOLUME else None
-        return Referenced(scan.header.planes, _as_stack, step)
+    check_patient(findings)
+    is_volume = scan.kind is Kind.VOLUME
+    own_step = scan.geometry.step.mm if is_volume else None
+    plane_spacing = findings.details.plane_spacing if is_volume else None
+    needs_no_place = not (is_volume or placed)
+    will_do = _can_be_named(scan) and (needs_no_place or _lies_in_patient(scan))
+    if will_do and not is_respaced(own_step, plane_spacing):
+        return lambda: Referenced(scan.header.planes, _as_stack, own_step)
     if scan.kind is Kind.CINE and not placed:
-        return Referenced(_derive_frames(findings), _as_stack, derived=True)
+        return lambda: Referenced(_derive_frames(findings), _as_stack, derived=True)
     if scan.kind is Kind.CINE:
         raise TrussegError("This is a cine loop. If its images are a stepper's, give their step.")
     if scan.spacing is None:
         raise TrussegError(NEEDS_LENGTHS)
+
     turn = Turn.onto(findings.anatomy.axial_directions())
-    step = turn.spacing(scan.spacing)[0] if scan.kind is Kind.VOLUME else None
-    return Referenced(_derive(findings, turn), turn.apply, step, derived=True)
+    step = turn.spacing(scan.spacing)[0]
+    planes = Planes.spaced(turn.apply(findings.result.mask), step, plane_spacing)
+    return lambda: Referenced(
+        planes=_derive(findings, turn, planes),
+        arrange=lambda array: turn.apply(array)[planes.slices],
+        step=planes.step if is_volume else None,
+        derived=True,
+        is_respaced=is_respaced(step, plane_spacing),
+    )
 
 
 def reference_to(plane: Plane) -> Dataset:
@@ -111,13 +133,13 @@ def _as_stack(array: Array) -> Array:
     return array.reshape(-1, *array.shape[-2:])
 
 
-def _derive(findings: Findings, turn: Turn) -> list[Plane]:
+def _derive(findings: Findings, turn: Turn, chosen: Planes) -> list[Plane]:
     """Make 8-bit axial images."""
     scan = findings.result.scan
     assert scan.spacing
-    slices = np.ascontiguousarray(turn.apply(blanked_scan(findings.result)))
-    step, *pixel_size = (0.0, *turn.spacing(scan.spacing))[-3:]
-    stamp = Stamp(tuple(Stamp.of(scan).words[axis] for axis in turn.order))
+    slices = np.ascontiguousarray(turn.apply(blanked_scan(findings.result))[chosen.slices])
+    pixel_size = turn.spacing(scan.spacing)[-2:]
+    stamp = Stamp(tuple(Stamp.of(scan).words[axis] for axis in turn.order)).with_step(chosen.step)
     shared = item(
         FrameOfReferenceUID=frame_uid(scan, turn),
         PositionReferenceIndicator="",
@@ -126,11 +148,11 @@ def _derive(findings: Findings, turn: Turn) -> list[Plane]:
         PatientOrientation=["L", "P"],
         ImageOrientationPatient=[1, 0, 0, 0, 1, 0],
         PixelSpacing=decimals(pixel_size),
-        SliceThickness=decimals(step or pixel_size[0])[0],
+        SliceThickness=decimals(chosen.step)[0],
     )
-    planes = _series_of(scan, slices, shared, shared.FrameOfReferenceUID, stamp)
-    for number, plane in enumerate(planes):
-        plane.header.ImagePositionPatient = decimals([0, 0, number * step])
+    planes = _series_of(findings, slices, shared, shared.FrameOfReferenceUID, stamp)
+    for plane, height in zip(planes, chosen.heights, strict=True):
+        plane.header.ImagePositionPatient = decimals([0, 0, height])
     return planes
 
 
@@ -141,13 +163,15 @@ def _derive_frames(findings: Findings) -> list[Plane]:
     frame = result.frame(0).scan
     if frame.spacing and not frame.doubts:
         shared.PixelSpacing = decimals(frame.spacing)
-    return _series_of(result.scan, blanked_scan(result), shared, "", Stamp.of(frame))
+    return _series_of(findings, blanked_scan(result), shared, "", Stamp.of(frame))
 
 
-def _series_of(scan: Scan, slices: Array, shared: Dataset, place: str, stamp: Stamp) -> list[Plane]:
+def _series_of(
+    findings: Findings, slices: Array, shared: Dataset, place: str, stamp: Stamp
+) -> list[Plane]:
     """Make an image of each slice. The same pixels and geometry always get the same UIDs."""
-    study = study_of(scan)
-    shared.update(flags_of(scan))
+    study = study_of(findings)
+    shared.update(flags_of(findings.result.scan))
     shared.SeriesNumber = 9000
     shared.ImageType = ["DERIVED", "SECONDARY"]
     shared.SeriesDescription = "Derived TRUS, for research"

@@ -31,7 +31,7 @@ def write_rtstruct(path: Path, findings: Findings, images: Referenced) -> None:
         ReferencedSOPInstanceUID=first.StudyInstanceUID,
         RTReferencedSeriesSequence=[series],
     )
-    dataset = new_instance(study_of(findings.result.scan), RTStructureSetStorage, "RTSTRUCT")
+    dataset = new_instance(study_of(findings), RTStructureSetStorage, "RTSTRUCT")
     dataset.update(
         item(
             SeriesNumber=9001,
@@ -52,6 +52,8 @@ def write_rtstruct(path: Path, findings: Findings, images: Referenced) -> None:
             RTROIObservationsSequence=[],
         )
     )
+    if images.is_respaced:
+        dataset.StructureSetName = f"Planes {images.step:g} mm apart"
     _add_structures(dataset, findings, images)
     # With explicit VR, a contour's text could be no longer than 64 kB.
     dataset.file_meta.TransferSyntaxUID = ImplicitVRLittleEndian

@@ -51,7 +51,7 @@ def write_seg(path: Path, findings: Findings, images: Referenced) -> None:
             number,
             name,
             hd.sr.CodedConcept(*_ANATOMY),
-            hd.sr.CodedConcept(*_TYPES.get(name.casefold(), _TISSUE)),
+            hd.sr.CodedConcept(*_type_of(name, findings)),
             findings.made_by(name),
             None if findings.made_by(name) == "MANUAL" else algorithm,
         )
@@ -87,7 +87,7 @@ def write_seg(path: Path, findings: Findings, images: Referenced) -> None:
     for element in segmentation.iterall():
         if element.keyword == "ReferencedSOPClassUID":
             element.value = images.planes[0].header.SOPClassUID
-    segmentation.update(study_of(findings.result.scan))
+    segmentation.update(study_of(findings))
     segmentation.update(flags_of(findings.result.scan).group_dataset(0x0028))
     segmentation.pop("BurnedInAnnotation", None)  # a segmentation has no pixel of the scan
     segmentation.ImageComments = findings.provenance
@@ -95,6 +95,11 @@ def write_seg(path: Path, findings: Findings, images: Referenced) -> None:
     if is_in_time or not images.planes[0].in_patient:
         segmentation.PatientOrientation = ""
     segmentation.save_as(path)
+
+
+def _type_of(name: str, findings: Findings) -> tuple[str, str, str]:
+    is_gland = name == findings.details.gland_name
+    return _TYPES.get((GLAND if is_gland else name).casefold(), _TISSUE)
 
 
 def _is_in_time(scan: Scan, images: Referenced) -> bool:
@@ -129,7 +134,7 @@ def _sources(findings: Findings, images: Referenced) -> list[Dataset]:
     scan = findings.result.scan
     headers = {id(plane.header): plane.header for plane in images.planes}  # one for each file
     copies = deepcopy(list(headers.values()))
-    study = study_of(scan)
+    study = study_of(findings)
     study.update(item(PatientBirthDate="", PatientSex="", StudyDate="", StudyTime=""))
     for header in copies:
         header.update(study)

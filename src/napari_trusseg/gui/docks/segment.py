@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
-from qtpy.QtWidgets import QComboBox
+from qtpy.QtWidgets import QComboBox, QWidget
 
 from napari_trusseg.data.cases import Case
 from napari_trusseg.data.edits import Edits
@@ -16,6 +16,7 @@ from napari_trusseg.gui.images.scans import scan_of
 from napari_trusseg.gui.session.desk import Page
 from napari_trusseg.gui.session.runs import Run
 from napari_trusseg.gui.widgets.dock import Dock, row_of
+from napari_trusseg.gui.widgets.loop_panel import LoopPanel
 from napari_trusseg.gui.widgets.readout import Readout
 from napari_trusseg.gui.widgets.saving import export, save_mask
 from napari_trusseg.gui.widgets.tool_row import tool_row, undo_buttons
@@ -52,6 +53,8 @@ class SegmentDock(Dock):
         self._visited: list[IndexPoints] = []
         """The doubtful places of that result that the user has been shown."""
         self.readout = Readout()
+        self._shown: Result | None = None
+        self._hint = ""
         self.plane = QComboBox(toolTip="Set it if a frame's plane is mistaken.")
         self.plane.addItems([_FOUND, *ScanPlane])
         self.plane.textActivated.connect(lambda name: self.attempt(partial(self._set_plane, name)))
@@ -66,24 +69,29 @@ class SegmentDock(Dock):
         self.body.addLayout(row_of(*undo_buttons(self), self.button(clear, self._is_edited)))
         doubt = "Most doubtful", "Go to the next place to check.", self._go_to_doubt
         accept = "Accept slice", "Keep this transverse slice as it is, and go on.", self._accept
-        checks = self.button(doubt, self.has_gland), self.button(accept, self._has_volume)
-        self.body.addLayout(row_of(*checks))
-        self.add_buttons(
-            ("Base here", "End the gland at the crosshair.", partial(self._set_end, "base")),
-            ("Apex here", "End the gland at the crosshair.", partial(self._set_end, "apex")),
-            needs=self._has_volume,
+        base = "Base here", "End the gland at the crosshair.", partial(self._set_end, "base")
+        apex = "Apex here", "End the gland at the crosshair.", partial(self._set_end, "apex")
+        self._for_volumes = QWidget()
+        self._for_volumes.setLayout(self.buttons(accept, base, apex, needs=self._has_volume))
+        self._for_volumes.layout().setContentsMargins(0, 0, 0, 0)
+        self.loop = LoopPanel(self, self._segment_if_idle)
+        training = (
+            "Add to training",
+            "Accept this outline as a training case.",
+            self._add_to_training,
         )
-        self.body.addSpacing(8)
+        self.body.addWidget(self._for_volumes)
+        self.body.addWidget(self.loop)
+        self.body.addLayout(
+            row_of(self.button(doubt, self.has_gland), self.button(training, self._can_train))
+        )
         self.add_buttons(
             ("Export...", "Write the mask, a report or DICOM files.", partial(export, self)),
             ("Save mask...", "Save the mask, with your edits.", partial(save_mask, self)),
             needs=self._has_outline,
         )
-        self.add_buttons(
-            ("Add to training", "Accept this outline as a training case.", self._add_to_training),
-            needs=self._has_outline,
-        )
         self.session.desk.box_drawn.connect(self._segment_if_idle)
+        self.session.shown.connect(self._show_readout)
         self.follow(self._show_scan)
 
     def segment(self) -> None:
@@ -110,6 +118,9 @@ class SegmentDock(Dock):
         has_result = work is not None and work.last_document.has_result
         return has_result or (self.has_scan() and active not in (None, *self.session.scans))
 
+    def _can_train(self) -> bool:
+        return self._has_outline() and self.session.kind is not Kind.CINE
+
     def _is_edited(self) -> bool:
         scene = self.session.scene
         return bool(scene and scene.result and scene.state.edits.are_made)
@@ -119,9 +130,27 @@ class SegmentDock(Dock):
         hint = "Press Segment." if self.has_scan() else "Open a scan first."
         if work and work.last_document.has_result:
             hint = "The scan has changed since it was outlined. Press Segment."
-        self.readout.show_scene(self.session.scene, hint)
+        self._hint = hint
+        self._show_readout()
+        kind = self.session.kind
+        self._for_volumes.setVisible(kind is Kind.VOLUME)
+        self.loop.setVisible(kind is Kind.CINE)
+        self.loop.refresh()
         self._header.setRowVisible(self.plane, self.session.kind is not Kind.VOLUME)
         self.plane.setCurrentText((work and work.last_document.plane) or _FOUND)
+
+    def _show_readout(self) -> None:
+        """Show the result, or of a loop that of the frame on the screen."""
+        work = self.session.work
+        result = work.scene.result if work else None
+        if work and result and result.scan.kind is Kind.CINE:
+            doubts = result.verdict.doubts
+            frame = result.frame(round(work.cursor[0]))
+            notes = (*frame.verdict.notes, *(["The whole loop:", *doubts] if doubts else []))
+            result = replace(frame, verdict=replace(frame.verdict, notes=notes))
+        if result is not self._shown or result is None:
+            self._shown = result
+            self.readout.show_result(result, self._hint)
 
     def _set_plane(self, name: str) -> None:
         document = self.session.corrections().document

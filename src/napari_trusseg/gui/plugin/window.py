@@ -14,7 +14,7 @@ from napari_trusseg.gui.session.desk import Page
 from napari_trusseg.gui.session.session import Session
 
 PLUGIN = "napari-trusseg"
-DOCKS = ("Segment", "Measure", "Two views", "Review", "Training", "Pose", "Deformation")
+DOCKS = ("Segment", "Measure", "Two views", "Live", "Review", "Training", "Pose", "Deformation")
 
 _NAPARIS_PANELS = ("layer controls", "layer list")
 _SETTLE_MS = 300  # for the desktop to resize the window, before the scan is fitted to it

@@ -6,6 +6,7 @@ from qtpy.QtCore import QObject, Signal
 
 from napari_trusseg.gui.session.corrections import Corrections
 from napari_trusseg.gui.session.result_layers import Extra
+from napari_trusseg.results.result import Result
 
 
 class Page(StrEnum):
@@ -15,6 +16,7 @@ class Page(StrEnum):
     PLANES = "Planes"
     GALLERY = "Gallery"
     TWO_VIEWS = "Two views"
+    LIVE = "Live"
     LAYERS = "Layers"
 
 
@@ -36,6 +38,8 @@ class Desk(QObject):
     ----------
     pair : tuple of Corrections, or None
         The transverse and the sagittal frame of the two-view volume.
+    live : Result or None
+        The newest frame of a stream.
     shows_calipers : bool
     extras : set of Extra
         The further layers that the user has asked for.
@@ -43,6 +47,7 @@ class Desk(QObject):
 
     changed = Signal()
     tool_taken = Signal()
+    frame_arrived = Signal()
     line_drawn = Signal(object)
     """The two ends, as the selected scan's indices, of the ruler's line."""
     box_drawn = Signal()
@@ -52,13 +57,14 @@ class Desk(QObject):
         self.page = Page.LAYERS
         self.tool = Tool.LOOK
         self.pair: tuple[Corrections, Corrections] | None = None
+        self.live: Result | None = None
         self.shows_calipers = False
         self.extras: set[Extra] = set()
 
     @property
     def shows_views(self) -> bool:
         """Whether the page is one on which the tools work."""
-        return self.page not in (Page.CASES, Page.LAYERS)
+        return self.page not in (Page.CASES, Page.LIVE, Page.LAYERS)
 
     def show(self, page: Page) -> None:
         """Bring a page to the front."""

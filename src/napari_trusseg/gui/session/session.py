@@ -14,7 +14,7 @@ from qtpy.QtCore import QEvent, QObject, QTimer, Signal
 from napari_trusseg.data.cases import Case
 from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
-from napari_trusseg.document.case_store import Kept
+from napari_trusseg.document.case_store import CaseStore, Kept
 from napari_trusseg.document.model_choice import ModelChoice
 from napari_trusseg.document.scan_document import ScanDocument
 from napari_trusseg.document.scene import Scene
@@ -227,11 +227,11 @@ class Session(QObject):
         self._show_image(Layer.create(*layer_data(scan)))
         return self.board()
 
-    def open_document(self, document: ScanDocument) -> Board:
-        """Show a scan with work that is kept elsewhere than in the store, and select it."""
+    def open_document(self, document: ScanDocument, store: CaseStore | None = None) -> Board:
+        """Show a scan with its work, and select it. Without a `store`, that is kept elsewhere."""
         image = Layer.create(*layer_data(document.scan))
         board = self._boards[image] = Board(self.layers, self.dims, image)
-        work = Corrections(board, self.dims, document, store=None)
+        work = Corrections(board, self.dims, document, store)
         self._attach(work)
         self._show_image(image)
         work.show_all()
@@ -368,7 +368,7 @@ class Session(QObject):
 
     def _watch_inserted(self, event: Any) -> None:
         self._watch(event.value)
-        if event.value in self.scans and self.desk.page in (Page.CASES, Page.TWO_VIEWS):
+        if event.value in self.scans and self.desk.page not in (Page.GALLERY, Page.LAYERS):
             self.desk.show_scan()
 
     def _watch(self, layer: Layer) -> None:

@@ -109,6 +109,8 @@ class CaseBar(QWidget):
         with QSignalBlocker(self.pages):
             self.pages.setTabEnabled(_PAGES.index(Page.GALLERY), session.kind is not Kind.FRAME)
             self.pages.setTabVisible(_PAGES.index(Page.TWO_VIEWS), desk.pair is not None)
+            is_live = desk.live is not None or desk.page is Page.LIVE
+            self.pages.setTabVisible(_PAGES.index(Page.LIVE), is_live)
             self.pages.setCurrentIndex(_PAGES.index(desk.page))
         self._more.setVisible(desk.page is Page.LAYERS)
 

@@ -18,6 +18,7 @@ from napari_trusseg.gui.session.session import Session
 from napari_trusseg.gui.views.case_bar import CaseBar
 from napari_trusseg.gui.views.cases import CasesPage
 from napari_trusseg.gui.views.gallery import Gallery
+from napari_trusseg.gui.views.live_view import LiveView
 from napari_trusseg.gui.views.opening import are_outlines, open_paths
 from napari_trusseg.gui.views.pair import Pair
 from napari_trusseg.gui.views.planes import Planes
@@ -37,9 +38,10 @@ class Workstation(QWidget):
         self.planes = Planes(session)
         self.gallery = Gallery(session)
         self.pair = Pair(session)
+        self.live = LiveView(session.desk)
         self._problem = plain_label()
         self._pages = QStackedWidget()
-        for page in (self.cases, self.planes, self.gallery, self.pair, self._problem):
+        for page in (self.cases, self.planes, self.gallery, self.pair, self.live, self._problem):
             self._pages.addWidget(page)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -115,7 +117,9 @@ class Workstation(QWidget):
 
         page: QWidget = self.cases
         work = None
-        if desk.page is Page.TWO_VIEWS and desk.pair:
+        if desk.page is Page.LIVE:
+            page = self.live
+        elif desk.page is Page.TWO_VIEWS and desk.pair:
             page = self.pair
         elif desk.shows_views and self._session.image is not None:
             try:

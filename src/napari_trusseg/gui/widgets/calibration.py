@@ -71,8 +71,9 @@ class Calibration(QWidget):
 
     def _load(self) -> None:
         image = self._session.image
-        self.setEnabled(image is not None)
         geometry = Geometry(Kind.FRAME) if image is None else layer_geometry(image)
+        for holder in (self, self._stack):  # a sweep's voxels follow from its loop's pixels
+            holder.setEnabled(image is not None and not geometry.swept)
         self.pixel_size.setToolTip(f"Its source: {geometry.source}. Sizes in mm need it.")
         self._why.setText(" ".join(geometry.doubts))
         self._form.setRowVisible(self._doubt, bool(geometry.doubts))

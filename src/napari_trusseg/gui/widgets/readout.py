@@ -3,9 +3,8 @@
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QGridLayout, QLabel, QWidget
 
-from napari_trusseg.data.geometry import Kind
-from napari_trusseg.document.scene import Scene
 from napari_trusseg.gui.controls.labels import Message
+from napari_trusseg.results.result import Result
 from napari_trusseg.results.verdict import Status
 
 _LARGE = "font-size: 24pt; font-weight: bold;"
@@ -48,16 +47,13 @@ class Readout(QWidget):
             self.status.setStyleSheet(_CHIP.format(_CHIP_COLOURS[status]) if status else "")
         self.message.say(message, status is Status.REVIEW)
 
-    def show_scene(self, scene: Scene | None, hint: str) -> None:
-        """Show a scan's result, or else a `hint` on how to get one."""
-        result = scene.result if scene else None
+    def show_result(self, result: Result | None, hint: str) -> None:
+        """Show the result of a frame or a volume, or else a `hint` on how to get one."""
         if result is None:
             self.show_figure("", "", None, hint)
             return
         words = result.measures.in_words()
         figure = words.get("Volume") or words.get("Area") or "No gland"
-        if result.found and result.scan.kind is Kind.CINE:
-            figure = f"{len(result.mask)} frames"
         if interval := words.get("90% interval"):
             detail = f"90% interval: {interval}"
         else:

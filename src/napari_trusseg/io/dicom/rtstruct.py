@@ -63,8 +63,9 @@ def read_roi(header: Dataset, number: int, name: str, scan: Scan) -> Mask:
     is_xor = any(item.ContourGeometricType == _XOR for item in items)
     planes = {level: _enclosed(own, slice_shape, is_xor) for level, own in by_level.items()}
 
-    is_ours = header.get("Manufacturer") == MAKER  # ours has a contour on every slice of its mask
-    stack = canvas.lay(planes, axis, thickness=1, interpolate=not is_ours)
+    # Ours has a contour on every slice of its mask, unless its name gives another plane spacing.
+    is_whole = header.get("Manufacturer") == MAKER and not header.get("StructureSetName")
+    stack = canvas.lay(planes, axis, thickness=1, interpolate=not is_whole)
     check_share_outside(_area_outside(contours, slice_shape))
     return canvas.to_scan(stack)
 
