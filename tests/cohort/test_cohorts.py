@@ -256,7 +256,7 @@ def test_review_progress_of_format_1_opens_whole(tmp_path):
     edits = findings.result.edits
     assert (record.review, len(edits.pins), len(edits.slices), edits.apex) == ("accepted", 2, 1, 9)
     assert findings.details == ts.Details(6.5, ts.Margins(left=3), ts.Sides("right", "first"))
-    assert findings.others["Urethra"].sum() == 12
+    assert findings.structures["Urethra"].sum() == 12
     np.testing.assert_array_equal(
         findings.result.mask, ts.read_mask(folder.path / "scan_mask.nrrd")
     )

@@ -6,6 +6,8 @@ import napari_trusseg as ts
 from napari_trusseg.data.geometry import Kind
 from napari_trusseg.document.model_choice import ModelChoice
 from napari_trusseg.document.training_list import TrainingList
+from napari_trusseg.document.training_store import TrainingStore
+from napari_trusseg.progress import finish
 
 
 @pytest.fixture
@@ -39,20 +41,25 @@ def test_a_base_that_cannot_learn_from_the_cases_gives_way(choice, model, phanto
     assert choice.base_for(volumes) is ts.built_in_model()
 
 
-def test_a_second_outline_of_a_scan_replaces_the_first_under_its_name(phantoms):
-    listed = TrainingList()
+def test_a_second_outline_of_a_scan_replaces_the_first_under_its_name(phantoms, tmp_path):
+    listed = TrainingList(TrainingStore(tmp_path))
     assert listed.add(phantoms[0])
     assert not listed.add(replace(phantoms[0], name="again", mask=phantoms[1].mask))
     (case,) = listed.cases
     assert (case.name, case.mask.sum()) == (phantoms[0].name, phantoms[1].mask.sum())
 
 
-def test_the_list_is_saved_only_while_it_is_one_dataset(phantoms):
-    listed = TrainingList()
-    listed.add_dataset(phantoms[:3])
-    assert listed.add_dataset(phantoms[:2]) == []
-    assert not listed.has_unsaved_work
-    assert listed.add_dataset(phantoms[2:4]) == [phantoms[3]]
-    assert listed.has_unsaved_work
-    listed.remove(range(4))
-    assert not listed.has_unsaved_work
+def test_added_outlines_are_kept_until_removed_and_wait_for_a_scan_that_moved(dataset, tmp_path):
+    store, cases = TrainingStore(tmp_path / "store"), ts.read_cases(dataset, spacing=0.3)
+    listed = TrainingList(store)
+    for case in cases[:3]:
+        listed.add(case)
+    assert listed.add_dataset(cases[2:4]) == [cases[3]]
+    listed.remove([0])
+    moved = cases[2].scan.header.files[0].rename(tmp_path / "moved.nrrd")
+
+    (found,), missing = finish(TrainingList(store).reading_waiting([]))
+    assert (found.name, found.scan.spacing, missing) == (cases[1].name, (0.3, 0.3), [cases[2].name])
+    (_, found), missing = finish(TrainingList(store).reading_waiting([ts.read_scan(moved)]))
+    assert (found.scan.spacing, missing) == ((0.3, 0.3), [])
+    assert (found.mask == cases[2].mask).all()

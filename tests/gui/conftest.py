@@ -32,7 +32,11 @@ class Window:
     def button(self, parent, label):
         parent = self.docks.get(parent, parent)
         buttons = parent.findChildren(QPushButton)
-        (button,) = (each for each in buttons if label in (each.text(), each.accessibleName()))
+        (button,) = (
+            each
+            for each in buttons
+            if label in (each.text().replace("&", ""), each.accessibleName())
+        )
         return button
 
     def click(self, parent, label):

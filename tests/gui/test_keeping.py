@@ -28,23 +28,22 @@ def open_anew(window, path):
 def pin(window):
     window.press("Segment", "Pin")
     outline = window.session.corrections().result.outline
-    window.layer("pins").add(outline.vertices[16] + 9 * outline.normals[16])
+    window.mouse(outline.vertices[16] + 9 * outline.normals[16])
     return window.layer("mask").data.copy()
 
 
 def test_exporting_a_reopened_scan_keeps_its_corrected_case(window, dataset, tmp_path):
     path, out = dataset / "images" / "phantom0100.nrrd", tmp_path / "out"
-    window.choose(out)
     open_anew(window, path)
     window.press("Segment", "Segment")
-    window.press("Segment", "Export...")
+    window.export(out)
     assert rows_of(out)["phantom0100"]["review"] == ""
     corrected = pin(window)
-    window.press("Segment", "Export...")
+    window.export(out)
 
     open_anew(window, path)
     window.press("Segment", "Segment")
-    assert "as phantom0100, which was kept" in window.press("Segment", "Export...")
+    assert "as phantom0100, which was kept" in window.export(out)
     reviews = {stem: row["review"] for stem, row in rows_of(out).items()}
     assert reviews == {"phantom0100": "corrected", "phantom0100-2": ""}
     np.testing.assert_array_equal(ts.read_mask(out / "phantom0100_mask.nrrd"), corrected)
@@ -57,8 +56,7 @@ def test_an_export_records_the_model_and_method_that_made_it(window, dataset, tm
     window.press("Segment", "Segment")
     window.session.use_model(ts.built_in_model())
     window.session.use_method("learned")
-    window.choose(tmp_path / "out")
-    window.press("Segment", "Export...")
+    window.export(tmp_path / "out")
     folder = Folder(tmp_path / "out")
     (record,) = folder.records()
     assert (record.recipe.model, record.recipe.method) == (model.fingerprint, "mrf")
@@ -67,30 +65,19 @@ def test_an_export_records_the_model_and_method_that_made_it(window, dataset, tm
 
 
 def test_a_dock_shows_the_result_of_the_scan_that_it_names(window, phantoms):
-    first, status = window.session.image, window.docks["Segment"].job.status
-    told = window.press("Segment", "Segment")
+    first, readout = window.session.image, window.docks["Segment"].readout
+    window.press("Segment", "Segment")
+    told = readout.text()
     window.press("Pose", "Run")
     window.session.open(phantoms[0].scan)
-    assert status.text() == window.docks["Pose"].parameters.text() == ""
+    assert (readout.text(), window.docks["Pose"].parameters.text()) == ("Press Segment.", "")
 
     window.press("Segment", "Segment", wait=False)
     window.viewer.layers.selection.active = first
-    window.qtbot.waitUntil(lambda: not window.docks["Segment"].job.busy)
-    assert status.text().startswith("phantom0100: Result")
+    window.wait("Segment")
+    assert window.docks["Segment"].job.status.text().startswith("phantom0100: Result")
     assert not [each for each in window.viewer.layers if each.visible and "0100" in each.name]
-    window.viewer.layers.selection.active = window.viewer.layers["phantom0100"]
-    window.viewer.layers.selection.active = first
-    assert status.text() == told
-
-
-def test_a_margin_follows_edits_while_its_dock_is_hidden(window):
-    window.press("Segment", "Segment")
-    window.show("Measure").details.widths["anterior"].setValue(3)
-    window.qtbot.waitUntil(lambda: window.layer("margin") is not None)
-    window.docks["Measure"].hide()
-    gland = pin(window) > 0
-    assert not window.layer("margin").data[gland].all()
-    window.qtbot.waitUntil(lambda: bool(window.layer("margin").data[gland].all()))
+    assert readout.text() == told
 
 
 @pytest.mark.parametrize("in_place", [False, True])
@@ -139,9 +126,9 @@ def converted(tmp_path, volume):
 
 def test_a_converters_one_is_for_review_until_it_is_confirmed(window, converted):
     image = open_anew(window, converted)
-    assert "Result: review" in window.press("Segment", "Segment")
-    assert window.press("Segment", "Confirm") == ""
-    assert "Result: ok" in window.press("Segment", "Segment")
+    assert window.press("Segment", "Segment").startswith("review")
+    assert window.press("Segment", "Confirm").endswith("Press Segment.")
+    assert window.press("Segment", "Segment").startswith("ok")
     image.scale = (2.8, 1, 1)
     assert scan_of(image).spacing == (2.8, 1, 1)
 

@@ -40,7 +40,7 @@ def test_a_fix_is_saved_at_once_exported_on_accepting_and_trained_on(window, out
     stem = rows_of(out)[0]["stem"]
     assert window.session.image.name == stem
     window.press("Review", "Fix")
-    window.layer("pins").add(window.session.corrections().result.outline.vertices[16] + [0, 7])
+    window.mouse(window.session.corrections().result.outline.vertices[16] + [0, 7])
     fixed, folder = window.layer("mask").data.copy(), Folder(out)
     window.qtbot.waitUntil(lambda: folder.record(stem).review == "corrected")
     np.testing.assert_array_equal(folder.reopen(folder.record(stem))[1].result.mask, fixed)
@@ -105,7 +105,7 @@ def test_deleting_the_mask_layer_loses_no_painting(window, out):
     painted = mask.data.copy()
     window.qtbot.waitUntil(lambda: folder.record(stem).review == "corrected")
     np.testing.assert_array_equal(
-        folder.reopen(folder.record(stem))[1].others["Label 2"], painted == 2
+        folder.reopen(folder.record(stem))[1].other_masks["Label 2"], painted == 2
     )
     window.viewer.layers.remove(mask)
     window.press("Review", "Accept")
@@ -169,7 +169,7 @@ def test_the_readers_field_always_names_whose_folder_is_open(window, out):
     window.qtbot.keyClick(dock.reader, Qt.Key.Key_Return)
     window.press("Review", "Cancel")
     assert dock.reader.text() == "anna"
-    assert "Open an output folder first" in window.press("Review", "Previous")
+    assert not window.button("Review", "Previous").isEnabled()
 
     window.choose(out / "readers" / "ann")
     window.press("Review", "Open folder...")

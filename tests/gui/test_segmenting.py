@@ -2,15 +2,16 @@ import numpy as np
 import pytest
 
 import napari_trusseg as ts
+from napari_trusseg.document import changes
 from napari_trusseg.gui.plugin.window import set_up
 from napari_trusseg.measure.agreement import dice
 
-RESULT = ["mask", "contour", "uncertainty"]
+RESULT = ["mask", "contour"]
 
 
 def test_the_demo_segments_in_a_window(viewer, qtbot, phantom):
     set_up(viewer, [phantom.scan], segment=True)
-    qtbot.waitUntil(lambda: len(viewer.layers) == 4, timeout=120_000)
+    qtbot.waitUntil(lambda: len(viewer.layers) == 3, timeout=120_000)
     assert dice(viewer.layers["phantom0000 mask"].data > 0, phantom.mask) > 0.94
 
 
@@ -32,7 +33,9 @@ def test_every_dock_fits_a_small_screen(window):
 
 
 def test_each_step_is_a_layer_and_running_again_updates_it_under_any_name(window):
-    window.docks["Pose"].method.textActivated.emit("mrf")
+    methods = window.docks["Pose"].method
+    methods.setCurrentText("mrf (Vafaie 2012)")
+    methods.activated.emit(1)
     window.press("Pose", "Run")
     window.press("Deformation", "Run")
     pose = ["field of view", "probe", "strips", "NCC response", "boundary map", "initial contour"]
@@ -75,6 +78,35 @@ def test_stepping_reaches_the_same_result_and_reset_goes_back(window, phantom):
     window.press("Deformation", "Reset")
     assert window.names() == ["phantom0000", "phantom0000 initial contour"]
     assert "threshold" in window.press("Deformation", "Step")
+
+
+def test_back_shows_the_step_before_with_its_dice_against_a_reference(window, phantom):
+    window.session.use_method("mrf")
+    window.press("Segment", "Segment")
+    window.work.change_state(lambda state: changes.with_reference(state, "truth", phantom.mask))
+    window.press("Deformation", "Run")
+    result = ts.segment(phantom.scan, method="mrf")
+    dices = [
+        dice(ts.Contour(each).to_mask(phantom.mask.shape), phantom.mask) for each in result.history
+    ]
+    last = len(dices) - 1
+    for number in last, last - 1:
+        said = window.press("Deformation", "Back")
+        assert said == f"Showing: iteration {number}, at Dice {dices[number]:.3f}"
+        assert window.layer("iterations").nshapes == number
+    moved, _ = window.docks["Deformation"].convergence.axes.lines
+    assert len(moved.get_xdata()) == last - 1
+    assert f"iteration {last}" in window.press("Deformation", "Step")
+
+
+def test_the_profile_is_that_of_the_strip_under_the_pointer(window, phantom):
+    window.session.use_method("mrf")
+    window.press("Pose", "Run")
+    (step,) = (step for step in ts.steps(phantom.scan, method="mrf") if step.name == "strips")
+    far_end = step.frame.to_scan(step.strips.rectangles()[30, 1:3].mean(axis=0))
+    window.viewer.cursor.position = window.session.image.data_to_world(far_end)
+    best = window.docks["Pose"].strips.profile.axes.lines[-1]
+    np.testing.assert_allclose(best.get_ydata(), step.response[:, 30].max(axis=0))
 
 
 def test_a_moved_probe_is_used_until_it_is_found_again(window):
@@ -146,7 +178,7 @@ def test_each_image_has_its_own_layers_and_pixel_size(window, phantom):
 def test_what_cannot_be_segmented_gets_a_message(window, model):
     window.session.use_model(model)
     window.viewer.layers.clear()
-    assert "Open a scan first" in window.press("Pose", "Run")
+    assert not window.button("Pose", "Run").isEnabled()
     window.viewer.add_image(np.zeros((40, 40)), name="black")
     assert "No prostate" in window.press("Pose", "Run")
     window.viewer.add_image(np.ones((5, 40, 40)), name="stack")
@@ -225,7 +257,8 @@ def test_an_outside_method_is_offered_and_its_steps_are_drawn(window, phantom):
 
     window.session.changed.emit()
     methods = window.docks["Pose"].method
-    methods.textActivated.emit(methods.itemText(methods.count() - 1))
+    methods.setCurrentText("outside")
+    methods.activated.emit(2)
     window.press("Pose", "Run")
     assert "Result: ok" in window.press("Deformation", "Run")
     for role in "tissue probability", "mask":

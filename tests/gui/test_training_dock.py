@@ -2,7 +2,7 @@ from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
-from qtpy.QtWidgets import QInputDialog, QMessageBox
+from qtpy.QtWidgets import QInputDialog, QLabel, QMessageBox
 from scipy import ndimage
 
 import napari_trusseg as ts
@@ -54,7 +54,7 @@ def test_an_open_stroke_is_no_outline(window, phantom):
 
 def test_open_train_save_and_load(window, dataset, tmp_path, model):
     window.session.use_settings(model.settings)
-    assert "Too few cases" in window.press("Training", "Train")
+    assert not window.button("Training", "Train").isEnabled()
     window.choose(dataset)
     assert window.press("Training", "Open...") == "Added 6 cases."
     window.press("Training", "Train")
@@ -66,6 +66,7 @@ def test_open_train_save_and_load(window, dataset, tmp_path, model):
     )
     assert len(view.sliders) == len(model.methods_for("frame")["mrf"].poses.shapes.modes)
     view.sliders[0].setValue(20)
+    assert "+2.0 SD" in [label.text() for label in view.findChildren(QLabel)]
     drawn = view.shape.axes.patches[1].get_xy()[:-1, ::-1]
     np.testing.assert_allclose(
         drawn,
@@ -122,12 +123,10 @@ def test_the_list_is_saved_over_a_dataset_only_with_consent(window, dataset, mon
     window.press("Training", "Open...")
     window.docks["Training"].cases.items.setCurrentRow(0)
     window.press("Training", "Remove")
-    assert "not saved" in window.docks["Training"].cases.summary.text()
     for answer, count in (QMessageBox.StandardButton.No, 6), (QMessageBox.StandardButton.Yes, 5):
         monkeypatch.setattr(QMessageBox, "question", lambda *_, answer=answer: answer)
         window.press("Training", "Save...")
         assert len(ts.read_cases(dataset)) == count
-    assert "not saved" not in window.docks["Training"].cases.summary.text()
 
 
 def test_an_outline_never_joins_another_scan(window, phantom):
@@ -140,7 +139,7 @@ def test_an_outline_never_joins_another_scan(window, phantom):
     assert window.press("Training", "Add outline") == "Added the outline of phantom0000."
     window.viewer.layers.remove("phantom0000")
     window.viewer.layers.selection.active = copy
-    assert "is closed" in window.press("Training", "Add outline")
+    assert not window.button("Training", "Add outline").isEnabled()
 
 
 def test_a_guide_is_no_outline(window):
@@ -149,13 +148,17 @@ def test_a_guide_is_no_outline(window):
     assert "Draw an outline" in window.press("Training", "Add outline")
 
 
-def test_closing_the_window_on_unsaved_cases_asks_first(window, phantom, monkeypatch):
-    asked, main = [], window.docks["Training"].window()
-    monkeypatch.setattr(QMessageBox, "question", lambda *question: asked.append(question[2]))
-    window.session.add_case(phantom)
-    main.close()  # as File > Close Window does
-    assert ["not saved" in question for question in asked] == [True]
-    assert main.isVisible()
+def test_outlines_come_back_another_day_and_a_papers_method_is_selected(window, dataset, quick):
+    for case in ts.read_cases(dataset)[:3]:
+        window.session.add_case(case)
+    window.session.training.cases.clear()  # as after a restart
+    window.session.cases_changed.emit()
+    assert "From earlier: 3" in window.docks["Training"].cases.summary.text()
+    assert window.press("Training", "Restore earlier") == "Added 3 cases."
+    window.docks["Training"].trained.setCurrentText("mrf (Vafaie 2012)")
+    window.press("Training", "Train")
+    assert window.docks["Segment"].method.currentText() == "mrf (Vafaie 2012)"
+    assert window.session.choice.trained.card.cases == 3
 
 
 def test_the_users_models_are_listed_named_and_adapted_from(

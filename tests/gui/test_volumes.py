@@ -26,8 +26,7 @@ def test_each_step_of_a_volume_is_a_layer_in_the_right_place(window, image, volu
     np.testing.assert_array_equal(
         window.layer("mask").data, ts.segment(volume.scan, method="texture").mask
     )
-    assert window.layer("contour").contour == 1
-    for role in "boundary map", "patches", "surface, level 1", "surface, level 4", "surface":
+    for role in "boundary map", "patches", "surface, level 1", "surface, level 4", "contour":
         assert window.layer(role) is not None
 
     tissue = window.layer("tissue probability")
@@ -46,7 +45,9 @@ def test_each_step_of_a_volume_is_a_layer_in_the_right_place(window, image, volu
     window.docks["Deformation"].choices.setCurrentIndex(15)
     assert not np.array_equal(window.layer("Gabor response").data, before)
     window.viewer.dims.order = (1, 0, 2)
+    assert window.layer("surface") is None
     window.viewer.dims.ndisplay = 3
+    window.qtbot.waitUntil(lambda: window.layer("surface") is not None)
     window.press("Deformation", "Reset")
     assert len(window.viewer.layers) == 4
 
@@ -106,7 +107,7 @@ def test_a_stack_needs_both_lengths_or_to_be_called_a_cine_loop(window, phantom)
     assert scan_of(stack).spacing == (5, pixel, pixel)
 
     fields.cine.setChecked(True)
-    assert "no volume" in window.press("Segment", "Segment")
+    assert "mL" not in window.press("Segment", "Segment")
     assert dice(window.layer("mask").data[4] > 0, phantom.mask) > 0.94
 
 

@@ -128,8 +128,10 @@ def _only_adds_painting(new: Edits, old: Edits) -> bool:
     def touched(edits: Edits) -> set[bytes]:
         return set(map(bytes, np.vstack([edits.painted, edits.erased])))
 
-    def slices(edits: Edits) -> list[tuple[int, int, bytes]]:
-        return [(fixed.axis, fixed.index, fixed.mask.tobytes()) for fixed in edits.slices]
+    def slices(edits: Edits) -> list[tuple[int, int, bool, bytes]]:
+        return [
+            (fixed.axis, fixed.index, fixed.pulls, fixed.mask.tobytes()) for fixed in edits.slices
+        ]
 
     return (
         np.array_equal(new.pins, old.pins)

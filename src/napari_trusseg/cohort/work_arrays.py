@@ -124,9 +124,12 @@ def part_of(stored: Arrays, group: str) -> dict[str, Array]:
 
 def _arrays_of_slices(slices: tuple[FixedSlice, ...]) -> dict[str, Any]:
     masks = {f"slice{number}": fixed.mask for number, fixed in enumerate(slices)}
-    return {"slices": [(fixed.axis, fixed.index) for fixed in slices], **masks}
+    places = [(fixed.axis, fixed.index) for fixed in slices]
+    idle = [number for number, fixed in enumerate(slices) if not fixed.pulls]
+    return {"slices": places, "idle slices": idle, **masks}
 
 
 def _slices_in(stored: Arrays) -> tuple[FixedSlice, ...]:
     places = enumerate(stored["slices"].tolist())
-    return tuple(FixedSlice(axis, index, stored[f"slice{n}"]) for n, (axis, index) in places)
+    idle = stored.get("idle slices", ())
+    return tuple(FixedSlice(*place, stored[f"slice{n}"], n not in idle) for n, place in places)

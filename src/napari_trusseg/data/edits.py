@@ -34,6 +34,8 @@ class FixedSlice:
         The slice's index on that axis.
     mask : 2D array of bool
         True on the gland. Its shape is that of the scan without `axis`.
+    pulls : bool, optional
+        Whether the surface bends towards it. If not, it changes no other slice.
 
     Examples
     --------
@@ -49,6 +51,7 @@ class FixedSlice:
     axis: int
     index: int
     mask: Mask
+    pulls: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +103,11 @@ class Edits:
     def ends(self) -> list[int]:
         """The slices of the apex and the base, in that order, without any that is not set."""
         return [end for end in (self.apex, self.base) if end is not None]
+
+    @property
+    def pulling_slices(self) -> list[FixedSlice]:
+        """The fixed slices that the surface bends towards."""
+        return [fixed for fixed in self.slices if fixed.pulls]
 
     @property
     def has_painting(self) -> bool:

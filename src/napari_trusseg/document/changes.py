@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 def with_pins(state: State, pins: IndexPoints, on: tuple[int, int] | None = None) -> State:
     """Use other pins. One that was put `on` a fixed slice, as (axis, index), releases that."""
-    edits = replace(state.edits, pins=pins)
+    edits = replace(_held(state.edits), pins=pins)
     return replace(state, edits=_released(edits, *on) if on else edits)
 
 
@@ -82,10 +82,10 @@ def drawn(
         cut.pixel[in_array_order],
         keep_others=target is not None,
     )
-    return with_section(state, findings, target, cut.axis, index, section)
+    return _with_section(state, findings, target, cut.axis, index, section)
 
 
-def with_section(
+def _with_section(
     state: State, findings: Findings, target: str | None, axis: int | None, index: int, new: Mask
 ) -> State:
     """Give the gland or a structure exactly this `new` mask on one slice."""
@@ -109,9 +109,16 @@ def with_section(
         points[np.abs(points[:, axis] - index) >= 0.5]
         for points in (each.reshape(-1, 3) for each in (edits.pins, edits.painted, edits.erased))
     )
-    if not np.array_equal(new, slice_of(mask, axis, index)):
-        edits = replace(edits, pins=pins, painted=painted, erased=erased)
+    edits = replace(_held(edits), pins=pins, painted=painted, erased=erased)
     return replace(state, edits=edits.with_slice(FixedSlice(axis, index, new)))
+
+
+def accepted(state: State, mask: Mask, axis: int, index: int) -> State:
+    """Keep one slice of the gland's `mask` as it is. For now that changes nothing."""
+    if len(other_slices(state.edits.slices, axis, index)) < len(state.edits.slices):
+        return state
+    fixed = FixedSlice(axis, index, slice_of(mask, axis, index).copy(), pulls=False)
+    return replace(state, edits=state.edits.with_slice(fixed))
 
 
 def released(state: State, target: str | None, axis: int, index: int) -> State:
@@ -123,6 +130,11 @@ def released(state: State, target: str | None, axis: int, index: int) -> State:
     if target is None:
         return replace(state, edits=replace(state.edits, slices=slices))
     return with_structure(state, target, replace(state.structures[target], slices=slices))
+
+
+def _held(edits: Edits) -> Edits:
+    """Let the accepted slices hold the surface, since it is about to be bent."""
+    return replace(edits, slices=tuple(replace(fixed, pulls=True) for fixed in edits.slices))
 
 
 def _released(edits: Edits, axis: int, index: int) -> Edits:

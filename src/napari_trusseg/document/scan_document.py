@@ -172,6 +172,8 @@ class ScanDocument:
 
     def go_to(self, state: State) -> None:
         """Make another state the present, as one step to undo, unless it is refused."""
+        if state is self.state:
+            return
         result = self.preview(state.edits)
         findings = Findings(result, self.details, state.structures)
         check_names([*findings.names, *state.references])

@@ -16,7 +16,10 @@ _NEAR_LONGEST_SHARE = 0.75
 # It also uses those that are up to this many pixels shorter. Between coarse slices, the share alone
 # would leave too few different lengths to show a curve.
 _NEAR_LONGEST_PIXELS = 5
-_ROUNDING_PIXELS = 1.0  # a fit that misses the chords by more is of no ellipsoid, and is not used
+# Where a scan cuts the gland off flat, over this share of those chords are the longest, and the fit
+# misses them by more than rounding explains. It is then not used.
+_FLAT_SHARE = 0.4
+_ROUNDING_PIXELS = 0.7
 _TIE_BREAK_SIGMA_PIXELS = 2  # of the neighbourhood that decides between equally long chords
 
 
@@ -91,6 +94,7 @@ def _subpixel_length(lengths: Array, best: Array) -> float:
     design = np.array([a * b for a, b in combinations_with_replacement(linear_terms, 2)]).T
     coefficients = np.linalg.lstsq(design, lengths[is_used] ** 2.0)[0]
     fitted = np.sqrt((design @ coefficients).clip(min=0))
-    if np.std(fitted - lengths[is_used]) > _ROUNDING_PIXELS:  # as where the scan cuts it off flat
+    is_cut_flat = (lengths == longest).sum() > _FLAT_SHARE * is_used.sum()
+    if is_cut_flat and np.std(fitted - lengths[is_used]) > _ROUNDING_PIXELS:
         return float(longest)
     return np.clip(fitted.max(), longest - 1, longest + 1)

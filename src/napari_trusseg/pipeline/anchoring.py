@@ -34,8 +34,8 @@ def anchors_of(edits: Edits, ends: Ends, frame: Workspace, axis: int) -> Anchors
 
 def drawn_points(edits: Edits) -> IndexPoints:
     """Return some points (n, ndim) on the outline of each fixed slice."""
-    per_slice = min(_DRAWN_POINTS // max(len(edits.slices), 1), _MOST_POINTS_A_SLICE)
-    boundaries = (_boundary_of(fixed, per_slice) for fixed in edits.slices)
+    per_slice = min(_DRAWN_POINTS // max(len(edits.pulling_slices), 1), _MOST_POINTS_A_SLICE)
+    boundaries = (_boundary_of(fixed, per_slice) for fixed in edits.pulling_slices)
     return np.vstack([edits.pins[:0], *boundaries])
 
 
@@ -51,13 +51,13 @@ def ends_of(edits: Edits, automatic: IndexPoints, axis: int, count: int) -> Ends
 
     A slice fixed as empty ends a surface that reaches it, unless a pin or a drawing lies beyond.
     """
-    if not (edits.ends or edits.slices):
+    if not (edits.ends or edits.pulling_slices):
         return {}
     if not all(0 <= end < count for end in edits.ends):
         raise TrussegError(f"The apex and the base are slices from 0 to {count - 1}.")
     along = automatic[:, axis]
     middle = np.mean(edits.ends if len(edits.ends) == 2 else along)
-    transverse = [fixed for fixed in edits.slices if fixed.axis == axis]
+    transverse = [fixed for fixed in edits.pulling_slices if fixed.axis == axis]
     drawn = [fixed.index for fixed in transverse if fixed.mask.any()]
     empty = np.array([fixed.index for fixed in transverse if not fixed.mask.any()], int)
     in_gland = np.array([middle, *edits.pins[:, axis], *drawn])

@@ -38,9 +38,7 @@ class PoseDock(Dock):
         self.body.addWidget(self.strips)
         self.strips.hide()
         self._run: Run | None = None
-        getattr(napari_viewer, "__wrapped__", napari_viewer).cursor.events.position.connect(
-            self._follow_pointer
-        )
+        napari_viewer.cursor.events.position.connect(self._follow_pointer)
         self.body.addWidget(self.parameters)
         self.body.addWidget(self.settings)
 

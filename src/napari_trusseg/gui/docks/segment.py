@@ -22,7 +22,6 @@ from napari_trusseg.gui.widgets.saving import export, save_mask
 from napari_trusseg.gui.widgets.tool_row import tool_row, undo_buttons
 from napari_trusseg.numerics.arrays import IndexPoints
 from napari_trusseg.probe.geometry import ScanPlane
-from napari_trusseg.results.cuts import slice_of
 from napari_trusseg.results.result import Result
 
 _FOUND = "find it"
@@ -34,7 +33,7 @@ class SegmentDock(Dock):
 
     KEYS: ClassVar = {
         "Segment": "G",
-        "Look": "Shift+L",
+        "Look": "Shift+Q",
         "Pin": "K",
         "Draw": "Shift+K",
         "Box": "Shift+G",
@@ -189,10 +188,9 @@ class SegmentDock(Dock):
     def _accept(self) -> None:
         work = self.session.corrections()
         findings = work.findings
-        cut = work.scene.cuts[0]
-        index = cut.index_of(work.cursor)
-        shown = slice_of(findings.result.mask, cut.axis, index).copy()
-        work.change_state(lambda s: changes.with_section(s, findings, None, cut.axis, index, shown))
+        index = work.scene.cuts[0].index_of(work.cursor)
+        mask, axis = findings.result.mask, findings.result.slice_axis
+        work.change_state(lambda state: changes.accepted(state, mask, axis, index))
         work.move_to(np.rint(work.cursor) - findings.anatomy.directions["base"])
 
     def _set_end(self, end: str) -> None:

@@ -14,6 +14,7 @@ from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.gui.controls.fields import LengthBox
+from napari_trusseg.gui.controls.labels import Message
 from napari_trusseg.gui.images.scans import layer_geometry
 from napari_trusseg.gui.session.corrections import Corrections
 from napari_trusseg.gui.session.desk import Page, Tool
@@ -56,7 +57,8 @@ class TwoViewsDock(Dock):
             self.require(size, partial(self._has_frame, number))
             grid.addWidget(frame, number + 1, 0)
             grid.addWidget(size, number + 1, 1)
-        self.readout = Readout(lines=7)
+        self.readout = Readout(lines=6)
+        self.formulas = Message(lines=2)
         self.psa = PsaField(self, self._transverse)
 
         measure = "Measure", "Outline both frames, and place the three calipers.", self.measure
@@ -65,6 +67,7 @@ class TwoViewsDock(Dock):
         self.body.addLayout(grid)
         self.body.addWidget(self.button(measure, partial(self._has_frame, 0), is_main=True))
         self.body.addWidget(self.readout)
+        self.body.addWidget(self.formulas)
         self.body.addLayout(row_of(QLabel("PSA"), self.psa))
         self.body.addLayout(tool_row(self))
         self.body.addLayout(row_of(*undo_buttons(self), self.button(swap, self._transverse)))
@@ -212,6 +215,7 @@ class TwoViewsDock(Dock):
             views = self.views()
         except TrussegError as error:
             self.readout.show_figure("", "", None, str(error))
+            self.formulas.say("")
             return
         words = views.measures.in_words()
         diameters = [
@@ -222,7 +226,8 @@ class TwoViewsDock(Dock):
             f"{name}: {words[name]}" for name in ("Bullet (π/4.8)", "PSA density") if name in words
         ]
         figure = words.get("Ellipsoid (π/6)", "No volume")
-        self.readout.show_figure(figure, detail, views.status, "\n".join([*others, views.message]))
+        self.readout.show_figure(figure, detail, views.status, views.message)
+        self.formulas.say("\n".join(others))
 
     def _ask(self) -> None:
         assert self.session.desk.pair

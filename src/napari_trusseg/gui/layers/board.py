@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from napari.components import Dims, LayerList
@@ -108,9 +109,7 @@ class Board:
             layer, spotlight = self._add(drawing), True
         else:
             self._update(layer, drawing)
-        layer.metadata.update(
-            {SCAN_RECORD: record_of(self.image), MADE_FOR: self.id, ROLE: drawing.role}
-        )
+        layer.metadata[SCAN_RECORD] = record_of(self.image)
         self._entries[drawing.role] = _Entry(layer, drawing, _content(layer), to_world(layer))
         is_hidden_result = drawing.group == RESULT and not layer.visible
         if drawing.group and (spotlight or is_hidden_result):
@@ -172,7 +171,8 @@ class Board:
             self.is_busy = was_busy
 
     def _add(self, drawing: Drawing) -> Layer:
-        options = {"name": f"{self.image.name} {drawing.role}"}
+        options: dict[str, Any] = {"name": f"{self.image.name} {drawing.role}"}
+        options["metadata"] = {MADE_FOR: self.id, ROLE: drawing.role}
         options |= placement(self.image, drawing.origin, drawing.step) | drawing.options
         if drawing.kind in ("shapes", "points", "vectors"):
             options["ndim"] = self.image.ndim

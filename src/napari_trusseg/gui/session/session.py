@@ -92,6 +92,7 @@ class Session(QObject):
         layers.events.inserted.connect(self._follow_layers)
         layers.events.inserted.connect(self._watch_inserted)
         dims.events.point.connect(self._follow_sliders)
+        dims.events.range.connect(self._follow_range)
         dims.events.order.connect(self._follow_display)
         dims.events.ndisplay.connect(self._follow_display)
         for layer in layers:
@@ -360,6 +361,10 @@ class Session(QObject):
     def _follow_sliders(self, _: object) -> None:
         if self.desk.page is Page.LAYERS and (work := self.work):
             self._slicing.follow(work)
+
+    def _follow_range(self, _: object) -> None:
+        if not self._slicing.is_moving:  # napari has stretched the sliders over every open scan
+            self._pause.start()
 
     def _follow_display(self, _: object) -> None:
         if self.dims.ndisplay == 3:

@@ -112,6 +112,7 @@ class CaseBar(QWidget):
             is_live = desk.live is not None or desk.page is Page.LIVE
             self.pages.setTabVisible(_PAGES.index(Page.LIVE), is_live)
             self.pages.setCurrentIndex(_PAGES.index(desk.page))
+        self.pages.setMinimumWidth(self.pages.sizeHint().width())  # Qt overlooks a tab that shows
         self._more.setVisible(desk.page is Page.LAYERS)
 
         offer = session.work and session.work.offer

@@ -105,7 +105,7 @@ class SlicePainter:
             mm = length_mm(ends, self._scene.scan)
             label = f"{name} {mm:.1f} mm" if mm else name
             place = start + (end - start) / 8 + (_INSET, -_INSET)
-            self._text(QRectF(*place, 0, 0), label, _ALIGN.AlignBottom, colours.CALIPERS)
+            self._text(QRectF(*place, 0, 0), label, _ALIGN.AlignBottom)
 
     def box(self, corners: IndexPoints) -> None:
         """Paint the rectangle between two corners."""
@@ -143,6 +143,8 @@ class SlicePainter:
     def orientation(self, title: str) -> None:
         """Write a title, what lies at each side, and a scale bar."""
         cut, rect = self._viewport.cut, self._inner
+        room = int(rect.width() / 2) - 4 * _INSET
+        title = self._painter.fontMetrics().elidedText(title, Qt.TextElideMode.ElideRight, room)
         self._text(rect, title, _ALIGN.AlignTop | _ALIGN.AlignLeft)
         sides = (
             _ALIGN.AlignTop | _ALIGN.AlignHCenter,

@@ -10,6 +10,8 @@ from napari_trusseg.gui.views.viewport import Viewport
 from napari_trusseg.numerics.arrays import IndexPoints
 from napari_trusseg.shapes.regions import box_of
 
+_ROOM = 0.1  # share of the picture on each side, so that a caliper at its edge can be gripped
+
 
 class _CaliperPane(Pane):
     """Always shows the calipers that have these `names`, and leaves out a black surround."""
@@ -31,12 +33,13 @@ class _CaliperPane(Pane):
         if self._fitted is None or self._fitted[0] is not scan:
             is_lit = scan.pixels > scan.pixels.min()
             box = box_of(is_lit if is_lit.any() else ~is_lit)
-            self._fitted = scan, np.array([(side.start, side.stop) for side in box]).T - 0.5
+            corners = np.array([(side.start, side.stop) for side in box]).T - 0.5
+            self._fitted = scan, corners + _ROOM * (corners - corners[::-1])
         return self._fitted[1]
 
     def title(self) -> str:
         assert self.work
-        return f"{super().title()}\n{self.work.scene.scan.name}"
+        return f"{super().title()}: {self.work.scene.scan.name}"
 
 
 class Pair(QWidget):

@@ -16,7 +16,7 @@ from napari_trusseg.shapes.surface import DIRECTIONS
 INK = "#8a8f98"
 
 _WIDER = 1.3  # the patterns have so many times as many columns as rows
-_FILLED = 0.84  # share of its cell that a pattern takes
+_FILLED = 0.8  # share of its cell that a pattern takes
 
 
 class Plot(FigureCanvasQTAgg):

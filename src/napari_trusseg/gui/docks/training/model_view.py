@@ -19,7 +19,7 @@ class ModelView(QWidget):
         super().__init__()
         self._session = session
         self.patterns = Plot(
-            250, "Each sector's pattern, with the beam going up. 0° faces the probe."
+            270, "Each sector's pattern, with the beam going up. 0° faces the probe."
         )
         self.shape = Plot(120, "The mean shape, and the shape that the sliders give.")
         self.sliders: list[QSlider] = []
