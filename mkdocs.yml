@@ -8,15 +8,21 @@ exclude_docs: "*.py"
 nav:
   - Tutorial: index.md
   - How to:
+      - Work in the window: napari.md
       - Calibrate: calibration.md
       - Train: training.md
       - Correct: correcting.md
       - Measure: measuring.md
+      - The volume from two frames: two-views.md
+      - Cine loops: loops.md
+      - Sweeps: sweeps.md
+      - Live scanning: live.md
       - Read and write DICOM: dicom.md
       - Segment a cohort: cohorts.md
       - Report a study: study.md
       - Use your own network: own-method.md
   - Methods:
+      - Looking at each step: inspecting.md
       - Finding the gland: finding.md
       - The learned method: learned.md
       - Frames: frames.md
@@ -26,7 +32,6 @@ nav:
       - Accuracy: results.md
       - Speed: speed.md
   - Reference:
-      - Docks and layers: napari.md
       - Commands: commands.md
       - Python: python.md
       - Files: files.md

@@ -2,12 +2,12 @@
 
 import tempfile
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import napari
 import numpy as np
 from matplotlib.figure import Figure
-from PIL import Image
 from qtpy.QtCore import QSettings
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QPushButton
@@ -15,16 +15,17 @@ from qtpy.QtWidgets import QPushButton
 import napari_trusseg as ts
 from napari_trusseg.cli import main
 from napari_trusseg.gui.plugin.window import DOCKS, PLUGIN, set_up
+from napari_trusseg.gui.session.desk import Tool
 from napari_trusseg.phantom.samples import sample_frame, sample_volume
 
 PICTURES = Path(__file__).parent / "pictures"
 STAGES = {
     "learned": "field of view and probe, tissue probability, boundary map, starts, "
-    "initial contour, strips, iterations, mask and uncertainty",
+    "initial contour, strips, iterations, contour",
     "mrf": "field of view and probe, strips, NCC response, boundary map, initial contour, "
-    "thresholded, MRF labels, search windows, iterations, mask and uncertainty",
+    "thresholded, MRF labels, search windows, iterations, contour",
     "texture": "field of view and probe, boundary map, initial contour, Gabor response, patches, "
-    "tissue probability, level contour, mask and uncertainty",
+    "tissue probability, level contour, contour",
 }
 
 
@@ -33,7 +34,7 @@ class Stage:
 
     def __init__(self) -> None:
         self.viewer = napari.Viewer()
-        set_up(self.viewer, [])
+        self.window = set_up(self.viewer, [])
         self.docks = {n: self.viewer.window.add_plugin_dock_widget(PLUGIN, n) for n in DOCKS}
         self.session = self.docks["Segment"][1].session
         self.viewer.window.set_geometry(0, 0, 1366, 768)
@@ -44,6 +45,7 @@ class Stage:
         self.viewer.layers.clear()
         QTest.qWait(300)
         self.session.open(scan)
+        self.session.desk.take(Tool.LOOK)
         self.session.use_method(method)
         self.viewer.reset_view()
 
@@ -51,6 +53,7 @@ class Stage:
         """Bring a dock to the front, perhaps press a button, and wait for its work."""
         tab, dock = self.docks[name]
         tab.raise_()
+        QTest.qWait(100)
         for button in dock.findChildren(QPushButton):
             if label and button.text() == label:
                 button.click()
@@ -59,8 +62,7 @@ class Stage:
 
     def save(self, name: str) -> None:
         """Save the whole window."""
-        pixels = self.viewer.screenshot(canvas_only=False, flash=False)
-        Image.fromarray(pixels[..., :3]).save(PICTURES / f"{name}.jpg", quality=85)
+        self.window.grab().save(str(PICTURES / f"{name}.jpg"), quality=85)
 
 
 def tutorial(stage: Stage, scratch: Path) -> None:
@@ -68,17 +70,26 @@ def tutorial(stage: Stage, scratch: Path) -> None:
     stage.open((volume := sample_volume()).scan)
     stage.press("Segment", "Segment")
     stage.press("Segment", "Pin")
-    index = stage.session.corrections().position
+    work = stage.session.corrections()
+    index = round(work.cursor[0])
     boundary = ts.Contour.from_mask(volume.mask[index]).corresponding(8).vertices[[1, 5]]
-    stage.session.board().layer("pins").add([(index, *pin) for pin in boundary])
+    work.change(lambda edits: replace(edits, pins=np.insert(boundary, 0, index, axis=1)))
     stage.press("Segment")
     stage.save("segment")
-    stage.session.use_details(
-        stage.session.board(), ts.Details(6.5, ts.Margins.parse("3,posterior=0"))
+    length = np.ptp(np.argwhere(volume.mask)[:, 0])
+    urethra = ts.Tube(
+        work.cursor + np.array([[-0.45, -0.05, 0], [0, 0, 0], [0.45, -0.1, 0]]) * length
     )
-    stage.press("Measure")
-    stage.press("Measure", "Next caliper")
+    work.change_state(lambda state: replace(state, structures={"Urethra": urethra}))
+    work.use_details(ts.Details(6.5, ts.Margins.parse("3"), ts.Sides("right", "last"), True))
+    stage.press("Measure", "Rectal wall")
     stage.save("measure")
+
+    stage.viewer.layers.clear()
+    for plane in ("transverse", "sagittal"):
+        stage.session.open(replace(ts.simulate(0, (384, 512), plane=plane).scan, name=plane))
+    stage.press("Two views", "Measure")
+    stage.save("two-views")
 
     cases = [ts.simulate(seed, (384, 512), difficulty=0.6) for seed in range(8)]
     ts.write_cases(scratch / "cases", cases)

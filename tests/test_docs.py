@@ -52,6 +52,14 @@ def test_the_example_of_a_sweep_runs():
     assert run_examples("sweeps.md")["result"].status == "ok"
 
 
+def test_the_examples_of_two_views_and_of_structures_run(trusseg, tmp_path):
+    for line in re.findall(r"^trusseg (.*)", (DOCS / "two-views.md").read_text("utf-8"), re.M):
+        trusseg(line)
+    for page in "two-views.md", "measuring.md":
+        run_examples(page)
+    assert len(list(tmp_path.glob("*/*_report.pdf"))) == 2
+
+
 def test_every_setting_is_documented():
     page = "".join(
         (DOCS / name).read_text("utf-8") for name in ("frames.md", "volumes.md", "learned.md")

@@ -132,4 +132,7 @@ def _arrays_of_slices(slices: tuple[FixedSlice, ...]) -> dict[str, Any]:
 def _slices_in(stored: Arrays) -> tuple[FixedSlice, ...]:
     places = enumerate(stored["slices"].tolist())
     idle = stored.get("idle slices", ())
-    return tuple(FixedSlice(*place, stored[f"slice{n}"], n not in idle) for n, place in places)
+    return tuple(
+        FixedSlice(axis, index, stored[f"slice{number}"], pulls=number not in idle)
+        for number, (axis, index) in places
+    )

@@ -15,7 +15,7 @@ from scipy.spatial.distance import cdist
 from napari_trusseg.numerics.arrays import Array, Image, IndexPoints, Mask
 from napari_trusseg.numerics.jit import as_input, kernel
 from napari_trusseg.numerics.sampling import sample
-from napari_trusseg.shapes.regions import boundary_points, box_of, padded_box
+from napari_trusseg.shapes.regions import boundary_points, padded_box
 
 _LEAST_REACH_MM = 16.0
 # A bump's steepest slope is 2.1 over its reach. With this many times the longest shift for a reach,
@@ -24,6 +24,8 @@ _REACH_A_SHIFT = 3.5
 _RIDGE = 0.01  # keeps the equations solvable when anchors lie close together
 _COARSE_STEP = 1.5  # times a pixel, over which an anchor moves the outline of its own slice
 _STILL_PIXELS = 0.02  # a pixel that shifts less keeps its value
+_CAP_SHARE = 0.15  # of the length, that moves with an end
+_CAP_POINTS = 24
 _INVERSE_ITERATIONS = 20
 
 
@@ -99,12 +101,12 @@ class Pliable:
             nearest.append(boundary[distances.argmin()])
         return np.reshape(nearest, points.shape)
 
-    def tip(self, axis: int, way: int) -> IndexPoints:
-        """Return the middle of the far face of the last slice, going `way` along `axis`."""
-        side = box_of(self.mask)[axis]
-        end = side.start if way < 0 else side.stop - 1
-        middle = np.argwhere(self.mask.take(end, axis)).mean(axis=0)
-        return np.insert(middle, axis, end + way / 2)
+    def cap(self, axis: int, way: int) -> IndexPoints:
+        """Return some boundary points round its end, going `way` along `axis`, the tip first."""
+        outward = way * self.boundary[:, axis]
+        is_near_end = outward >= outward.max() - _CAP_SHARE * np.ptp(outward)
+        near_end = self.boundary[is_near_end][np.argsort(-outward[is_near_end], kind="stable")]
+        return near_end[:: 1 + len(near_end) // _CAP_POINTS]
 
     def warped(self, warp: Warp) -> Mask:
         """Return a new mask."""

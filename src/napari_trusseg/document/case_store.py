@@ -146,7 +146,7 @@ class Keeper:
             scan=scan,
             saved_at=self.kept.saved_at if self.kept else 0,
             summary=result.summary if result else "no outline",
-            has_users_work=document.has_users_work,
+            has_users_work=document.has_users_work or bool(self.kept and self.kept.has_users_work),
             outline=self._files[result] if result else "",
             model=result.model if result else "",
             method=result.method if result else "",

@@ -9,7 +9,7 @@ import numpy as np
 from napari_trusseg.cohort.folder import Folder
 from napari_trusseg.cohort.record import Record, Review
 from napari_trusseg.data.edits import Edits
-from napari_trusseg.data.geometry import Given, Kind
+from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.document.filing import Filing
 from napari_trusseg.document.history import History, State
@@ -51,6 +51,7 @@ class ScanDocument:
         self._result: Result | None = None
         self._findings: Findings | None = None
         self._edited_scan = scan
+        self._first_geometry = scan.geometry
         self._filings: dict[Path, Filing] = {}
 
     @classmethod
@@ -123,8 +124,7 @@ class ScanDocument:
     def has_users_work(self) -> bool:
         """Whether the user has drawn or said anything, even if they undid it."""
         is_guided = self._result is not None and self._result.provenance.is_guided
-        has_lengths = Given.of(self.scan.geometry) not in (Given(), Given(cine=True))
-        has_said = self.details != Details() or has_lengths
+        has_said = self.details != Details() or self.scan.geometry != self._first_geometry
         return len(self.history.states) > 1 or is_guided or has_said
 
     @property

@@ -101,7 +101,8 @@ class GivenOutline:
         targets = np.vstack([edits.pins, drawn[:: 1 + len(drawn) // _MOST_DRAWN_POINTS]])
         sources = self._pliable.nearest(targets)
         for way, end in ends.items():
-            tip = self._pliable.tip(axis, way)
-            sources = np.vstack([sources, tip])
-            targets = np.vstack([targets, np.where(np.arange(3) == axis, end + way / 2, tip)])
+            cap = self._pliable.cap(axis, way)
+            shift = (end + way / 2 - cap[0, axis]) * np.eye(3)[axis]
+            sources = np.vstack([sources, cap])
+            targets = np.vstack([targets, cap + shift])
         return sources, targets

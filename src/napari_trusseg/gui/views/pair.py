@@ -8,18 +8,16 @@ from napari_trusseg.gui.session.session import Session
 from napari_trusseg.gui.views.planes import Pane
 from napari_trusseg.gui.views.viewport import Viewport
 from napari_trusseg.numerics.arrays import IndexPoints
-from napari_trusseg.shapes.regions import box_of
 
-_ROOM = 0.1  # share of the picture on each side, so that a caliper at its edge can be gripped
+_ROOM = 0.06  # share of that view on each side, so that a caliper at its edge can be gripped
 
 
 class _CaliperPane(Pane):
-    """Always shows the calipers that have these `names`, and leaves out a black surround."""
+    """Always shows the calipers that have these `names`, and only the field of view."""
 
     def __init__(self, session: Session, names: tuple[str, ...]) -> None:
         super().__init__(session)
         self._names = names
-        self._fitted: tuple[object, IndexPoints] | None = None
 
     def calipers_on(self, viewport: Viewport) -> dict[str, IndexPoints]:
         assert self.work
@@ -29,13 +27,11 @@ class _CaliperPane(Pane):
 
     def fitted(self) -> IndexPoints:
         assert self.work
-        scan = self.work.scene.scan
-        if self._fitted is None or self._fitted[0] is not scan:
-            is_lit = scan.pixels > scan.pixels.min()
-            box = box_of(is_lit if is_lit.any() else ~is_lit)
-            corners = np.array([(side.start, side.stop) for side in box]).T - 0.5
-            self._fitted = scan, corners + _ROOM * (corners - corners[::-1])
-        return self._fitted[1]
+        result = self.work.scene.result
+        if not (result and result.view):
+            return super().fitted()
+        corners = np.array([result.view.fan.min(axis=0), result.view.fan.max(axis=0)])
+        return corners + _ROOM * (corners - corners[::-1])
 
     def title(self) -> str:
         assert self.work

@@ -150,7 +150,6 @@ class Dock(QWidget):
         if key := self.KEYS.get(label):
             button.setShortcut(key)
             button.setToolTip(f"{tooltip} Key: {key}")
-        button.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # so that the views keep the arrow keys
         button.clicked.connect(lambda: self.attempt(act))
         self.require(button, needs or (lambda: True))
         return button

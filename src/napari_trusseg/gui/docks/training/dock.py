@@ -86,7 +86,7 @@ class TrainingDock(Dock):
         layout.addLayout(row_of(self.button(train, self.cases.has_any), self.trained))
         for group, method in settings_groups(Stage.TRAINING).items():
             layout.addWidget(SettingsPanel(self.session, group, f"Settings for training {method}"))
-        layout.addStretch()
+        layout.addStretch(1)
         return page
 
     def _model_page(self) -> QWidget:
@@ -101,7 +101,7 @@ class TrainingDock(Dock):
         )
         layout.addWidget(self.models)
         layout.addWidget(self.model_view)
-        layout.addStretch()
+        layout.addStretch(1)
         return page
 
     def _sketch(self, way: str) -> None:
