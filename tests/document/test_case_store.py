@@ -9,6 +9,7 @@ from napari_trusseg.document import changes
 from napari_trusseg.document.case_store import CaseStore, Keeper
 from napari_trusseg.document.history import REDO, UNDO
 from napari_trusseg.document.scan_document import ScanDocument
+from napari_trusseg.io.masks import write_pixels
 
 
 @pytest.fixture
@@ -29,7 +30,7 @@ def pin(document, vertex):
 
 def resumed(store, scan, keeper=None):
     keeper = keeper or Keeper(store)
-    return keeper.resume(store.earlier_work(scan), scan, lambda _: ts.built_in_model())
+    return keeper.resume(store.earlier_work(scan), scan, ts.built_in_model())
 
 
 def test_every_kind_of_work_comes_back_with_its_history_and_stays_editable(store, volume):
@@ -58,6 +59,7 @@ def test_every_kind_of_work_comes_back_with_its_history_and_stays_editable(store
     assert again.details == document.details
     assert [each.index for each in again.state.structures["Drawn"].slices] == [5, 9]
     assert again.findings.colours["Wall"] == "#ff0000"
+    assert again.history.states[1].edits.outline is again.edits.outline
     again.details = ts.Details()
     again.step(REDO)
     np.testing.assert_array_equal(again.state.references["Theirs"], volume.mask)
@@ -130,3 +132,19 @@ def test_a_damaged_entry_hides_no_other(store, phantoms):
         Keeper(store).save(segmented(case.scan))
     next(store.folder.glob("*/case.json")).write_text("{")
     assert len(store.recent()) == 1
+
+
+@pytest.mark.parametrize(
+    "reject", [lambda g: g.with_step(None), lambda g: g.with_pixel_size(None, None)]
+)
+def test_a_length_that_was_made_unknown_does_not_come_back(store, volume, tmp_path, reject):
+    write_pixels(tmp_path / "a.nrrd", volume.scan.pixels, volume.scan)
+    scan = ts.read_scan(tmp_path / "a.nrrd")
+    document = segmented(replace(scan, geometry=reject(scan.geometry)))
+    pin(document, 5)
+    Keeper(store).save(document)
+    assert store.recent()[0].scan.read().geometry == document.scan.geometry
+
+    filing = document.filing_in(tmp_path / "out")
+    filing.export(document.findings, None, ["mask"])
+    assert ScanDocument.of_case(filing.folder, filing.record).result.measures.volume_ml is None

@@ -307,3 +307,10 @@ def test_a_new_spacing_reaches_the_automatic_mask_and_the_readers(path, out, rec
     assert ts.read_scan(out / "automatic" / f"{STEM}_mask.nrrd").spacing == (0.4, 0.4)
     area = float(rows_of(out / "readers" / "ann")[STEM]["area_mm2"])
     assert area == pytest.approx(row["area_mm2"], rel=1e-3)
+
+
+def test_an_export_keeps_a_case_that_has_anothers_outline(path, dataset, out, trusseg):
+    trusseg(f"segment {path} --outlines {dataset / 'labels'} --out {out}")
+    export(segmented(path), out)
+    methods = {stem: row["method"] for stem, row in rows_of(out).items()}
+    assert methods == {STEM: "given", f"{STEM}-2": "learned"}

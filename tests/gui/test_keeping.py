@@ -6,6 +6,7 @@ import dask.array
 import numpy as np
 import pytest
 import SimpleITK as sitk
+from qtpy.QtCore import Qt
 
 import napari_trusseg as ts
 from napari_trusseg.cohort.folder import Folder
@@ -150,3 +151,55 @@ def test_adapting_after_a_restart_starts_from_the_built_in_model(window, model):
     restarted = Session(window.viewer.layers, window.viewer.dims)
     assert restarted.choice.trained.fingerprint == model.fingerprint
     assert restarted.choice.base is ts.built_in_model()
+
+
+def test_a_size_that_is_being_typed_goes_to_its_own_scan(window, phantoms):
+    boards = [window.session.open(ts.Scan(each.scan.pixels)) for each in phantoms[:2]]
+    field = window.docks["Segment"].calibration.pixel_size
+    window.main.activateWindow()
+    field.setFocus()
+    window.qtbot.waitUntil(field.hasFocus)
+    field.selectAll()
+    window.qtbot.keyClicks(field, "0.3")
+    window.views.bar.previous.click()
+    field.clearFocus()
+    assert [scan_of(board.image).spacing for board in boards] == [None, (0.3, 0.3)]
+
+
+def test_resumed_work_is_refitted_with_the_settings_that_made_it(window, phantom):
+    session = window.session
+    usual = session.choice.settings
+    session.use_settings(usual.changed({"temperature": 2}))
+    made_by = session.choice.model.fingerprint
+    window.press("Segment", "Segment")
+    pin(window)
+    session.close(window.work.board)
+    session.use_settings(usual)
+    session.open(phantom.scan)
+    window.click(window.views.bar, "Resume")
+    assert window.work.document.model.fingerprint == made_by != session.choice.model.fingerprint
+
+
+def test_undo_and_escape_work_after_a_click_in_a_dock(window):
+    window.press("Segment", "Segment")
+    pin(window)
+    button = window.button("Segment", "Pin")
+    window.main.activateWindow()
+    button.setFocus()
+    window.qtbot.waitUntil(button.hasFocus)
+    window.qtbot.keyClick(button, Qt.Key.Key_Z, Qt.KeyboardModifier.ControlModifier)
+    window.qtbot.keyClick(button, Qt.Key.Key_Escape)
+    assert (len(window.work.result.edits.pins), window.session.desk.tool) == (0, "Look")
+
+
+def test_a_mask_alone_leaves_no_patient_id_in_its_folder(window, tmp_path):
+    window.press("Segment", "Segment")
+    window.press("Segment", "Export...")
+    dialog = window.dialog()
+    dialog.folder.setText(str(tmp_path))
+    dialog.patient_id.setText("MRN-4711")
+    dialog.formats["html"].setChecked(False)
+    window.click(dialog, "Export")
+    window.wait("Segment")
+    (record,) = tmp_path.rglob("[!.]*.json")
+    assert "MRN-4711" not in record.read_text()

@@ -1,4 +1,5 @@
 import csv
+from dataclasses import replace
 
 import numpy as np
 import pydicom
@@ -202,6 +203,10 @@ def test_two_frames_give_a_volume_whose_calipers_can_be_dragged(window, tmp_path
     with open(tmp_path / "results.csv", encoding="utf-8") as file:
         volumes = [float(row["ellipsoid_ml"]) for row in csv.DictReader(file)]
     assert volumes == pytest.approx([volume] * 2, abs=0.01)
+
+    window.session.open(replace(scans[0], name="next patient"))
+    chosen = [box.currentText() for box in window.docks["Two views"].frames]
+    assert chosen == ["next patient", "the same: a split screen"]
 
 
 @pytest.mark.parametrize(("choice", "shapes"), [(0, [(3, 240, 320)]), (1, [(240, 320)] * 3)])

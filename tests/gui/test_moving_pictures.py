@@ -38,7 +38,9 @@ def test_a_loop_is_declared_a_sweep_only_with_all_its_numbers(window):
     assert not window.docks["Segment"].calibration.slice_step.isEnabled()
 
 
-def test_a_stream_is_followed_frozen_and_reported_when_it_is_lost(window, phantom):
+def test_a_stream_is_followed_frozen_and_reported_when_it_is_lost(window, phantom, tmp_path):
+    for name in "HOME", "USERPROFILE":
+        window.monkeypatch.setenv(name, str(tmp_path))
     desk, dock = window.session.desk, window.show("Live")
     assert not window.button("Live", "Connect").isEnabled()
     with Player(phantom.scan, port=0) as player:
@@ -55,4 +57,8 @@ def test_a_stream_is_followed_frozen_and_reported_when_it_is_lost(window, phanto
 
     window.press("Segment", "Pin")
     window.mouse(shown.outline.vertices[16] + [0, 9])
-    assert window.work.result.mask.sum() != shown.mask.sum()
+    pinned = window.work.result.mask
+    assert pinned.sum() != shown.mask.sum()
+    window.session.close(window.work.board)
+    window.session.reopen(window.session.store.recent()[0])
+    np.testing.assert_array_equal(window.work.result.mask, pinned)

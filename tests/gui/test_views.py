@@ -46,7 +46,7 @@ def test_accepted_slices_stay_while_others_are_drawn_and_ends_are_set(volume_win
         window.press("Segment", "Accept slice")
     accepted = [int(centre[0]), int(centre[0]) - 1]
     window.press("Segment", "Draw")
-    ring = circle(12, centre[1:])
+    ring = circle(12.3, centre[1:])  # which passes through no pixel's centre
     window.mouse(*np.insert(ring, 0, centre[0] + 2, axis=1))
     window.mouse(*np.insert(circle(9, centre[:2]), 2, centre[2], axis=1), pane=1)
     after = window.work.result.mask

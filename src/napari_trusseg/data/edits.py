@@ -11,6 +11,7 @@ from napari_trusseg.data.geometry import Kind, shape_text
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.numerics.arrays import IndexPoints, Mask
+from napari_trusseg.shapes.slices import fill_between_drawn
 
 MOST_PINS = 64
 """The largest number of pins that a result may have."""
@@ -200,6 +201,14 @@ class Edits:
         outline = None if self.outline is None else _as_outline(self.outline, scan)
         return Edits(pins, slices, self.apex, self.base, painted, erased, calipers, outline)
 
+    def between_slices(self, shape: tuple[int, ...]) -> Mask:
+        """Return a mask of the fixed slices, and of what is interpolated between them."""
+        mask = np.zeros(shape, bool)
+        for axis in {fixed.axis for fixed in self.slices}:
+            outlines = {each.index: each.mask for each in self.slices if each.axis == axis}
+            fill_between_drawn(np.moveaxis(mask, axis, 0), outlines)
+        return mask
+
     def fix_slices(self, mask: Mask) -> None:
         """Overwrite the fixed slices in a mask.
 
@@ -261,6 +270,8 @@ def _as_outline(given: ArrayLike, scan: Scan) -> Mask:
     outline = np.asarray(given, bool)
     if outline.shape != scan.pixels.shape or not outline.any():
         raise TrussegError(f"An outline is a mask of {shape_text(scan.pixels.shape)}, not empty.")
+    if outline.all():
+        raise TrussegError("The outline fills the whole scan, so it has no boundary.")
     return outline
 
 

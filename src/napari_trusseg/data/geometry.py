@@ -365,6 +365,9 @@ class Given:
         Whether a stack of images is frames in time.
     sweep : Sweep, optional
         Makes a volume of a stack's frames. The spacing is then that of the frames.
+    rejects_pixel_size, rejects_step : bool
+        Whether the user made that length unknown, whatever the file says. A stack whose step they
+        made unknown is a volume.
     """
 
     spacing: Spacing = None
@@ -372,6 +375,8 @@ class Given:
     force: bool = True
     cine: bool = False
     sweep: Sweep | None = None
+    rejects_pixel_size: bool = False
+    rejects_step: bool = False
 
     @classmethod
     def of(cls, geometry: Geometry) -> "Given":
@@ -389,12 +394,17 @@ class Given:
             spacing=geometry.pixel_size if has_pixel else None,
             step=geometry.step.mm if has_step and geometry.step.is_trusted else None,
             cine=geometry.kind is Kind.CINE,
+            rejects_pixel_size=has_pixel and geometry.pixel_size is None,
+            rejects_step=has_step and geometry.step.mm is None,
         )
 
     def updated(self, newer: "Given") -> "Given":
         """Return these statements, with whatever `newer` states in their place."""
         if newer == Given():
             return self
+        newer = replace(
+            newer, rejects_pixel_size=self.rejects_pixel_size, rejects_step=self.rejects_step
+        )
         spacing = self.spacing if newer.spacing is None else newer.spacing
         newer_has_step = newer.step is not None or _count_of(newer.spacing) == 3
         if newer.cine or newer.sweep or newer_has_step:
@@ -408,6 +418,10 @@ class Given:
 
     def applied_to(self, geometry: Geometry) -> Geometry:
         """Return a file's `geometry` with these statements. That of a sweep is its loop's."""
+        if self.rejects_step and geometry.kind is not Kind.FRAME:
+            geometry = geometry.as_volume().with_step(None)
+        if self.rejects_pixel_size:
+            geometry = geometry.with_pixel_size(None, None)
         is_loop = self.cine or self.sweep is not None
         before = geometry.as_cine() if is_loop else geometry
         after = before if self.spacing is None else before.with_spacing(self.spacing)

@@ -6,15 +6,17 @@ pixels, nothing of a DICOM header, and no patient ID that the user typed.
 Each piece of work is a folder. Its index is replaced last, and names only files that are whole.
 """
 
+import hashlib
 import secrets
 import shutil
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
+
+import numpy as np
 
 from napari_trusseg.cohort import work_arrays
 from napari_trusseg.cohort.saved_outline import Remaker, read_saved_outline, write_saved_outline
@@ -23,10 +25,12 @@ from napari_trusseg.document.history import History, State
 from napari_trusseg.document.scan_document import ScanDocument
 from napari_trusseg.document.stored_scans import FORMAT, JsonFile, Whereabouts, key_of, make_private
 from napari_trusseg.models.model import Model
+from napari_trusseg.numerics.arrays import Array
 from napari_trusseg.probe.geometry import ScanPlane
 from napari_trusseg.results.details import Details
 from napari_trusseg.results.findings import Findings
 from napari_trusseg.results.result import Result
+from napari_trusseg.settings import Settings
 
 _INDEX = "case.json"
 
@@ -50,6 +54,8 @@ class Kept:
         The file of the result, if there is one.
     model, method : str
         Those that made it.
+    settings : Settings or None
+        That model's, which the user may have changed.
     plane : ScanPlane or None
     details : Details
     steps : tuple of str
@@ -66,6 +72,7 @@ class Kept:
     outline: str
     model: str
     method: str
+    settings: Settings | None
     plane: ScanPlane | None
     details: Details
     steps: tuple[str, ...]
@@ -108,16 +115,16 @@ class Keeper:
         self.kept: Kept | None = None
         self._files: WeakKeyDictionary[State | Result, str] = WeakKeyDictionary()
 
-    def resume(self, kept: Kept, scan: Scan, find_model: Callable[[str], Model]) -> ScanDocument:
+    def resume(self, kept: Kept, scan: Scan, model: Model) -> ScanDocument:
         """Return the document that was `kept`, with its history, and go on keeping it."""
         folder = self._store.folder / kept.folder
-        states = [_read_state(folder / name) for name in kept.steps]
+        masks: dict[bytes, Array] = {}
+        states = [_read_state(folder / name, masks) for name in kept.steps]
         document = ScanDocument(scan, History(states, kept.place))
         document.plane = kept.plane
         document.details = kept.details
         files: dict[State | Result, str] = dict(zip(states, kept.steps, strict=True))
         if kept.outline:
-            model = find_model(kept.model)
             remaker = Remaker(scan, lambda: model, kept.method, kept.plane)
             result, _ = read_saved_outline(folder / kept.outline, remaker, kept.model)
             document.restore(result, model)
@@ -150,6 +157,7 @@ class Keeper:
             outline=self._files[result] if result else "",
             model=result.model if result else "",
             method=result.method if result else "",
+            settings=document.model.settings if document.model else None,
             plane=document.plane,
             details=replace(document.details, patient_id="", operator=""),
             steps=tuple(self._files[state] for state in document.history.states),
@@ -198,8 +206,13 @@ def _arrays_of(state: State) -> dict[str, Any]:
     }
 
 
-def _read_state(path: Path) -> State:
+def _read_state(path: Path, masks: dict[bytes, Array]) -> State:
+    """Read one step. It shares the `masks` that earlier steps have, as it did when it was made."""
     stored = work_arrays.read_arrays(path)
+    for name, array in stored.items():
+        if array.dtype == bool:
+            content = repr(array.shape).encode() + np.packbits(array).tobytes()
+            stored[name] = masks.setdefault(hashlib.sha256(content).digest(), array)
     try:
         names = enumerate(stored["references"].tolist())
         references = {name: stored[f"reference/{number}"] for number, name in names}

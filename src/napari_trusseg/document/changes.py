@@ -5,7 +5,7 @@ A `target` is the name of a structure, or None for the gland.
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from napari_trusseg.numerics.arrays import IndexPoints, Mask
 from napari_trusseg.results.cuts import Cut, slice_of
 from napari_trusseg.results.details import check_names
 from napari_trusseg.results.findings import Findings
+from napari_trusseg.results.sides import base_sign
 from napari_trusseg.results.structures import Structure
 from napari_trusseg.shapes.redrawing import redrawn
 
@@ -101,7 +102,7 @@ def _with_section(
 
     edits, mask = state.edits, findings.result.mask
     if axis is None:
-        return replace(state, edits=Edits(outline=new))
+        return replace(state, edits=Edits(outline=new, calipers=edits.calipers))
     if kind is Kind.CINE:
         return replace(state, edits=edits.with_painting(mask, _with_slice(mask, axis, index, new)))
     # The new outline takes the place of the pins and the painting on its slice.
@@ -111,6 +112,24 @@ def _with_section(
     )
     edits = replace(_held(edits), pins=pins, painted=painted, erased=erased)
     return replace(state, edits=edits.with_slice(FixedSlice(axis, index, new)))
+
+
+def with_end(state: State, findings: Findings, end: str, index: int) -> State:
+    """End the gland at a slice, as its "base" or its "apex".
+
+    An end says which way the patient lies, so one that contradicts what is known is refused.
+    """
+    ends: dict[str, Any] = {end: index}
+    edits = replace(state.edits, **ends)
+    result, anatomy = findings.result, findings.anatomy
+    if known_by := anatomy.sources.get("base"):
+        known_sign = anatomy.directions["base"][result.slice_axis]
+        if base_sign(replace(result, edits=edits)) != known_sign:
+            raise TrussegError(
+                f"The {end} is towards the other end (source: {known_by}). If the views' labels "
+                "are wrong, press Swap ends in the Measure dock first."
+            )
+    return replace(state, edits=edits)
 
 
 def accepted(state: State, mask: Mask, axis: int, index: int) -> State:

@@ -226,7 +226,7 @@ def _has_own_work(old: Record, new: Recipe) -> bool:
     """Tell whether a record holds anything from the user that `new` would lose."""
     has_lengths = old.recipe.given != Given() and new.given == Given()
     has_details = old.recipe.details not in (Details(), new.details)
-    return bool(old.review) or has_lengths or has_details
+    return bool(old.review or old.recipe.outline) or has_lengths or has_details
 
 
 def _is_same_work(first: Findings, second: Findings) -> bool:

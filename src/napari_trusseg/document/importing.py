@@ -9,6 +9,7 @@ import numpy as np
 
 from napari_trusseg.data.cases import Case
 from napari_trusseg.data.edits import Edits
+from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.document import changes
 from napari_trusseg.document.history import State
@@ -75,6 +76,8 @@ def read_outlines(
     """Read each outline that has a role onto a scan. A gland's missing slices are filled in."""
     if list(roles.values()).count(Role.GLAND) > 1:
         raise TrussegError("Only one outline can be the gland.")
+    if Role.GLAND in roles.values() and scan.kind is Kind.CINE:
+        raise TrussegError("A cine loop can only be compared with an outline, and not given one.")
     outlines: list[tuple[str, Role, Mask]] = []
     for offered, role in roles.items():
         if role is not Role.NONE:

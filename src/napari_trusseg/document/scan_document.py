@@ -19,6 +19,7 @@ from napari_trusseg.numerics.arrays import IndexPoints, Mask
 from napari_trusseg.probe.geometry import ScanPlane
 from napari_trusseg.results.details import Details, check_names
 from napari_trusseg.results.findings import Findings
+from napari_trusseg.results.provenance import GIVEN
 from napari_trusseg.results.result import Result
 
 
@@ -141,10 +142,16 @@ class ScanDocument:
     def take(self, result: Result, model: Model | None = None) -> None:
         """Use the result of a new run, with all the present edits.
 
-        Work that was done on other pixels is taken back, as a step to undo.
+        Work that was done on other pixels is taken back, and another's outline that the last result
+        was is kept, each as a step to undo.
         """
-        if self.state.has_work and not self.was_edited_on(result.scan):
-            self.history.record(State(result.edits))
+        last = self._result
+        if not self.was_edited_on(result.scan):
+            if self.state.has_work:
+                self.history.record(State(result.edits))
+        elif last and last.method == GIVEN and self.edits.outline is None:
+            edits = replace(self.edits, outline=last.edited(Edits()).mask)
+            self.history.record(replace(self.state, edits=edits))
         self._edited_scan = result.scan
         self._result = result.edited(_fitting(self.edits, result.scan))
         self.model = model

@@ -55,7 +55,7 @@ class Scene:
     box : (2, ndim) array or None
     outlined : sequence of Outlined
     problem : str
-        Why the margin or a structure is not among those.
+        Why the margin or a structure is not drawn.
     """
 
     scan: Scan
@@ -85,6 +85,13 @@ class Scene:
                     Outlined(scene.details.margin_name, findings.expanded, colours.MARGIN)
                 )
         except TrussegError as error:
+            listed = {each.name for each in outlined}
+            empty = np.zeros_like(scene.result.mask)
+            outlined += [  # so that the one which no longer fits can be removed
+                Outlined(name, empty, colours.REFERENCE)
+                for name in document.state.structures
+                if name not in listed
+            ]
             return replace(scene, outlined=outlined, problem=str(error))
         return replace(scene, outlined=outlined)
 

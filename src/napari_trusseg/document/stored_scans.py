@@ -60,7 +60,12 @@ class Whereabouts:
     def read(self) -> Scan:
         """Read the scan from where it was."""
         files = tuple(map(Path, self.files))
-        if files and all(map(Path.exists, files)):
+        if not files:
+            raise TrussegError(
+                f"{self.name}: This scan has no file of its own. Take it out of its loop or its "
+                "split screen again, or make it as you did then, and your work will be offered."
+            )
+        if all(map(Path.exists, files)):
             scan = read_source(Source(files, self.name, members=self.members), self.given)
             if key_of(scan) == self.key:
                 return scan

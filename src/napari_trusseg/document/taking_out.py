@@ -1,11 +1,13 @@
 """Making a case of one frame of a loop, or of a live stream."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from napari_trusseg.cohort.saved_outline import restored
 from napari_trusseg.data.edits import Edits
 from napari_trusseg.document.history import State
 from napari_trusseg.document.scan_document import ScanDocument
+from napari_trusseg.io.masks import write_pixels
 from napari_trusseg.models.model import Model
 from napari_trusseg.pipeline.segmentation import segment
 from napari_trusseg.results.frames import frame_of
@@ -30,9 +32,11 @@ def frame_document(loop: ScanDocument, number: int) -> ScanDocument:
     return document
 
 
-def document_of(live: Result, model: Model, name: str) -> ScanDocument:
-    """Make a case of a live frame, with the outline that was showing."""
-    scan = replace(live.scan, name=name)
+def document_of(live: Result, model: Model, file: Path) -> ScanDocument:
+    """Save a live frame as a `file`, and make a case of it with the outline that was showing."""
+    write_pixels(file, live.scan.pixels, live.scan, overwrite=False)
+    header = replace(live.scan.header, files=(file,))
+    scan = replace(live.scan, name=file.name, header=header)
 
     def refit(edits: Edits) -> Result:
         return replace(live.edited(edits), scan=scan, refitter=refit)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from datetime import date
 
 import numpy as np
 from PIL import Image
@@ -70,7 +71,7 @@ def _of_scan(findings: Findings) -> Report:
         Table("Structures", sizes, findings.colours),
         _slice_areas(findings),
     ]
-    method = [findings.provenance, _settings(findings)]
+    method = [findings.provenance, f"{_settings(findings)} {_dated()}"]
     return Report(
         title=result.scan.name or "Prostate outline",
         people=_people(details),
@@ -98,8 +99,12 @@ def _of_two_views(views: TwoViews) -> Report:
         message=views.message,
         picture=draw_views(list(views.parts.values())),
         tables=[_measures_table(views.measures.in_words(), views.details, views.confidence)],
-        method=[formulas, *frames],
+        method=[f"{formulas} {_dated()}", *frames],
     )
+
+
+def _dated() -> str:
+    return f"This report was made on {date.today()}."
 
 
 def _people(details: Details) -> str:

@@ -82,4 +82,6 @@ def _checked(mask: ArrayLike, scan: Scan) -> Mask:
     gland = select_label(values, label=None)
     if not gland.any():
         raise TrussegError("The mask is empty.")
+    if gland.all():
+        raise TrussegError("The mask fills the whole scan, so it outlines nothing.")
     return read_only(gland)

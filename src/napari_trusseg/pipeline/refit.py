@@ -199,7 +199,7 @@ class NothingFound:
         edits = edits.checked(self.scan)
         if self.anyway and (len(edits.pins) or edits.outline is not None):
             return replace(self.anyway()(edits), refitter=self)
-        mask = np.zeros(self.scan.pixels.shape, bool)
+        mask = edits.between_slices(self.scan.pixels.shape)
         if edits.outline is not None:
             mask |= edits.outline
         edits.fix_slices(mask)

@@ -126,7 +126,7 @@ class Anatomy:
 
         senses = _senses_from_header(result.scan, axes, posterior)
         if ndim == 3 and result.edits.ends:
-            senses["base"] = _Sense(_base_sign(result, probe.slice_axis), "the ends that you set")
+            senses["base"] = _Sense(base_sign(result), "the ends that you set")
         if "base" in axes and said.base:
             senses["base"] = _Sense(1 if said.base == "last" else -1, "given")
         if "left" in axes and said.left:
@@ -189,10 +189,10 @@ def _left_sign(side: Side, probe: Probe) -> float:
     return sign
 
 
-def _base_sign(result: Result, slice_axis: int) -> float:
+def base_sign(result: Result) -> float:
     """Return +1 if the result's edits put the base at a later slice than the apex, and else -1."""
     # If only one end is set, it is compared with the middle of the gland.
-    middle = result.outline.vertices[:, slice_axis].mean()
+    middle = result.outline.vertices[:, result.slice_axis].mean()
     base = middle if result.edits.base is None else result.edits.base
     apex = middle if result.edits.apex is None else result.edits.apex
     return 1 if base > apex else -1

@@ -13,7 +13,6 @@ from napari_trusseg.errors import TrussegError
 from napari_trusseg.numerics.arrays import Array, IndexPoints, Mask
 from napari_trusseg.results.rectum import anterior_wall
 from napari_trusseg.results.result import Result
-from napari_trusseg.shapes.slices import fill_between_drawn
 from napari_trusseg.shapes.tubes import fill_tube
 
 URETHRA_MM = 6.0
@@ -95,10 +94,7 @@ class Structure:
         drawn = Edits(slices=self.slices).checked(scan)
         mask = self._body(result)
         if mask is None:
-            mask = np.zeros(scan.pixels.shape, bool)
-            for axis in {fixed.axis for fixed in drawn.slices}:
-                outlines = {each.index: each.mask for each in drawn.slices if each.axis == axis}
-                fill_between_drawn(np.moveaxis(mask, axis, 0), outlines)
+            mask = drawn.between_slices(scan.pixels.shape)
         drawn.fix_slices(mask)
         return mask
 

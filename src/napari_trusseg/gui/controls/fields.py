@@ -4,7 +4,13 @@ from typing import Any
 
 from qtpy.QtCore import QSignalBlocker, QTimer
 from qtpy.QtGui import QValidator
-from qtpy.QtWidgets import QDoubleSpinBox
+from qtpy.QtWidgets import QAbstractSpinBox, QApplication, QDoubleSpinBox, QLineEdit
+
+
+def finish_typing() -> None:
+    """Let what is being typed take effect now, while the scan that it is meant for is selected."""
+    if isinstance(field := QApplication.focusWidget(), QAbstractSpinBox | QLineEdit):
+        field.clearFocus()
 
 
 class NumberBox(QDoubleSpinBox):

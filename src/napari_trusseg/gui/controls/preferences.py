@@ -1,14 +1,18 @@
 """What the docks remember from one day to the next: the model, the folders and the work."""
 
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from qtpy.QtCore import QSettings
 
 from napari_trusseg.document.case_store import CaseStore
+from napari_trusseg.document.model_choice import ModelChoice
 from napari_trusseg.document.model_library import ModelLibrary
 from napari_trusseg.document.training_store import TrainingStore
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.models.model import Model, built_in_model
+from napari_trusseg.settings import Settings
 
 _BUILT_IN = "built-in, from phantoms"
 
@@ -33,20 +37,28 @@ def case_store() -> CaseStore:
     return CaseStore(_folder() / "cases")
 
 
+def frozen_folder() -> Path:
+    """Return where frozen live frames are saved. They are scans, so the user must see them."""
+    return Path.home() / "trusseg-frozen"
+
+
 def training_store() -> TrainingStore:
     """Return the outlines that they have added to training."""
     return TrainingStore(_folder() / "outlines")
 
 
-def find_model(fingerprint: str, in_use: Model) -> Model | None:
-    """Return the model that has a fingerprint, if it is in use, built in, or in the library."""
-    for model in (in_use, built_in_model()):
-        if model.fingerprint == fingerprint:
-            return model
-    entries = model_library().entries()
-    return next(
-        (Model.load(each.file) for each in entries if each.fingerprint == fingerprint), None
-    )
+def find_model(fingerprint: str, settings: Settings | None, in_use: Model) -> Model | None:
+    """Return the model in use, the built-in one or the library's, if it has a `fingerprint`.
+
+    That may be with other `settings` than its own.
+    """
+    kept = (Model.load(entry.file) for entry in model_library().entries())
+    for model in chain([in_use, built_in_model()], kept):
+        with suppress(TrussegError):
+            choice = ModelChoice(model, settings or model.settings)
+            if choice.model.fingerprint == fingerprint:
+                return choice.model
+    return None
 
 
 def model_file() -> Path | None:

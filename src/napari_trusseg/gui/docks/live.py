@@ -16,6 +16,7 @@ from napari_trusseg.gui.controls.fields import LengthBox
 from napari_trusseg.gui.session.desk import Page
 from napari_trusseg.gui.widgets.dock import Dock, row_of
 from napari_trusseg.gui.widgets.readout import Readout
+from napari_trusseg.io.files import unused
 from napari_trusseg.live.link import Notice
 from napari_trusseg.live.stream import LiveStream
 from napari_trusseg.results.result import Result
@@ -100,10 +101,10 @@ class LiveDock(Dock):
         """Open the frame that is showing as a case. The stream goes on."""
         result = self.session.desk.live
         assert result
-        name = f"live {datetime.now():%H-%M-%S}"
-        document = document_of(result, self._model, name)
+        file = unused(preferences.frozen_folder() / f"live-{datetime.now():%Y%m%d-%H%M%S}.nrrd")
+        document = document_of(result, self._model, file)
         self.session.open_document(document, self.session.store)
-        self.job.say(f"{name} is a case now. Its pixels are in no file until you export its scan.")
+        self.job.say(f"The frame is a case now, and is saved as {file}")
 
     def come_to_front(self) -> None:
         """Show the stream, if there is one."""

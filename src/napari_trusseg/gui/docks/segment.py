@@ -195,8 +195,9 @@ class SegmentDock(Dock):
 
     def _set_end(self, end: str) -> None:
         work = self.session.corrections()
-        ends: dict[str, Any] = {end: work.scene.cuts[0].index_of(work.cursor)}
-        work.change(lambda edits: replace(edits, **ends))
+        findings = work.findings
+        index = work.scene.cuts[0].index_of(work.cursor)
+        work.change_state(lambda state: changes.with_end(state, findings, end, index))
 
     def _clear(self) -> None:
         self.session.corrections().change(lambda _: Edits())

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
+from weakref import WeakSet
 
 from napari.layers import Image
 from qtpy.QtWidgets import QComboBox, QGridLayout, QLabel, QSizePolicy
@@ -44,6 +45,8 @@ class TwoViewsDock(Dock):
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(napari_viewer)
         self._listed: list[Image] = []
+        self._measured: WeakSet[Image] = WeakSet()
+        """Frames that belong to a pair already, so that no later frame is paired with them."""
         self.frames = [QComboBox(toolTip="Either may be the transverse one.") for _ in range(2)]
         self.pixel_sizes = [LengthBox("This frame's pixel size.") for _ in range(2)]
         grid = QGridLayout()
@@ -93,6 +96,7 @@ class TwoViewsDock(Dock):
         works = list(dict.fromkeys(session.corrections(session.board(each)) for each in images))
         scans = [work.document.scan for work in works]
         model = session.choice.model
+        self._measured.update(images)
         if [work.document.plane for work in works] == list(ScanPlane):
             self._outline(*works)
             return
@@ -127,6 +131,7 @@ class TwoViewsDock(Dock):
         runs = []
         for work, plane in zip((transverse, sagittal), ScanPlane, strict=True):
             work.document.plane = plane
+            self._measured.add(work.board.image)
             runs.append(Run(self.session, work))
 
         def outlining() -> Generator[object, None, None]:
@@ -146,8 +151,8 @@ class TwoViewsDock(Dock):
     def _swap(self) -> None:
         assert self.session.desk.pair
         transverse, sagittal = self.session.desk.pair
-        if psa := transverse.document.details.psa:
-            sagittal.use_details(replace(sagittal.document.details, psa=psa))
+        psa = transverse.document.details.psa
+        sagittal.use_details(replace(sagittal.document.details, psa=psa))
         self._outline(sagittal, transverse)
 
     def _transverse(self) -> Corrections | None:
@@ -168,7 +173,7 @@ class TwoViewsDock(Dock):
         return self._listed[place] if 0 <= place < len(self._listed) else None
 
     def _list_frames(self) -> None:
-        """Offer the open frames. By default they are the pair, or else the last two."""
+        """Offer the open frames. By default they are the pair, or else the last two new ones."""
         frames = [image for image in self.session.scans if layer_geometry(image).kind is Kind.FRAME]
         pair = self.session.desk.pair
         if pair and not set(frames) - set(self._listed) - {work.board.image for work in pair}:
@@ -176,7 +181,8 @@ class TwoViewsDock(Dock):
         elif frames == self._listed:
             chosen = [self._chosen(number) for number in range(2)]
         else:
-            chosen = [*frames[-2:], None, None]
+            new = [image for image in frames if image not in self._measured]
+            chosen = [*new[-2:], None, None]
             self._part()
         self._listed = frames
         for box, image, more in zip(self.frames, chosen, ([], [_SPLIT]), strict=False):

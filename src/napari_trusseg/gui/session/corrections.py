@@ -173,13 +173,13 @@ class Corrections(QObject):
             self.shown.emit()
         self._keep()
 
-    def resume(self, kept: Kept, find_model: Callable[[str], Model]) -> None:
-        """Take up earlier work on this scan. Any that was done since stays in the store."""
+    def resume(self, kept: Kept, model: Model) -> None:
+        """Take up earlier work, with its `model`. Any that was done since stays in the store."""
         assert self._store
         self.settle()
         self.board.calibrate(kept.scan.applied_to(layer_geometry(self.board.image)))
         keeper = Keeper(self._store)
-        self._document = keeper.resume(kept, scan_of(self.board.image), find_model)
+        self._document = keeper.resume(kept, scan_of(self.board.image), model)
         self._keeper = keeper
         self.offer = None
         self.show_all()

@@ -22,6 +22,7 @@ from napari_trusseg.document.stored_scans import key_of
 from napari_trusseg.document.training_list import TrainingList
 from napari_trusseg.errors import TrussegError, naming
 from napari_trusseg.gui.controls import preferences
+from napari_trusseg.gui.controls.fields import finish_typing
 from napari_trusseg.gui.images.scans import (
     TRANSFORMS,
     layer_data,
@@ -46,6 +47,7 @@ from napari_trusseg.settings import Settings
 
 _SESSIONS: "WeakKeyDictionary[Any, Session]" = WeakKeyDictionary()
 _PAUSE_MS = 150
+_MODEL_IS_GONE = "Its model is gone, so a new pin refits the whole outline with the one in use."
 
 
 class Session(QObject):
@@ -221,6 +223,7 @@ class Session(QObject):
     def select(self, board: Board) -> None:
         """Turn to a scan."""
         if board.image is not self.image:
+            finish_typing()
             self.layers.selection.active = board.image
 
     def open(self, scan: Scan) -> Board:
@@ -240,6 +243,7 @@ class Session(QObject):
 
     def close(self, board: Board) -> None:
         """Close a scan. Its work stays in the store."""
+        finish_typing()
         if board in self._corrections:
             with suppress(TrussegError):
                 self._corrections[board].settle()
@@ -250,18 +254,24 @@ class Session(QObject):
         works = self._corrections.values()
         work = next((each for each in works if each.is_kept_as(kept)), None)
         if work is None:
-            unused = (
-                each for each in works if each.offer and key_of(each.scene.scan) == kept.scan.key
-            )
-            work = next(unused, None) or self.corrections(self.open(kept.scan.read()))
+            of_scan = [each for each in works if key_of(each.scene.scan) == kept.scan.key]
+            work = next((each for each in of_scan if each.offer), None)
+            if work is None:
+                scan = of_scan[0].scene.scan if of_scan else kept.scan.read()
+                work = self.corrections(self.open(scan))
             self.resume(work, kept)
         self.select(work.board)
         self.desk.show_scan()
 
     def resume(self, work: Corrections, kept: Kept) -> None:
         """Take up earlier work on an open scan."""
-        work.resume(kept, self._model_of)
+        model: Model | None = self.choice.model
+        if kept.outline:
+            model = preferences.find_model(kept.model, kept.settings, self.choice.trained)
+        work.resume(kept, model or self.choice.model)
         self.changed.emit()
+        if model is None:
+            self._warn(work.board, _MODEL_IS_GONE)
 
     def forget(self, kept: Kept) -> None:
         """Delete some work from the store. If it is open, it is closed, or it would come back."""
@@ -319,6 +329,7 @@ class Session(QObject):
         return image in self._boards and self._boards[image] in self._corrections
 
     def _show_image(self, image: Image) -> None:
+        finish_typing()
         self.layers.append(image)
         self.layers.selection.active = image
 
@@ -330,10 +341,6 @@ class Session(QObject):
 
     def _warn(self, board: Board, message: str) -> None:
         self.said.emit(self.about(board, message), True)
-
-    def _model_of(self, fingerprint: str) -> Model:
-        """Find the model that made a result, or else take the one in use."""
-        return preferences.find_model(fingerprint, self.choice.model) or self.choice.model
 
     def _catch_up(self) -> None:
         self._solo.turn_to(self.image)

@@ -189,13 +189,11 @@ class Canvas(QWidget):
         self.step(notches)
 
     def keyPressEvent(self, event: Any) -> None:  # noqa: N802
-        """Step with the arrows, finish a drawing with Enter, and give it up with Escape."""
+        """Step with the arrows, and finish a drawing with Enter."""
         if event.key() in _SLICE_KEYS:
             self.step(_SLICE_KEYS[event.key()])
         elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             self._finish()
-        elif event.key() == Qt.Key.Key_Escape:
-            self.session.desk.take(Tool.LOOK)
         else:
             event.ignore()
 

@@ -127,7 +127,7 @@ class CaseBar(QWidget):
         return f"{number}/{count}  {image.name}{summary}"
 
     def _go_to(self, place: int) -> None:
-        self._session.layers.selection.active = self._session.scans[place]
+        self._session.select(self._session.board(self._session.scans[place]))
         if self._session.desk.page is not Page.LAYERS:
             self._session.desk.show_scan()
 

@@ -9,11 +9,13 @@ from typing import Any
 
 from napari.utils.notifications import Notification, NotificationSeverity, notification_manager
 from qtpy.QtCore import QEvent, QTimer
+from qtpy.QtGui import QKeySequence, QShortcut
 from qtpy.QtWidgets import QBoxLayout, QMainWindow, QStackedWidget, QVBoxLayout, QWidget
 
+from napari_trusseg.document.history import REDO, UNDO
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.gui.controls.labels import plain_label
-from napari_trusseg.gui.session.desk import Page
+from napari_trusseg.gui.session.desk import Page, Tool
 from napari_trusseg.gui.session.session import Session
 from napari_trusseg.gui.views.case_bar import CaseBar
 from napari_trusseg.gui.views.cases import CasesPage
@@ -22,6 +24,8 @@ from napari_trusseg.gui.views.live_view import LiveView
 from napari_trusseg.gui.views.opening import are_outlines, open_paths
 from napari_trusseg.gui.views.pair import Pair
 from napari_trusseg.gui.views.planes import Planes
+
+_MIXED_UNITS = "Inconsistent units"  # napari's words, when some open scan is not calibrated
 
 
 class Workstation(QWidget):
@@ -49,6 +53,13 @@ class Workstation(QWidget):
         layout.addWidget(self.bar)
         layout.addWidget(self._pages, stretch=1)
         self.setAcceptDrops(True)
+        keys = {
+            QKeySequence.StandardKey.Cancel: partial(session.desk.take, Tool.LOOK),
+            QKeySequence.StandardKey.Undo: partial(self._step, UNDO),
+            QKeySequence.StandardKey.Redo: partial(self._step, REDO),
+        }
+        for key, action in keys.items():  # they act wherever the focus is, while the pages show
+            QShortcut(QKeySequence(key), self._pages).activated.connect(action)
 
         self._middle = window.centralWidget().layout()
         self._canvas = self._middle.itemAt(0).widget()
@@ -91,10 +102,14 @@ class Workstation(QWidget):
             self.dropEvent(event)
         return is_ours
 
+    def _step(self, way: int) -> None:
+        self._session.attempt(lambda: self._session.corrections().step(way))
+
     def _pass_on(self, notification: Notification) -> None:
         """Repeat a warning that napari shows on its canvas, if that is hidden."""
         is_warning = notification.severity >= NotificationSeverity.WARNING
-        if is_warning and self._session.desk.page is not Page.LAYERS:
+        is_of_canvas = _MIXED_UNITS in notification.message
+        if is_warning and not is_of_canvas and self._session.desk.page is not Page.LAYERS:
             self._session.said.emit(notification.message, True)
 
     def _let_go(self) -> None:

@@ -95,7 +95,12 @@ class Calibration(QWidget):
 
     def _set_cine(self, is_cine: bool) -> None:
         geometry = self._geometry
-        self._use(geometry.as_cine() if is_cine else geometry.as_volume())
+        if is_cine:
+            self._use(geometry.as_cine())
+        elif geometry.step.mm is None:  # stated as unknown, so that it opens again as a volume
+            self._use(geometry.as_volume().with_step(None))
+        else:
+            self._use(geometry.as_volume())
 
     def _take_ruler(self) -> None:
         self._session.desk.take(Tool.RULER)

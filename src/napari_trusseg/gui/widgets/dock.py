@@ -19,6 +19,7 @@ from qtpy.QtWidgets import (
 )
 
 from napari_trusseg.errors import TrussegError
+from napari_trusseg.gui.controls.fields import finish_typing
 from napari_trusseg.gui.controls.icons import icon
 from napari_trusseg.gui.controls.labels import MAIN_BUTTON, plain_label
 from napari_trusseg.gui.images.scans import layer_geometry
@@ -150,6 +151,7 @@ class Dock(QWidget):
         if key := self.KEYS.get(label):
             button.setShortcut(key)
             button.setToolTip(f"{tooltip} Key: {key}")
+        button.clicked.connect(finish_typing)  # a key, or a click on macOS, leaves the focus
         button.clicked.connect(lambda: self.attempt(act))
         self.require(button, needs or (lambda: True))
         return button

@@ -1,6 +1,7 @@
 """What the Segment dock has for a cine loop: its curve, its best frame, and making a volume."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -68,7 +69,7 @@ class LoopPanel(QWidget):
             return making()
 
         def finish(volume: Scan) -> None:
-            self._session.open(volume)
+            self._session.open(replace(volume, name=f"{volume.name} volume"))
             self._segment()
 
         self._dock.job.start(reconstructing(), finish)
