@@ -100,7 +100,8 @@ def main(task: str = "", *arguments: str) -> None:
         for program, *options in LINTERS:
             call(*screen * (program == "npe2"), PROGRAMS / program, *options, cwd=ROOT)
     elif task == "pictures":
-        call(*with_display(), PROGRAMS / "python", ROOT / "docs" / "make_pictures.py")
+        for script in "make_pictures.py", "make_animation.py":
+            call(*with_display(), PROGRAMS / "python", ROOT / "docs" / script)
     elif task == "demo":
         if has_display():
             with_display()

@@ -65,6 +65,11 @@ class Stage:
         self.window.grab().save(str(PICTURES / f"{name}.jpg"), quality=85)
 
 
+def keep_settings_in(folder: str) -> None:
+    """Leave the user's own settings and saved work alone."""
+    QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, folder)
+
+
 def tutorial(stage: Stage, scratch: Path) -> None:
     """Go through the tutorial's jobs."""
     stage.open((volume := sample_volume()).scan)
@@ -133,7 +138,7 @@ def stages(stage: Stage, method: str, name: str) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, folder)
+        keep_settings_in(folder)
         window = Stage()
         tutorial(window, Path(folder))
         for each in STAGES:

@@ -1,3 +1,4 @@
+import ast
 import re
 import shlex
 import sys
@@ -12,6 +13,7 @@ import napari_trusseg as ts
 from napari_trusseg.cli import main
 
 DOCS = Path(__file__).parents[1] / "docs"
+PACKAGE = Path(ts.__file__).parent
 
 
 def run_examples(page):
@@ -62,7 +64,7 @@ def test_the_examples_of_two_views_and_of_structures_run(trusseg, tmp_path):
 
 def test_every_setting_is_documented():
     page = "".join(
-        (DOCS / name).read_text("utf-8") for name in ("frames.md", "volumes.md", "learned.md")
+        (DOCS / name).read_text("utf-8") for name in ("mrf.md", "texture.md", "learned.md")
     )
     names = [name for group in asdict(ts.Settings()).values() for name in group]
     assert [name for name in names if f"`{name}`" not in page] == []
@@ -82,8 +84,34 @@ def test_the_how_to_page_makes_a_method_of_a_predictor(tmp_path, monkeypatch, vo
     assert ts.compare(names["result"].mask, volume.mask).dice > 0.96
 
 
-def test_every_module_that_the_architecture_names_exists():
-    package = Path(ts.__file__).parent
-    named = re.findall(r"`([\w/]+(?:\.py|/))`", (DOCS / "architecture.md").read_text("utf-8"))
-    paths = (name.rstrip("/") for name in named if not name.startswith(("tests", "src")))
-    assert [path for path in paths if not any(package.rglob(path))] == []
+@pytest.mark.parametrize(
+    "page", ["architecture", "contributing", "learned", "mrf", "texture", "simulator"]
+)
+def test_every_module_that_a_page_names_exists(page):
+    named = re.findall(r"`(\w[\w/]*(?:\.py|/))`", (DOCS / f"{page}.md").read_text("utf-8"))
+    paths = (name.rstrip("/") for name in named if not name.startswith(("tests", "src", "run.py")))
+    assert [path for path in paths if not any(PACKAGE.rglob(path))] == []
+
+
+def test_the_reference_has_every_public_name_once():
+    listed = re.findall(r"^::: napari_trusseg\.(\w+)$", (DOCS / "api.md").read_text("utf-8"), re.M)
+    assert sorted(listed) == sorted(ts.__all__)
+
+
+def texts_in(module):
+    """Yield a module's strings but its docstrings, with … for each field of an f-string."""
+    nodes = list(ast.walk(ast.parse(module.read_text("utf-8"))))
+    docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    for node in nodes:
+        if isinstance(node, ast.JoinedStr):
+            yield "".join(p.value if isinstance(p, ast.Constant) else "…" for p in node.values)
+        elif isinstance(node, ast.Constant) and node not in docstrings:
+            yield str(node.value)
+
+
+def test_every_message_that_has_a_remedy_is_in_the_source():
+    page = (DOCS / "messages.md").read_text("utf-8")
+    cells = re.findall(r"^\| (?!Message)(.*?) \|", page, re.M)
+    source = "\n".join(text for module in PACKAGE.rglob("*.py") for text in texts_in(module))
+    assert len(cells) > 30
+    assert [cell for cell in cells if cell.strip('"') not in source] == []
