@@ -17,6 +17,7 @@ plugins:
             docstring_options: { warn_missing_types: false }
             filters: ["!^_"]
             heading_level: 3
+            inherited_members: [plot]
             members_order: source
             show_bases: false
             show_root_full_path: false

@@ -118,7 +118,7 @@ class Scan(Pictured):
         Size of a pixel in mm, in array order. A cine loop has two values and a volume three. One
         value on a volume means cubic voxels, but its results are for review, since that step was
         not stated. None means unknown, and is never taken for 1 mm.
-    kind : {"frame", "cine", "volume"}, optional
+    kind : "frame", "cine" or "volume", optional
         By default a 2D array is a frame and a 3D array is a volume.
     geometry : Geometry, optional
         In place of `spacing` and `kind`, with the source of each length.

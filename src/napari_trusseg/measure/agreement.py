@@ -46,7 +46,7 @@ class Agreement:
         1 - `jaccard`.
     volume_error : float
         (FP - FN) / (TP + FN), which is positive if the prediction is too large.
-    unit : {"mm", "px"}
+    unit : "mm" or "px"
         The unit of the distances. It is "px" if no spacing was given.
     mean_signed_distance : float or None
         The mean of *d*, counted as negative where the predicted boundary lies inside the truth.

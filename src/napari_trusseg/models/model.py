@@ -207,7 +207,7 @@ class Model(Pictured):
 
         Parameters
         ----------
-        kind : {"frame", "cine", "volume"}
+        kind : "frame", "cine" or "volume"
 
         Returns
         -------
@@ -222,7 +222,7 @@ class Model(Pictured):
 
         Parameters
         ----------
-        kind : {"frame", "cine", "volume"}
+        kind : "frame", "cine" or "volume"
 
         Returns
         -------

@@ -72,7 +72,7 @@ def simulate(
     shape : tuple of int, optional
         (rows, columns) for a frame, or (slices, rows, columns) for a volume. The rows and the
         columns must each number from 64 to 4096, and a volume needs at least 2 slices.
-    side : {"top", "bottom", "left", "right"}, optional
+    side : "top", "bottom", "left" or "right", optional
         The side of the image at which the probe lies. By default it is top or bottom, at random.
     opening : float, optional
         The angle of the fan in degrees. By default it is drawn at random from 90 (a side-fire
@@ -84,7 +84,7 @@ def simulate(
     difficulty : float, optional
         From 0, which gives a textbook scan, to 1, which gives the whole range of anatomy and
         artefacts.
-    plane : {"transverse", "sagittal"}, optional
+    plane : "transverse" or "sagittal", optional
         That of a frame. A sagittal one has a linear or a curved array, at random, or a curved one
         if `opening` is given.
 

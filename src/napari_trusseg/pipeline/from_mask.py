@@ -37,7 +37,7 @@ def from_mask(
         Of the scan's shape, and not 0 on the gland. `read_mask` makes one of a file.
     model : Model, optional
         The one that finds the probe and judges the outline. By default the built-in one.
-    plane : {"transverse", "sagittal"}, optional
+    plane : "transverse" or "sagittal", optional
         As for `segment`.
 
     Returns

@@ -52,7 +52,7 @@ def segment(
     start : (n, ndim) array, optional
         An initial outline in the same coordinates, to use in place of the pose search: any
         polygon for a frame or a loop's first frame, and an earlier result's vertices for a volume.
-    plane : {"transverse", "sagittal"}, optional
+    plane : "transverse" or "sagittal", optional
         That of a frame or a loop. By default it is found from the pixels.
     box : (2, 2) or (2, 3) array, optional
         Two opposite corners round the gland, for when it is missed. In a volume they lie on its

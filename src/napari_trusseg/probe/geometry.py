@@ -41,9 +41,9 @@ class Probe:
         The centre of the circle, as array indices. It may lie outside the image.
     radius : float
         The radius of the circle, in pixel heights.
-    side : {"top", "bottom", "left", "right"}
+    side : "top", "bottom", "left" or "right"
         The side of the image at which the probe lies. That side is posterior.
-    slice_axis : {0, 1, 2}
+    slice_axis : 0, 1 or 2
         In a volume, the array axis along which the probe lies. The other parameters then refer
         to the transverse slice that the other two axes span.
     tilt : float, optional
@@ -121,7 +121,7 @@ class Probe:
         ----------
         direction : (2,) array
             A direction in a transverse slice, as (row, column).
-        ndim : {2, 3}
+        ndim : 2 or 3
             The number of axes of the array: 2 for a frame, and 3 for a volume.
 
         Returns

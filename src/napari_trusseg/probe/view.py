@@ -41,7 +41,7 @@ class View:
         The field of view as a polygon, in the array indices (row, column) of the scan.
     depth : float
         How far the field of view reaches ahead of the probe's surface, in pixel heights.
-    plane : {"transverse", "sagittal"}
+    plane : "transverse" or "sagittal"
     """
 
     probe: Probe

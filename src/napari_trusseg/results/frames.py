@@ -28,8 +28,8 @@ class FrameSummary:
         Counted from 0.
     found : bool
         Whether it shows a gland. If not, it has no plane and no measures.
-    plane : {"transverse", "sagittal"} or None
-    status : {"ok", "review"}
+    plane : "transverse", "sagittal" or None
+    status : "ok" or "review"
     confidence : float
     measures : Measures
         Its area, its height, and its width or length.

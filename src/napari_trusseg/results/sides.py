@@ -49,10 +49,10 @@ class Sides:
 
     Parameters
     ----------
-    left : {"left", "right", "top", "bottom"}, optional
+    left : "left", "right", "top" or "bottom", optional
         The side of the image at which the patient's left is. It cannot be the side of the probe
         or the opposite one.
-    base : {"first", "last"}, optional
+    base : "first" or "last", optional
         Whether the gland's base is towards the first slice of a volume, or towards the last. In a
         sagittal frame that is the first or the last column, or row if the probe is at one side.
 
