@@ -92,7 +92,7 @@ def tutorial(stage: Stage, scratch: Path) -> None:
 
     stage.viewer.layers.clear()
     for plane in ("transverse", "sagittal"):
-        stage.session.open(replace(ts.simulate(0, (384, 512), plane=plane).scan, name=plane))
+        stage.session.open(replace(ts.simulate(1, (384, 512), plane=plane).scan, name=plane))
     stage.press("Two views", "Measure")
     stage.save("two-views")
 
