@@ -42,8 +42,10 @@ def convolve(maps: Array, filters: Array, bias: Array, rectify: bool) -> Array:
     outputs = len(bias)
     floor = np.float32(0 if rectify else -np.inf)
     result = np.zeros((count, rows, columns, outputs), np.float32)
-    row_bias = np.empty((columns - 2, outputs), np.float32)
-    row_bias[:] = bias
+    flat_bias = np.empty((columns - 2) * outputs, np.float32)
+    for j in range(columns - 2):
+        for channel in range(outputs):
+            flat_bias[j * outputs + channel] = bias[channel]
     for n in range(count):
         for i in range(1, rows - 1):
             for j in range(1, columns - 1, ROWS):  # a tile holds `ROWS` pixels of this image row
@@ -58,7 +60,6 @@ def convolve(maps: Array, filters: Array, bias: Array, rectify: bool) -> Array:
                         outputs,
                     )
             flat_row = result[n, i].ravel()[outputs:]  # starts after the border pixel
-            flat_bias = row_bias.ravel()
             for k in range(len(flat_bias)):
                 flat_row[k] = max(flat_row[k] + flat_bias[k], floor)
     return result

@@ -19,6 +19,9 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
     Kernels release the GIL, so that the GUI responds while a worker runs them. None of them uses
     ``parallel=True``: on numba's ``workqueue`` layer that aborts the process as soon as a second
     thread, such as napari's own, enters a parallel region.
+
+    Copy an array into a slice with a loop. For ``a[:] = b`` numba compiles an error message, which
+    adds seconds to the first run.
     """
     options = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc"}}
     try:

@@ -1,5 +1,6 @@
 """Opens napari with the docks, for ``trusseg gui`` and ``trusseg demo``."""
 
+import gc
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from napari_trusseg.data.scan import Scan
 from napari_trusseg.gui.images.scans import layer_data
 from napari_trusseg.gui.session.desk import Page
 from napari_trusseg.gui.session.session import Session
+from napari_trusseg.gui.session.warming import start_warming
 
 PLUGIN = "napari-trusseg"
 DOCKS = ("Segment", "Measure", "Two views", "Live", "Review", "Training", "Pose", "Deformation")
@@ -27,6 +29,9 @@ def set_up(
     review: Path | None = None,
 ) -> QMainWindow:
     """Add the docks as tabs and `scans` as layers. Then perhaps `segment`, or `review` a folder."""
+    # napari collects garbage for each layer that goes. Going through all that the libraries and
+    # the kernels hold would take a fifth of a second each time.
+    start_warming().finished.connect(gc.freeze)
     for scan in scans:
         viewer.add_layer(Layer.create(*layer_data(scan)))
     docks = [viewer.window.add_plugin_dock_widget(PLUGIN, name, tabify=True) for name in DOCKS]

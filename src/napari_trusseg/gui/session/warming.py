@@ -7,7 +7,7 @@ from threading import Lock
 import pint
 from napari.layers import Shapes
 from qtpy.QtWidgets import QApplication
-from superqt.utils import create_worker
+from superqt.utils import WorkerBase, create_worker
 
 from napari_trusseg.phantom.scans import simulate
 from napari_trusseg.pipeline.segmentation import steps
@@ -17,12 +17,13 @@ _WARMING = Lock()
 
 
 @cache
-def start_warming() -> None:
+def start_warming() -> WorkerBase[None]:
     """Start once in a process. Quitting ends it at the next step."""
     # pint builds its registry on first use, and a second thread that uses it meanwhile fails.
     pint.get_application_registry().Unit("mm")
     worker = create_worker(_warm_up, _start_thread=True)
     QApplication.instance().aboutToQuit.connect(worker.quit)
+    return worker
 
 
 @cache

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from threading import Event
+from time import perf_counter
 from typing import Any
 
 from qtpy.QtCore import QTimer, Signal
@@ -31,8 +32,8 @@ class _Ended:
 class JobBar(QWidget):
     """A progress bar, a Cancel button and a line of text.
 
-    A job yields `Progress`, or anything else for the dock to show. The window takes one such
-    item at a time, and so draws and answers between them.
+    A job yields `Progress`, or anything else for the dock to show. The window takes a few
+    such items at a time, and so draws and answers between them.
     """
 
     busy_changed = Signal(bool)
@@ -52,7 +53,7 @@ class JobBar(QWidget):
         layout.addWidget(self.status, 1, 0, 1, 2)
 
         self._timer = QTimer(self, interval=_TICK_MS)
-        self._timer.timeout.connect(self._take_one)
+        self._timer.timeout.connect(self._take_some)
         self._items: deque[Any] = deque()
         self._stop = Event()
         self._may_cancel = True
@@ -111,14 +112,18 @@ class JobBar(QWidget):
         self.cancel_button.setToolTip("Stop this work." if busy else _IDLE)
         self.busy_changed.emit(busy)
 
+    def _take_some(self) -> None:
+        """Take items for one tick's time, so that those which show nothing cost no tick each."""
+        deadline = perf_counter() + _TICK_MS / 1000
+        while self._items and self.busy and perf_counter() < deadline:
+            self._take_one()
+
     def _take_one(self) -> None:
-        while self._items and isinstance(self._items[0], Progress):
-            progress = self._items.popleft()
-            self.bar.setValue(round(100 * progress.share))
-            self.say(f"{progress.doing}...")
-        if not self._items:
-            return
         item = self._items.popleft()
+        if isinstance(item, Progress):
+            self.bar.setValue(round(100 * item.share))
+            self.say(f"{item.doing}...")
+            return
         if not isinstance(item, _Ended):
             self._show(item)
             return
