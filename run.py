@@ -25,7 +25,7 @@ LINTERS = (
     ("ruff", "format", "--check", "."),
     ("mypy",),
     ("lint-imports",),
-    ("npe2", "validate", "napari.yaml", "--imports"),
+    ("npe2", "validate", "src/napari_trusseg/napari.yaml", "--imports"),
     ("mkdocs", "build", "--strict"),
 )
 

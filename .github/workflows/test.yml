@@ -19,3 +19,18 @@ jobs:
         with:
           python-version: "3.11"
       - run: ${{ matrix.script }}
+
+  other-systems:
+    runs-on: ${{ matrix.os }}
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [windows-latest, macos-latest]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: python run.py trusseg demo
+      # The tests that open a window need OpenGL, which only the Ubuntu job installs.
+      - run: python run.py test -m "not gui"

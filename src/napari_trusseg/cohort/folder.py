@@ -92,8 +92,9 @@ class Folder:
         here = self.path.resolve()
         paths = []
         for file in map(Path.absolute, source.files):
-            if file.drive == here.drive:  # on Windows no relative path leads to another drive
-                file = Path(os.path.relpath(file.parent.resolve() / file.name, here))
+            file = file.parent.resolve() / file.name
+            with suppress(ValueError):  # on Windows no relative path leads to another drive
+                file = Path(os.path.relpath(file, here))
             paths.append(file.as_posix())
         return tuple(paths)
 

@@ -162,7 +162,12 @@ _RECORD = TypeAdapter(Record)
 
 def location_of(paths: tuple[str, ...], name: str) -> str:
     """Join the file or the folder that holds a scan's `paths` to the scan's `name`."""
-    return f"{posixpath.commonpath(paths)}|{name}" if paths else ""
+    if not paths:
+        return ""
+    shared = posixpath.commonpath(paths)
+    if paths[0].startswith("//"):  # a network drive on Windows; commonpath drops one slash
+        shared = f"/{shared}"
+    return f"{shared}|{name}"
 
 
 def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:

@@ -1,11 +1,11 @@
 """Giving each scan the stem that its files start with, which it keeps from run to run."""
 
 import json
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from os.path import commonpath
-from pathlib import Path
+from pathlib import PurePath
 
 from napari_trusseg.cohort.folder import Folder
 from napari_trusseg.cohort.record import Record, location_of
@@ -64,11 +64,20 @@ def _wanted_stems(sources: Iterable[Source]) -> dict[str, Source]:
 def _longer_stems(namesakes: list[Source]) -> Iterator[str]:
     """Tell scans of one stem apart by their folders, or within one folder by their extensions."""
     folders = [source.path.absolute().parent for source in namesakes]
-    shared = Path(commonpath(folders))
-    for source, folder in zip(namesakes, folders, strict=True):
+    for source, folder, parts in zip(namesakes, folders, _own_parts(folders), strict=True):
         is_alone = folders.count(folder) == 1
         own = source.stem if is_alone else source.name.replace(".", "_")
-        yield "_".join([*folder.relative_to(shared).parts, own])
+        yield "_".join([*parts, own])
+
+
+def _own_parts(folders: Sequence[PurePath]) -> list[tuple[str, ...]]:
+    """Return the names on the way to each folder, from the last one that all of them share."""
+    first = folders[0]
+    for shared in (first, *first.parents):
+        if all(folder.is_relative_to(shared) for folder in folders):
+            return [folder.relative_to(shared).parts for folder in folders]
+    # They are on several drives, whose names have signs that a file's name cannot.
+    return [(*re.findall(r"\w+", folder.drive), *folder.parts[1:]) for folder in folders]
 
 
 def _earlier_stems(

@@ -4,13 +4,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from napari_trusseg.errors import TrussegError, quietly
 from napari_trusseg.exporting.blanking import blanked_scan
 from napari_trusseg.exporting.contours import write_contours, write_vertices
-from napari_trusseg.exporting.dicom.referenced import Referenced, referenced_images
-from napari_trusseg.exporting.dicom.rtstruct import write_rtstruct
-from napari_trusseg.exporting.dicom.seg import write_seg
 from napari_trusseg.exporting.formats import DERIVED, Format
 from napari_trusseg.exporting.frames import write_frames
 from napari_trusseg.exporting.overlay import draw_overlay
@@ -22,6 +20,9 @@ from napari_trusseg.io.stl import write_stl
 from napari_trusseg.numerics.arrays import Mask
 from napari_trusseg.results.findings import Findings
 from napari_trusseg.results.two_views import TwoViews
+
+if TYPE_CHECKING:  # pydicom is slow to import, so each DICOM format imports its own writer
+    from napari_trusseg.exporting.dicom.referenced import Referenced
 
 
 class UnsuitableError(TrussegError):
@@ -87,11 +88,15 @@ def write_surfaces(findings: Findings, target: Target) -> None:
 
 def write_structure_set(findings: Findings, target: Target) -> None:
     """Write an RTSTRUCT, whose images need a place in the patient."""
+    from napari_trusseg.exporting.dicom.rtstruct import write_rtstruct
+
     _write_dicom(findings, target, write_rtstruct, placed=True)
 
 
 def write_segmentation(findings: Findings, target: Target) -> None:
     """Write a DICOM SEG."""
+    from napari_trusseg.exporting.dicom.seg import write_seg
+
     _write_dicom(findings, target, write_seg, placed=False)
 
 
@@ -118,10 +123,12 @@ def write_scan(findings: Findings, target: Target) -> None:
 def _write_dicom(
     findings: Findings,
     target: Target,
-    write: Callable[[Path, Findings, Referenced], None],
+    write: Callable[[Path, Findings, "Referenced"], None],
     placed: bool,
 ) -> None:
     """Write a DICOM file, and the series that it refers to if the scan's own will not do."""
+    from napari_trusseg.exporting.dicom.referenced import referenced_images
+
     (path,) = target.paths()
     series = target.folder / (target.stem + DERIVED)
     with _if_suitable(findings, target), quietly():

@@ -18,6 +18,18 @@ DIGEST_LENGTH = 32
 _SCRATCH_PREFIX = ".trusseg-"
 
 
+class FileInUseError(TrussegError):
+    """A file cannot be read, moved or replaced. On Windows, another program has it open."""
+
+
+def in_use(path: Path) -> FileInUseError:
+    """Return the error for a file that the system holds back."""
+    return FileInUseError(
+        f"{path.name} is open in another program, such as Excel, or is protected. Close it, and "
+        "try again."
+    )
+
+
 def suffix_of(path: Path) -> str:
     """Return the extension in lower case, with ``.nii.gz`` as one. A number is no extension."""
     if path.name.lower().endswith(".nii.gz"):
@@ -69,14 +81,18 @@ def unused(path: Path) -> Path:
 @contextmanager
 def scratch_in(folder: Path) -> Iterator[Path]:
     """Give a temporary folder inside `folder`, from which a rename cannot fail half way."""
+    scratch = folder / f"{_SCRATCH_PREFIX}{secrets.token_hex(6)}"
     try:
         folder.mkdir(parents=True, exist_ok=True)
         _sweep(folder)
-        scratch = folder / f"{_SCRATCH_PREFIX}{secrets.token_hex(6)}"
         with _owning(scratch):
-            scratch.mkdir()
+            scratch.mkdir()  # mkdtemp would keep all but the owner from the finished files
             yield scratch
     except OSError as error:
+        if isinstance(error, PermissionError) and error.filename2:  # only a move has two names
+            source = Path(error.filename)
+            is_draft = source.is_relative_to(scratch)
+            raise in_use(Path(error.filename2) if is_draft else source) from error
         raise TrussegError(f"Cannot write here: {error.strerror or error}.") from error
 
 

@@ -12,8 +12,7 @@ import numpy as np
 
 from napari_trusseg.data.plane import Plane
 from napari_trusseg.errors import TrussegError, naming
-from napari_trusseg.io.dicom.files import DicomFile, decoding, is_dicom_file, read_header
-from napari_trusseg.io.dicom.images import is_image
+from napari_trusseg.io.dicom.files import DicomFile, decoding, is_dicom_file, is_image, read_header
 from napari_trusseg.io.dicom.series import Entry, group_into_scans
 from napari_trusseg.io.files import stem_of, suffix_of, visible_in
 from napari_trusseg.io.images import PICTURE_SUFFIXES, SUFFIXES, TYPES

@@ -9,7 +9,6 @@ import numpy as np
 from napari_trusseg.data.geometry import Kind, shape_text
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError, naming, reading
-from napari_trusseg.io.dicom.outlines import dicom_structures, read_outline
 from napari_trusseg.io.files import require_content, suffix_of, writing
 from napari_trusseg.io.images import read_image
 from napari_trusseg.io.images.objects import ImageSource, read_object
@@ -85,6 +84,8 @@ def read_mask(path: ImageSource, label: Label = None, scan: Scan | None = None) 
         if scan is None:
             raise TrussegError("This outline has no grid of its own. Read it with its scan.")
         if is_dicom(path):
+            from napari_trusseg.io.dicom.outlines import read_outline  # pydicom is slow to import
+
             return read_outline(path, label, scan)
         return read_stl(path, scan)
 
@@ -106,6 +107,8 @@ def list_structures(path: Path) -> dict[int, str]:
     """Return the names in an RTSTRUCT, a SEG or a Slicer segmentation. Other files have none."""
     with naming(path):
         if path.is_file() and is_dicom(path):
+            from napari_trusseg.io.dicom.outlines import dicom_structures  # as in `read_mask`
+
             return dicom_structures(path)
         if path.name.lower().endswith(".seg.nrrd"):
             segments = numbered_segments(read_image(path))

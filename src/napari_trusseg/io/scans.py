@@ -11,7 +11,6 @@ from napari_trusseg.data.scan import Header, Scan
 from napari_trusseg.data.sweep import Sweep
 from napari_trusseg.errors import TrussegError, naming
 from napari_trusseg.io.dicom.files import decoding, is_dicom_file
-from napari_trusseg.io.dicom.images import read_dicom
 from napari_trusseg.io.files import suffix_of
 from napari_trusseg.io.finding import find_sources
 from napari_trusseg.io.frames import gathered
@@ -99,12 +98,8 @@ def read_source(source: Source, given: Given) -> Scan:
     """Read the files of one scan, and reconstruct it if it is a sweep."""
     source.require_readable()
     with naming(source.path):
-        if source.members:
-            with opening_zip(source.path) as archive:
-                files = [zipfile.Path(archive, member) for member in source.members]
-                scan = read_dicom(files, source.name, given)
-        elif is_dicom(source.files[0]):
-            scan = read_dicom(source.files, source.name, given)
+        if source.members or is_dicom(source.files[0]):
+            scan = _read_dicom(source, given)
         else:
             scan = _read_images(source, given)
         if given.sweep or (fan_out(scan.header.planes) and not given.cine):
@@ -121,6 +116,16 @@ def is_dicom(path: Path) -> bool:
 
 def _is_series(source: Source) -> bool:
     return not source.problem and is_dicom(source.files[0])
+
+
+def _read_dicom(source: Source, given: Given) -> Scan:
+    from napari_trusseg.io.dicom.images import read_dicom  # pydicom is slow to import
+
+    if not source.members:
+        return read_dicom(source.files, source.name, given)
+    with opening_zip(source.path) as archive:
+        files = [zipfile.Path(archive, member) for member in source.members]
+        return read_dicom(files, source.name, given)
 
 
 def _read_images(source: Source, given: Given) -> Scan:

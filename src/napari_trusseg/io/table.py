@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from napari_trusseg.errors import TrussegError, naming
-from napari_trusseg.io.files import require_content, suffix_of, writing
+from napari_trusseg.io.files import in_use, require_content, suffix_of, writing
 
 Row = Mapping[str, object]
 Lines = list[list[str]]
@@ -39,7 +39,10 @@ def table_bytes(rows: Iterable[Row]) -> bytes:
     writer.writeheader()
     for row in rows:
         writer.writerow({column: _written_cell(value) for column, value in row.items()})
-    return printable(text.getvalue()).encode()
+    content = printable(text.getvalue())
+    # Excel takes a file for UTF-8 only after a byte order mark, which some other programs take for
+    # a part of the first column's name. ASCII is right in both without one.
+    return content.encode("ascii" if content.isascii() else "utf-8-sig")
 
 
 def printable(text: str) -> str:
@@ -65,6 +68,13 @@ def read_table(path: Path, required: Sequence[str]) -> list[dict[str, str]]:
     raise TrussegError(f"The table needs a header with the columns {' and '.join(required)}.")
 
 
+def _content(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except PermissionError as error:
+        raise in_use(path) from error
+
+
 def _decoded(content: bytes) -> str:
     """Return a file's text. Valid UTF-8 is read as that, and only the rest needs a guess."""
     if b"\0" not in content:  # UTF-16 is full of zero bytes, which UTF-8 would accept too
@@ -81,7 +91,7 @@ def _decoded(content: bytes) -> str:
 
 def _splittings(path: Path) -> Iterator[tuple[Lines, bool]]:
     """Yield a text's lines as each delimiter splits them, and whether that is the comma."""
-    text = _decoded(path.read_bytes())
+    text = _decoded(_content(path))
     for delimiter in _DELIMITERS:
         stream = io.StringIO(text, newline=None)
         reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True)
@@ -96,12 +106,12 @@ def _sheets(path: Path) -> Iterator[tuple[Lines, bool]]:
     """Yield the lines of each sheet of a workbook, and False as no comma separates its cells."""
     from python_calamine import CalamineError, CalamineWorkbook
 
+    content = _content(path)
     try:
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
+        if zipfile.is_zipfile(io.BytesIO(content)):
+            with zipfile.ZipFile(io.BytesIO(content)) as archive:
                 _check_size(sum(member.file_size for member in archive.infolist()))
-        with path.open("rb") as file:
-            workbook = CalamineWorkbook.from_filelike(file)
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         for name in workbook.sheet_names:
             rows = workbook.get_sheet_by_name(name).to_python()
             yield [[_text(value) for value in row] for row in rows], False

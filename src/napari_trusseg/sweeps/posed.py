@@ -5,7 +5,7 @@ than a voxel are averaged, and so are several passes over one place.
 """
 
 import numpy as np
-from scipy.sparse.csgraph import minimum_spanning_tree
+import scipy
 from scipy.spatial.distance import pdist, squareform
 
 from napari_trusseg.data.scan import Grid
@@ -68,7 +68,8 @@ def _axes(poses: Array, corners: Array) -> Array:
 def _neighbours(corners: Array) -> Array:
     """Join the frames into pairs (n - 1, 2) by where they lie, whatever order they came in."""
     distances = pdist(corners.reshape(len(corners), -1)) + 1  # SciPy takes 0 for no link
-    return as_input(np.transpose(minimum_spanning_tree(squareform(distances)).nonzero()), np.int64)
+    tree = scipy.sparse.csgraph.minimum_spanning_tree(squareform(distances))
+    return as_input(np.transpose(tree.nonzero()), np.int64)
 
 
 def _to_frames(poses: Array, frames: Frames, grid: Grid) -> Array:

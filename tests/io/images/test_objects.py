@@ -180,12 +180,19 @@ def test_scan_refuses_an_image_whose_geometry_it_would_drop(image):
         ts.Scan(image)
 
 
-def test_segmenting_a_picture_loads_no_library_for_notebooks(tmp_path, phantom):
-    Image.fromarray(phantom.scan.pixels).save(tmp_path / "frame.png")
-    program = (
-        "import sys, napari_trusseg as ts; repr(ts.segment('frame.png'));"
-        "print({'SimpleITK', 'nibabel', 'matplotlib'} & set(sys.modules))"
-    )
-    assert (
-        subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path).strip() == b"set()"
-    )
+SEGMENTING_A_PICTURE = """
+import sys
+import napari_trusseg as ts
+from napari_trusseg.cli import app
+
+repr(ts.segment(ts.read_scan("frame.png")))
+app(["segment", "frame.png", "--out", "out"], standalone_mode=False)
+ts.read_mask("out/frame_mask.png")
+print({"SimpleITK", "pydicom", "nibabel", "matplotlib", "sklearn", "trimesh"} & set(sys.modules))
+"""
+
+
+@pytest.mark.usefixtures("png")
+def test_segmenting_a_picture_loads_no_library_for_other_files(tmp_path):
+    printed = subprocess.check_output([sys.executable, "-c", SEGMENTING_A_PICTURE], cwd=tmp_path)
+    assert printed.splitlines()[-1] == b"set()"

@@ -1,19 +1,24 @@
-"""Reading DICOM files, and explaining why one cannot be read."""
+"""Reading DICOM files, and explaining why one cannot be read.
+
+Every file is tested here, so pydicom, which is slow to import, waits for one that is DICOM.
+"""
+
+from __future__ import annotations
 
 import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-
-import pydicom
-from pydicom import Dataset
-from pydicom.uid import ImplicitVRLittleEndian, SecondaryCaptureImageStorage
+from typing import TYPE_CHECKING
 
 from napari_trusseg.data.plane import Plane, number_in
 from napari_trusseg.errors import TrussegError, quietly
 from napari_trusseg.io.files import suffix_of
 from napari_trusseg.io.limits import check_size
+
+if TYPE_CHECKING:
+    from pydicom import Dataset
 
 SUFFIXES = (".dcm", ".dicom", ".ima")
 
@@ -21,6 +26,7 @@ DicomFile = Path | zipfile.Path
 
 _PREAMBLE_BYTES = 128
 _MAGIC = b"DICM"
+_NOT_SCANS = ("SEG", "RTDOSE", "RTSTRUCT")  # modalities
 
 # A file with no preamble starts with one of the first tags of group 0002 or of group 0008.
 _FIRST_TAGS = re.compile(rb"\x02\x00[\x00-\x02]\x00|\x08\x00[\x00\x01\x05\x08\x12\x16]\x00")
@@ -39,6 +45,8 @@ def is_dicom_file(file: DicomFile) -> bool:
 
 def read_dataset(file: DicomFile, with_pixels: bool = True) -> Dataset:
     """Read a file, with or without a preamble. The result keeps no hold on it."""
+    import pydicom
+
     with file.open("rb") as stream:
         dataset = pydicom.dcmread(stream, stop_before_pixels=not with_pixels, force=True)
     dataset.buffer = None
@@ -47,6 +55,8 @@ def read_dataset(file: DicomFile, with_pixels: bool = True) -> Dataset:
 
 def read_header(file: DicomFile) -> Dataset:
     """Read all but the pixels."""
+    from pydicom.uid import ImplicitVRLittleEndian, SecondaryCaptureImageStorage
+
     with decoding():
         header = read_dataset(file, with_pixels=False)
         header.file_meta.setdefault("TransferSyntaxUID", ImplicitVRLittleEndian)
@@ -65,6 +75,11 @@ def _is_cut_short(header: Dataset) -> bool:
         return False
     sop_class = header.get("SOPClassUID")
     return not sop_class or re.search("Image Storage|US Volume", sop_class.name) is not None
+
+
+def is_image(header: Dataset) -> bool:
+    """Tell a scan from an outline, a report or an index of files."""
+    return "Rows" in header and header.get("Modality") not in _NOT_SCANS
 
 
 def frames_in(header: Dataset) -> int:

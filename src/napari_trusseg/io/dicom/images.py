@@ -21,7 +21,14 @@ from napari_trusseg.data.plane import Plane, fan_out, number_in, numbers_in
 from napari_trusseg.data.scan import Header, Scan
 from napari_trusseg.errors import TrussegError, naming
 from napari_trusseg.io.dicom.calibration import Calibration, calibration_of
-from napari_trusseg.io.dicom.files import DicomFile, decoding, frames_in, planes_of, read_header
+from napari_trusseg.io.dicom.files import (
+    DicomFile,
+    decoding,
+    frames_in,
+    is_image,
+    planes_of,
+    read_header,
+)
 from napari_trusseg.io.dicom.gaps import gaps_in
 from napari_trusseg.io.dicom.pixels import grey_images
 from napari_trusseg.io.dicom.stacking import SAME_MM, Spread, grid_of, have_places, heights_of
@@ -30,7 +37,6 @@ from napari_trusseg.io.limits import check_size
 from napari_trusseg.io.stamp import Stamp
 from napari_trusseg.numerics.arrays import Image
 
-_NOT_SCANS = ("SEG", "RTDOSE", "RTSTRUCT")  # modalities
 _LOOP_KEYWORDS = ("FrameTime", "FrameTimeVector", "CineRate", "RecommendedDisplayFrameRate")
 _SAME_PIXEL_SIZE = 0.001  # relative difference between the images of one stack
 _OTHER_SIZE = (
@@ -50,11 +56,6 @@ class _Decoded:
     @property
     def pixels(self) -> Image:
         return self.of_file[self.plane.number]
-
-
-def is_image(header: Dataset) -> bool:
-    """Tell a scan from an outline, a report or an index of files."""
-    return "Rows" in header and header.get("Modality") not in _NOT_SCANS
 
 
 def read_dicom(files: Sequence[DicomFile], name: str, given: Given) -> Scan:

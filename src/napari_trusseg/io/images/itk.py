@@ -1,5 +1,7 @@
 """SimpleITK's images, through which NIfTI, NRRD and MetaImage are written."""
 
+import locale
+import sys
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -128,8 +130,12 @@ def write_itk(path: Path, pixels: Image, scan: Scan) -> None:
 
 
 def name_for_itk(path: Path) -> str:
-    """Refuse a name in another encoding, on which SimpleITK would end the whole process."""
+    """Return a name under which SimpleITK, which passes names on as UTF-8, finds the file."""
     try:
-        return str(path).encode().decode()
-    except UnicodeError:
+        name = str(path).encode().decode()
+    except UnicodeError:  # on which SimpleITK would end the whole process
         raise TrussegError("The path has letters that are not UTF-8. Rename it.") from None
+    if sys.platform == "win32" and not name.isascii():
+        # The C library reads names in the locale's code page. LC_ALL would change numbers too.
+        locale.setlocale(locale.LC_CTYPE, ".UTF-8")
+    return name

@@ -11,8 +11,7 @@ difference from the attribute vector of the same vertex of the model shape.
 from functools import cache
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import shortest_path
+import scipy
 
 from napari_trusseg.numerics.arrays import Array, MmPoints
 from napari_trusseg.shapes.surface import DIRECTIONS, FACES, Surface
@@ -56,8 +55,8 @@ def _ring_neighbours() -> Array:
     """Choose three neighbours (vertex, ring, 3) on each ring, about a third of a turn apart."""
     edge_starts = FACES.ravel()
     edge_ends = np.roll(FACES, 1, axis=1).ravel()
-    adjacency = coo_array((np.ones(FACES.size), (edge_starts, edge_ends)))
-    edge_counts = shortest_path(adjacency.tocsr(), unweighted=True)
+    adjacency = scipy.sparse.coo_array((np.ones(FACES.size), (edge_starts, edge_ends)))
+    edge_counts = scipy.sparse.csgraph.shortest_path(adjacency.tocsr(), unweighted=True)
 
     # The bearing (vertex, other vertex) is an angle in the tangent plane of the unit sphere.
     first_tangents = np.cross(DIRECTIONS, _REFERENCE_DIRECTION)
