@@ -31,6 +31,5 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      - run: python run.py trusseg demo
       # The tests that open a window need OpenGL, which only the Ubuntu job installs.
       - run: python run.py test -m "not gui"
