@@ -13,6 +13,7 @@ from napari_trusseg.cli.info import info
 from napari_trusseg.cli.live import live
 from napari_trusseg.cli.segment import segment
 from napari_trusseg.cli.simulate import simulate
+from napari_trusseg.cli.startup import skip_last_collection
 from napari_trusseg.cli.terminal import complain, speaking
 from napari_trusseg.cli.train import train
 from napari_trusseg.cli.two_view import two_view
@@ -33,6 +34,7 @@ def main(arguments: list[str] | None = None) -> None:
     """Run a command, and exit with 1 and a message if the user must put something right."""
     if arguments is None:  # a program that is asked to end then removes its unfinished files
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        skip_last_collection()
     try:
         with speaking():
             app(arguments, prog_name="trusseg")

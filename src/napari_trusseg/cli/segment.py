@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from napari_trusseg.cli import options
+from napari_trusseg.cli.startup import importing
 from napari_trusseg.cli.terminal import progress_bar, say
 from napari_trusseg.exporting.formats import FORMATS
 
@@ -72,13 +73,14 @@ def segment(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Outline the prostate in each scan. One that fails does not stop the others."""
-    from napari_trusseg.cli.printing_tally import PrintingTally
-    from napari_trusseg.cohort.folder import Folder
-    from napari_trusseg.cohort.segmenting import segment_folder
-    from napari_trusseg.io.masks import parse_label
-    from napari_trusseg.models.model import Model, built_in_model
-    from napari_trusseg.results.margins import Margins
-    from napari_trusseg.results.sides import Sides
+    with importing():
+        from napari_trusseg.cli.printing_tally import PrintingTally
+        from napari_trusseg.cohort.folder import Folder
+        from napari_trusseg.cohort.segmenting import segment_folder
+        from napari_trusseg.io.masks import parse_label
+        from napari_trusseg.models.model import Model, built_in_model
+        from napari_trusseg.results.margins import Margins
+        from napari_trusseg.results.sides import Sides
 
     loaded = Model.load(model) if model else built_in_model()
     settings = options.parse_settings(changes, base=loaded.settings)
