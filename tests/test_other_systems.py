@@ -141,6 +141,18 @@ def test_a_run_names_the_file_that_is_open_and_the_next_one_finishes(trusseg, op
     assert Path("out/frame_mask.png").exists()
 
 
+@pytest.mark.usefixtures("png")
+def test_no_file_is_replaced_while_one_of_them_is_open(trusseg, open_in_excel, phantom):
+    line = "segment frame.png --format mask,csv --out out --overwrite"
+    trusseg(f"{line} --spacing 0.3")
+    before = {path: path.read_bytes() for path in Path("out").glob("frame*")}
+    open_in_excel.add("frame_slices.csv")
+    trusseg(f"{line} --spacing 0.25", status=1)
+    with pytest.raises(ts.TrussegError, match=r"frame_slices\.csv is open"):
+        ts.export(ts.segment(phantom.scan), "out", ["mask", "csv"], "frame", overwrite=True)
+    assert {path: path.read_bytes() for path in Path("out").glob("frame*")} == before
+
+
 def test_a_table_that_excel_keeps_from_being_read_is_named(tmp_path, monkeypatch):
     write_table(tmp_path / "psa.csv", [{"scan": "a"}])
 

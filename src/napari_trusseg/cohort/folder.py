@@ -31,6 +31,7 @@ from napari_trusseg.io.files import (
     digest,
     put_in_place,
     refuse_to_replace,
+    require_closed,
     scratch_in,
     unused,
     writing,
@@ -200,6 +201,7 @@ class Folder:
                 old = self._unchanged(last_seen) if last_seen else self.record(record.stem)
                 aside = self.path / REPLACED if keep and not overwrite else scratch / REPLACED
                 earlier = self._earlier_files(old, record, overwrite)
+                require_closed([*earlier, *(self.path / name for name in record.files)])
                 if old and (earlier or old.review):
                     self._copy_progress(old, aside)
                 self._keep_automatic(old, record, findings.result)

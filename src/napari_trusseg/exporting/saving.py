@@ -7,7 +7,13 @@ from pathlib import Path
 from napari_trusseg.errors import naming
 from napari_trusseg.exporting import writers
 from napari_trusseg.exporting.formats import DERIVED, FORMATS, check_formats
-from napari_trusseg.io.files import put_in_place, refuse_to_replace, scratch_in, stem_of
+from napari_trusseg.io.files import (
+    put_in_place,
+    refuse_to_replace,
+    require_closed,
+    scratch_in,
+    stem_of,
+)
 from napari_trusseg.results.findings import Findings
 from napari_trusseg.results.result import Result
 from napari_trusseg.results.two_views import TwoViews
@@ -63,6 +69,7 @@ def export(
         drafts = sorted(scratch.iterdir())
         if not overwrite:
             _refuse_to_replace_any(drafts, folder)
+        require_closed(folder / draft.name for draft in drafts)
         return [put_in_place(draft, folder) for draft in drafts]
 
 

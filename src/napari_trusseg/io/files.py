@@ -140,6 +140,15 @@ def writing(path: Path, overwrite: bool = True) -> Iterator[Path]:
         os.replace(draft, path)
 
 
+def require_closed(paths: Iterable[Path]) -> None:
+    """Refuse files that another program holds, before the first of several is moved."""
+    for path in filter(Path.exists, paths):
+        try:
+            path.rename(path)  # changes nothing, and fails on Windows as a real move would
+        except PermissionError as error:
+            raise in_use(path) from error
+
+
 def put_in_place(draft: Path, folder: Path) -> Path:
     """Move a finished file, or a folder of them, from a scratch folder into `folder`."""
     path = folder / draft.name

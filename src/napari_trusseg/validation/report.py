@@ -16,7 +16,13 @@ from PIL.Image import Image
 
 from napari_trusseg import __version__
 from napari_trusseg.errors import naming
-from napari_trusseg.io.files import put_in_place, refuse_to_replace, scratch_in, suffix_of
+from napari_trusseg.io.files import (
+    put_in_place,
+    refuse_to_replace,
+    require_closed,
+    scratch_in,
+    suffix_of,
+)
 from napari_trusseg.io.table import Row, printable, table_bytes
 from napari_trusseg.results.provenance import NOTICE
 from napari_trusseg.validation import figures
@@ -119,9 +125,11 @@ def save_report(report: Report, path: Path, overwrite: bool) -> Path:
             if not overwrite:
                 with naming(name):
                     refuse_to_replace(page.with_name(name), scratch / name)
+        parts = [page.with_name(f"{page.stem}_{ending}") for ending in _BESIDE_THE_PAGE]
+        require_closed([page, *parts])
         if overwrite:  # an earlier report may have had more parts
-            for ending in _BESIDE_THE_PAGE:
-                page.with_name(f"{page.stem}_{ending}").unlink(missing_ok=True)
+            for part in parts:
+                part.unlink(missing_ok=True)
         for name in files:
             put_in_place(scratch / name, page.parent)
     return page
