@@ -31,6 +31,7 @@ from napari_trusseg.io.files import (
     digest,
     put_in_place,
     refuse_to_replace,
+    require_closed,
     scratch_in,
     unused,
     writing,
@@ -92,8 +93,9 @@ class Folder:
         here = self.path.resolve()
         paths = []
         for file in map(Path.absolute, source.files):
-            if file.drive == here.drive:  # on Windows no relative path leads to another drive
-                file = Path(os.path.relpath(file.parent.resolve() / file.name, here))
+            file = file.parent.resolve() / file.name
+            with suppress(ValueError):  # on Windows no relative path leads to another drive
+                file = Path(os.path.relpath(file, here))
             paths.append(file.as_posix())
         return tuple(paths)
 
@@ -199,6 +201,7 @@ class Folder:
                 old = self._unchanged(last_seen) if last_seen else self.record(record.stem)
                 aside = self.path / REPLACED if keep and not overwrite else scratch / REPLACED
                 earlier = self._earlier_files(old, record, overwrite)
+                require_closed([*earlier, *(self.path / name for name in record.files)])
                 if old and (earlier or old.review):
                     self._copy_progress(old, aside)
                 self._keep_automatic(old, record, findings.result)
