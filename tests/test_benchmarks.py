@@ -6,12 +6,13 @@ import pytest
 import napari_trusseg as ts
 
 BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
+PEERS = {"peer": ["torch"], "networks": ["onnx", "onnxruntime"]}
 
 
 @pytest.mark.parametrize("path", sorted(BENCHMARKS.glob("*.py")), ids=lambda path: path.stem)
 def test_a_benchmark_finds_all_that_it_uses_of_the_package(path, monkeypatch):
-    if path.stem == "peer":
-        pytest.importorskip("torch")
+    for peer in PEERS.get(path.stem, ()):
+        pytest.importorskip(peer)
     monkeypatch.syspath_prepend(BENCHMARKS)
     assert importlib.import_module(path.stem).__file__ == str(path)
 

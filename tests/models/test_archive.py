@@ -83,6 +83,12 @@ def test_a_model_of_format_2_opens_and_segments():
     assert dice(ts.segment(case.scan, model).mask, case.mask) > 0.9
 
 
+def test_a_model_of_format_3_opens_and_segments(phantom):
+    model = ts.Model.load(Path(__file__).parents[1] / "stored" / "model-3.trusseg")
+    assert model.fingerprint == "ebf1013102d9"
+    assert dice(ts.segment(phantom.scan, model).mask, phantom.mask) > 0.9
+
+
 def test_a_released_model_keeps_its_fingerprint_when_it_is_saved_again(tmp_path):
     model = ts.Model.load(Path(__file__).parents[1] / "stored" / "model-2.trusseg")
     model.with_score(0.5).save(tmp_path / "again.trusseg")
