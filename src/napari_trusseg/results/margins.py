@@ -14,6 +14,7 @@ from scipy import ndimage
 
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.numerics.arrays import Array, Image, Mask
+from napari_trusseg.numerics.jit import as_input, kernel
 from napari_trusseg.results.sides import Anatomy
 from napari_trusseg.shapes.regions import box_of
 from napari_trusseg.shapes.slices import interpolate_slices, signed_distance
@@ -28,7 +29,7 @@ _FINE_STEP_MM = 0.5
 
 _BOX_PADDING = 2  # pixels around the margin in the box that is computed, to cover rounding
 _OUT_OF_REACH = np.float32(2)  # a squared, scaled distance over 1, which is outside the margin
-_ROUNDING = 1e-5  # keeps a pixel that lies exactly on the margin's edge
+_EDGE = np.float32(1 + 1e-5)  # over 1, to keep a pixel that lies exactly on the margin's edge
 
 
 @dataclass(frozen=True)
@@ -143,13 +144,17 @@ def expand(mask: Mask, spacing: tuple[float, ...], margins: Margins, anatomy: An
     is_coarse = mask.ndim == 3 and slice_step > _COARSE_STEP_PIXELS * np.median(spacing)
     substeps = math.ceil(slice_step / _FINE_STEP_MM) if is_coarse else 1
     slices = np.moveaxis(mask[box], slice_axis, 0)
+    widths_in_slice = np.delete(widths_pixels, slice_axis, axis=0)
+    if mask.ndim == 2:  # Each slice of a frame is a single row.
+        slices = slices[:, None]
+        widths_in_slice = np.vstack([np.zeros(2), widths_in_slice])
     squared_distances = _distances_across_slices(slices, widths_pixels[slice_axis], substeps)
-    squared_distances = np.moveaxis(squared_distances, 0, slice_axis)
 
-    for axis in range(mask.ndim):
-        if axis != slice_axis:
-            _extend_along_first_axis(np.moveaxis(squared_distances, axis, 0), widths_pixels[axis])
-    expanded[box] = squared_distances <= 1 + _ROUNDING
+    row_costs, column_costs = map(_costs, widths_in_slice)
+    for plane, section in zip(
+        squared_distances, np.moveaxis(expanded[box], slice_axis, 0), strict=True
+    ):
+        section[:] = _reached_along_rows(_across_rows(plane, *row_costs), *column_costs)
     return expanded
 
 
@@ -202,8 +207,8 @@ def _distances_across_slices(slices: Mask, widths: Array, substeps: int) -> Imag
     `widths` (2,) are the margins in slices, towards lower and higher indices. The gland is
     interpolated at `substeps` places in each step between slices. Values over 1 are not exact.
     """
-    squared_distances = np.where(slices, np.float32(0), _OUT_OF_REACH)
-    _extend_along_first_axis(squared_distances, widths)
+    squared_distances = np.full(slices.shape, _OUT_OF_REACH)
+    _to_nearest_slice(as_input(slices, bool), squared_distances, *_costs(widths))
     if substeps == 1 or not widths.any():
         return squared_distances
 
@@ -259,19 +264,60 @@ def _sections_of_tip(end: Mask, neighbour: Mask, fractions: Array) -> Iterator[t
             yield fraction, distances <= np.quantile(distances[end], remaining_share)
 
 
-def _extend_along_first_axis(squared_distances: Image, widths: Array) -> None:
-    """Do the first axis's pass of the distance transform, in place.
-
-    `widths` (2,) are the margins in pixels, towards lower and higher indices.
-    """
-    original = squared_distances.copy()
-    down, up = widths
-    _extend_upwards(original, squared_distances, up)
-    _extend_upwards(original[::-1], squared_distances[::-1], down)
+def _costs(widths: Array) -> list[Array]:
+    """Tabulate the squared, scaled length of 0, 1, 2... steps each way, up to one out of reach."""
+    tables = []
+    for width in widths:
+        steps = np.arange(1, int(width + 1e-6) + 1)
+        tables.append(np.array([0, *(steps / width) ** 2, _OUT_OF_REACH], np.float32))
+    return tables
 
 
-def _extend_upwards(source: Image, target: Image, width: float) -> None:
-    """Lower `target` to the squared distance by way of a pixel of `source` with a lower index."""
-    for shift in range(1, int(width + 1e-6) + 1):
-        shifted = source[:-shift] + np.float32((shift / width) ** 2)
-        np.minimum(target[shift:], shifted, out=target[shift:])
+@kernel
+def _to_nearest_slice(slices: Mask, squared_distances: Image, down: Array, up: Array) -> None:
+    """Lower `squared_distances` to the cost of the steps from the gland, along the first axis."""
+    count, rows, columns = slices.shape
+    for costs, first, stop, way in ((up, 0, count, 1), (down, count - 1, -1, -1)):
+        farthest = len(costs) - 1
+        steps = np.full((rows, columns), farthest)
+        for index in range(first, stop, way):
+            for row in range(rows):
+                line = squared_distances[index, row]
+                for column in range(columns):
+                    step = (
+                        0 if slices[index, row, column] else min(steps[row, column] + 1, farthest)
+                    )
+                    steps[row, column] = step
+                    line[column] = min(line[column], costs[step])
+
+
+@kernel
+def _across_rows(plane: Image, down: Array, up: Array) -> Image:
+    """Return each pixel's least squared distance by way of any pixel of its column."""
+    rows, columns = plane.shape
+    least = np.full_like(plane, _OUT_OF_REACH)
+    for row in range(rows):
+        target = least[row]
+        for other in range(max(row - len(up) + 2, 0), min(row + len(down) - 1, rows)):
+            cost = up[row - other] if other < row else down[other - row]
+            source = plane[other]
+            for column in range(columns):
+                target[column] = min(target[column], source[column] + cost)
+    return least
+
+
+@kernel
+def _reached_along_rows(plane: Image, down: Array, up: Array) -> Mask:
+    """Mark the pixels whose squared distance is at most 1 by way of any pixel of their row."""
+    reached = np.zeros(plane.shape, np.bool_)
+    for row in range(len(plane)):
+        for costs, way in ((up, 1), (down, -1)):
+            line = plane[row, ::way]
+            marks = reached[row, ::way]
+            front = 0  # the first pixel that none so far has reached
+            for column in range(len(line)):
+                front = max(front, column)
+                while front < len(line) and line[column] + costs[front - column] <= _EDGE:
+                    marks[front] = True
+                    front += 1
+    return reached
