@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from napari_trusseg.data.geometry import Kind
-from napari_trusseg.io.table import Row, write_table
+from napari_trusseg.io.table import write_numbers, write_table
 from napari_trusseg.numerics.arrays import IndexPoints, Mask
 from napari_trusseg.results.findings import Findings
 from napari_trusseg.results.result import Result
@@ -33,14 +33,13 @@ def write_contours(path: Path, findings: Findings) -> None:
     scan = findings.result.scan
     columns = _AXES[scan.kind] + (_LPS if scan.is_metric else ())
     affine = scan.affine if scan.is_metric else None
-    rows: list[Row] = []
+    blocks = []
     for name, mask in findings.structures.items():
         for number, ring in enumerate(_rings(mask, findings.result), 1):
             if affine is not None:
                 ring = np.hstack([ring, ring @ affine[:, :-1].T + affine[:, -1]])
-            points = (dict(zip(columns, point, strict=True)) for point in ring.tolist())
-            rows += [{"structure": name, "contour": number, **point} for point in points]
-    write_table(path, rows)
+            blocks.append(({"structure": name, "contour": number}, ring))
+    write_numbers(path, columns, blocks)
 
 
 def _rings(mask: Mask, result: Result) -> list[IndexPoints]:

@@ -15,26 +15,39 @@ from napari_trusseg.shapes.surface import fill_mesh
 from napari_trusseg.shapes.tracing import trace_surface
 
 _HEADER_BYTES = 80  # of free text, at the start of a binary STL
+_FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attributes", "<u2")])
+_FACETS_AT_ONCE = 8192
 _FARTHEST_PIXELS = 1e6  # the rasteriser takes no larger coordinates
 _RAS_TO_LPS = (-1, -1, 1)
 
 
 def write_stl(path: Path, mask: Mask, scan: Scan) -> None:
     """Write the surface of a mask, with its faces turned outwards."""
-    import trimesh  # only here, because importing it takes half a second
-
     affine = _affine(scan, scan.spacing)
     vertices, faces = trace_surface(mask, np.array(scan.spacing))
-    mesh = trimesh.Trimesh(vertices @ affine[:, :3].T + affine[:, 3], faces)
-    if mesh.volume < 0:
-        mesh.invert()
+    if np.linalg.det(affine[:, :3]) > 0:  # marching cubes winds its faces for left-handed axes
+        faces = faces[:, ::-1]
+    in_mm = vertices @ affine[:, :3].T + affine[:, 3]
     header = f"napari-{Stamp.of(scan)} research UNITS=mm SPACE=LPS".encode().ljust(_HEADER_BYTES)
-    path.write_bytes(header + trimesh.exchange.stl.export_stl(mesh)[_HEADER_BYTES:])
+    with path.open("wb") as file:
+        file.write(header + len(faces).to_bytes(4, "little"))
+        for first in range(0, len(faces), _FACETS_AT_ONCE):
+            file.write(_facets(in_mm.take(faces[first : first + _FACETS_AT_ONCE], axis=0)).data)
+
+
+def _facets(triangles: Array) -> Array:
+    """Lay out `triangles` (n, 3, 3) as a binary STL does. trimesh takes several times as long."""
+    first, second, third = triangles.swapaxes(0, 1)
+    normals = np.cross(second - first, third - first)
+    facets = np.zeros(len(triangles), _FACET)
+    facets["normal"] = normals / np.linalg.norm(normals, axis=1, keepdims=True)
+    facets["corners"] = triangles
+    return facets
 
 
 def read_stl(path: Path, scan: Scan) -> Mask:
     """Fill a closed surface on the grid of `scan`. It is in LPS, unless its header says RAS."""
-    import trimesh
+    import trimesh  # only here, because importing it takes half a second
 
     check_outline_size(path)
     with path.open("rb") as file:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from napari_trusseg.errors import TrussegError, naming
 from napari_trusseg.io.files import require_content, suffix_of, writing
+from napari_trusseg.numerics.arrays import Array
 
 Row = Mapping[str, object]
 Lines = list[list[str]]
@@ -28,6 +29,22 @@ def write_table(path: Path, rows: Iterable[Row]) -> None:
     content = table_bytes(rows)
     with naming(path), writing(path) as draft:
         draft.write_bytes(content)
+
+
+def write_numbers(path: Path, columns: Sequence[str], blocks: Sequence[tuple[Row, Array]]) -> None:
+    """Do as `write_table`, far faster, for blocks of numbers (n, columns) after the same cells.
+
+    Those first cells must have no line break.
+    """
+    blanks = dict.fromkeys(columns, "")
+    header, *lines = table_bytes({**cells, **blanks} for cells, _ in blocks).splitlines(True)
+    empty_cells = b"," * len(columns) + b"\r\n"
+    number_cells = b",%.6g" * len(columns) + b"\r\n"
+    with naming(path), writing(path) as draft, draft.open("wb") as file:
+        file.write(header)
+        for line, (_, numbers) in zip(lines, blocks, strict=True):
+            template = line.removesuffix(empty_cells).replace(b"%", b"%%") + number_cells
+            file.write(template * len(numbers) % tuple(numbers.ravel().tolist()))
 
 
 def table_bytes(rows: Iterable[Row]) -> bytes:

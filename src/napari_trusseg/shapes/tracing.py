@@ -10,6 +10,7 @@ from skimage.measure import find_contours, marching_cubes, points_in_poly
 from napari_trusseg.numerics.arrays import Array, Image, IndexPoints, Mask
 from napari_trusseg.shapes.contour import Contour
 from napari_trusseg.shapes.regions import box_of
+from napari_trusseg.shapes.rings import zero_rings
 
 # Sigma of the Gaussian that smooths the mask. It takes 0.2% off a 40 mL sphere on a 0.8 mm grid.
 _SMOOTHING_PIXELS = 0.7
@@ -25,18 +26,16 @@ def trace_slices(mask: Mask) -> Iterator[tuple[int, IndexPoints]]:
 
     The first vertex is not repeated at the end. A hole has a contour of its own.
     """
-    for index in _occupied_slices(mask):
-        level_set, corner = _level_set(mask[index], spacing=np.ones(2))
-        for ring in find_contours(level_set, level=0):
-            yield index, ring[:-1] + corner
+    for index, rings, corner in _rings_of_slices(mask):
+        for ring in rings:
+            yield index, ring + corner
 
 
 def trace_keyholed(mask: Mask) -> Iterator[tuple[int, IndexPoints]]:
     """Do as `trace_slices`, but join each hole to the contour round it by a cut of no width."""
-    for index in _occupied_slices(mask):
-        level_set, corner = _level_set(mask[index], spacing=np.ones(2))
-        rings = find_contours(level_set, level=0, positive_orientation="high")
-        for ring in _join_holes([Contour(ring[:-1]) for ring in rings]):
+    for index, rings, corner in _rings_of_slices(mask):
+        backwards = [Contour(np.vstack([ring[:1], ring[:0:-1]])) for ring in rings]
+        for ring in _join_holes(backwards):
             yield index, ring + corner
 
 
@@ -56,13 +55,16 @@ def trace_for_display(mask: Mask, spacing: Array) -> list[IndexPoints]:
 
 def trace_surface(mask: Mask, spacing: Array) -> tuple[IndexPoints, Array]:
     """Return the vertices (n, 3) and the faces (m, 3) of a closed mesh round a 3D mask."""
-    level_set, corner = _level_set(mask, spacing)
+    level_set, corner = _level_set(mask, spacing, np.float32)  # as marching cubes takes it
     vertices, faces, _normals, _values = marching_cubes(level_set, level=0)
     return vertices + corner, faces
 
 
-def _occupied_slices(mask: Mask) -> list[int]:
-    return np.flatnonzero(mask.any(axis=(1, 2))).tolist()
+def _rings_of_slices(mask: Mask) -> Iterator[tuple[int, list[IndexPoints], IndexPoints]]:
+    """Yield each occupied slice's index, its rings, and the corner that they are counted from."""
+    for index in np.flatnonzero(mask.any(axis=(1, 2))).tolist():
+        level_set, corner = _level_set(mask[index], spacing=np.ones(2))
+        yield index, zero_rings(level_set), corner
 
 
 def _join_holes(contours: list[Contour]) -> list[IndexPoints]:
@@ -87,7 +89,7 @@ def _with_keyhole(ring: IndexPoints, hole: IndexPoints) -> IndexPoints:
     return np.vstack([ring[: on_ring + 1], hole[on_hole:], hole[: on_hole + 1], ring[on_ring:]])
 
 
-def _level_set(mask: Mask, spacing: Array) -> tuple[Image, IndexPoints]:
+def _level_set(mask: Mask, spacing: Array, dtype: type = np.float64) -> tuple[Image, IndexPoints]:
     """Return a smooth image that is positive inside the mask and negative outside it.
 
     The image is cropped to the mask, so the index (ndim,) of its first pixel is returned too.
@@ -95,11 +97,14 @@ def _level_set(mask: Mask, spacing: Array) -> tuple[Image, IndexPoints]:
     box = box_of(mask)
     inside = np.pad(mask[box], _PADDING_PIXELS)
     sigmas = _SMOOTHING_PIXELS * spacing.min() / spacing
-    smooth = ndimage.gaussian_filter(inside - 0.5, sigmas)
+    smooth = np.subtract(inside, 0.5, dtype=dtype)
+    ndimage.gaussian_filter(smooth, sigmas, output=smooth)
     corner = np.array([side.start - _PADDING_PIXELS for side in box])
     return _true_to(inside, smooth), corner
 
 
 def _true_to(inside: Mask, smooth: Image) -> Image:
-    """Keep a smoothed level set positive on every pixel inside, and negative on all others."""
-    return np.where(inside, smooth.clip(min=_MIN_LEVEL), smooth.clip(max=-_MIN_LEVEL))
+    """Make a smoothed level set positive on every pixel inside and negative outside, in place."""
+    np.maximum(smooth, _MIN_LEVEL, out=smooth, where=inside)
+    np.minimum(smooth, -_MIN_LEVEL, out=smooth, where=~inside)
+    return smooth
