@@ -60,7 +60,7 @@ def study_of(findings: Findings) -> Dataset:
             study.add(deepcopy(source[keyword]))
     study.PatientID = typed or study.PatientID
     if not study.StudyInstanceUID:
-        content = hashlib.sha256(scan.pixels.tobytes()).hexdigest()
+        content = hashlib.sha256(np.ascontiguousarray(scan.pixels).data).hexdigest()
         study.StudyInstanceUID = uid_of(content, typed) if typed else uid_of(content)
         study.PatientID = study.PatientID or f"TRUSSEG-{content[:12]}"
     return study
@@ -123,4 +123,11 @@ def item(**values: object) -> Dataset:
 
 def decimals(values: ArrayLike) -> list[str]:
     """Write numbers as decimal strings, which hold 16 characters at most."""
-    return [f"{value:z.8g}" for value in np.ravel(values).astype(float).tolist()]
+    numbers = np.ravel(values) + 0.0  # which turns -0 into 0
+    return ("%.8g " * len(numbers) % tuple(numbers.tolist())).split()
+
+
+def decimal_text(values: ArrayLike) -> bytes:
+    """Encode numbers as the value of one element, whose length must be even (PS3.5 6.4)."""
+    text = "\\".join(decimals(values))
+    return text.ljust(len(text) + len(text) % 2).encode()

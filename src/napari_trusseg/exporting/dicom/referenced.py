@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from pydicom import Dataset
+from pydicom import Dataset, FileMetaDataset
+from pydicom.dataset import validate_file_meta
 from pydicom.uid import UltrasoundImageStorage
 
 from napari_trusseg.data.geometry import Kind
@@ -23,6 +24,7 @@ from napari_trusseg.exporting.dicom.identity import (
     study_of,
     uid_of,
 )
+from napari_trusseg.exporting.dicom.series import like, write_series
 from napari_trusseg.exporting.dicom.spacing import Planes, is_respaced
 from napari_trusseg.io.dicom.derived import Turn, frame_uid
 from napari_trusseg.io.dicom.files import frames_in
@@ -38,6 +40,8 @@ class Referenced:
 
     Attributes
     ----------
+    study : Dataset
+        The patient and the study that the export names.
     planes : sequence of Plane
     arrange : callable
         Lays an array of the scan's shape out as those images are.
@@ -49,6 +53,7 @@ class Referenced:
         Whether they stand for only some of the scan's slices.
     """
 
+    study: Dataset
     planes: Sequence[Plane]
     arrange: Callable[[Array], Array]
     step: float | None = None
@@ -57,18 +62,16 @@ class Referenced:
 
     def save(self, folder: Path) -> None:
         """Write a derived series."""
-        folder.mkdir()
-        for number, plane in enumerate(self.planes, 1):
-            plane.header.save_as(folder / f"{number:04d}.dcm", enforce_file_format=True)
+        write_series(folder, [plane.header for plane in self.planes])
 
 
 def referenced_images(findings: Findings, placed: bool) -> Referenced:
     """Return the source's images if they will do. Those for contours in mm must be `placed`."""
-    return plan_images(findings, placed)()
+    return plan_images(findings, placed)(study_of(findings))
 
 
-def plan_images(findings: Findings, placed: bool) -> Callable[[], Referenced]:
-    """Return what makes those images, or refuse at once if there can be none."""
+def plan_images(findings: Findings, placed: bool) -> Callable[[Dataset], Referenced]:
+    """Return what makes those images for a study, or refuse at once if there can be none."""
     scan = findings.result.scan
     check_patient(findings)
     is_volume = scan.kind is Kind.VOLUME
@@ -77,9 +80,11 @@ def plan_images(findings: Findings, placed: bool) -> Callable[[], Referenced]:
     needs_no_place = not (is_volume or placed)
     will_do = _can_be_named(scan) and (needs_no_place or _lies_in_patient(scan))
     if will_do and not is_respaced(own_step, plane_spacing):
-        return lambda: Referenced(scan.header.planes, _as_stack, own_step)
+        return lambda study: Referenced(study, scan.header.planes, _as_stack, own_step)
     if scan.kind is Kind.CINE and not placed:
-        return lambda: Referenced(_derive_frames(findings), _as_stack, derived=True)
+        return lambda study: Referenced(
+            study, _derive_frames(findings, study), _as_stack, derived=True
+        )
     if scan.kind is Kind.CINE:
         raise TrussegError("This is a cine loop. If its images are a stepper's, give their step.")
     if scan.spacing is None:
@@ -88,8 +93,9 @@ def plan_images(findings: Findings, placed: bool) -> Callable[[], Referenced]:
     turn = Turn.onto(findings.anatomy.axial_directions())
     step = turn.spacing(scan.spacing)[0]
     planes = Planes.spaced(turn.apply(findings.result.mask), step, plane_spacing)
-    return lambda: Referenced(
-        planes=_derive(findings, turn, planes),
+    return lambda study: Referenced(
+        study=study,
+        planes=_derive(findings, study, turn, planes),
         arrange=lambda array: turn.apply(array)[planes.slices],
         step=planes.step if is_volume else None,
         derived=True,
@@ -133,7 +139,7 @@ def _as_stack(array: Array) -> Array:
     return array.reshape(-1, *array.shape[-2:])
 
 
-def _derive(findings: Findings, turn: Turn, chosen: Planes) -> list[Plane]:
+def _derive(findings: Findings, study: Dataset, turn: Turn, chosen: Planes) -> list[Plane]:
     """Make 8-bit axial images."""
     scan = findings.result.scan
     assert scan.spacing
@@ -150,28 +156,27 @@ def _derive(findings: Findings, turn: Turn, chosen: Planes) -> list[Plane]:
         PixelSpacing=decimals(pixel_size),
         SliceThickness=decimals(chosen.step)[0],
     )
-    planes = _series_of(findings, slices, shared, shared.FrameOfReferenceUID, stamp)
+    planes = _series_of(scan, study, slices, shared, shared.FrameOfReferenceUID, stamp)
     for plane, height in zip(planes, chosen.heights, strict=True):
         plane.header.ImagePositionPatient = decimals([0, 0, height])
     return planes
 
 
-def _derive_frames(findings: Findings) -> list[Plane]:
+def _derive_frames(findings: Findings, study: Dataset) -> list[Plane]:
     """Make an 8-bit image of each frame of a loop, with no place, and a spacing only if sure."""
     result = findings.result
     shared = item(DerivationDescription=f"Grey and blanked. {NOTICE}", PatientOrientation="")
     frame = result.frame(0).scan
     if frame.spacing and not frame.doubts:
         shared.PixelSpacing = decimals(frame.spacing)
-    return _series_of(findings, blanked_scan(result), shared, "", Stamp.of(frame))
+    return _series_of(result.scan, study, blanked_scan(result), shared, "", Stamp.of(frame))
 
 
 def _series_of(
-    findings: Findings, slices: Array, shared: Dataset, place: str, stamp: Stamp
+    scan: Scan, study: Dataset, slices: Array, shared: Dataset, place: str, stamp: Stamp
 ) -> list[Plane]:
     """Make an image of each slice. The same pixels and geometry always get the same UIDs."""
-    study = study_of(findings)
-    shared.update(flags_of(findings.result.scan))
+    shared.update(flags_of(scan))
     shared.SeriesNumber = 9000
     shared.ImageType = ["DERIVED", "SECONDARY"]
     shared.SeriesDescription = "Derived TRUS, for research"
@@ -179,14 +184,22 @@ def _series_of(
     content = hashlib.sha256(slices.data).digest()
     key = study.StudyInstanceUID, place, content, stamp.words
 
+    template = new_instance(study, UltrasoundImageStorage, "US")
+    del template.InstanceCreationDate, template.InstanceCreationTime  # so that the bytes repeat too
+    template.set_pixel_data(slices[0], "MONOCHROME2", 8)
+    template.update(shared)
+    template.SeriesInstanceUID = uid_of(key, "series")
+    template.file_meta.MediaStorageSOPClassUID = UltrasoundImageStorage
+    validate_file_meta(template.file_meta)  # which adds the implementation's UID and version
+    del template.SOPInstanceUID, template.file_meta.MediaStorageSOPInstanceUID
+    del template.InstanceNumber, template.PixelData
+
     planes = []
     for number, pixels in enumerate(slices):
-        image = new_instance(study, UltrasoundImageStorage, "US")
-        del image.InstanceCreationDate, image.InstanceCreationTime  # so that the bytes repeat too
-        image.set_pixel_data(pixels, "MONOCHROME2", 8)
-        image.update(shared)
+        image = like(template)
+        image.file_meta = FileMetaDataset(like(template.file_meta))
         image.SOPInstanceUID = image.file_meta.MediaStorageSOPInstanceUID = uid_of(key, number)
-        image.SeriesInstanceUID = uid_of(key, "series")
         image.InstanceNumber = number + 1
+        image.add_new("PixelData", "OB", pixels.tobytes())
         planes.append(Plane(image))
     return planes

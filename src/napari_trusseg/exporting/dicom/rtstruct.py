@@ -8,7 +8,7 @@ from PIL import ImageColor
 from pydicom import Dataset
 from pydicom.uid import UID, ImplicitVRLittleEndian, RTStructureSetStorage
 
-from napari_trusseg.exporting.dicom.identity import decimals, item, new_instance, study_of
+from napari_trusseg.exporting.dicom.identity import decimal_text, item, new_instance
 from napari_trusseg.exporting.dicom.referenced import Referenced, reference_to
 from napari_trusseg.numerics.arrays import Mask
 from napari_trusseg.results.findings import Findings
@@ -31,7 +31,7 @@ def write_rtstruct(path: Path, findings: Findings, images: Referenced) -> None:
         ReferencedSOPInstanceUID=first.StudyInstanceUID,
         RTReferencedSeriesSequence=[series],
     )
-    dataset = new_instance(study_of(findings), RTStructureSetStorage, "RTSTRUCT")
+    dataset = new_instance(images.study, RTStructureSetStorage, "RTSTRUCT")
     dataset.update(
         item(
             SeriesNumber=9001,
@@ -92,9 +92,11 @@ def _add_structures(dataset: Dataset, findings: Findings, images: Referenced) ->
 def _contours(mask: Mask, images: Referenced) -> Iterator[Dataset]:
     for index, ring in trace_keyholed(images.arrange(mask)):
         plane = images.planes[index]
-        yield item(
+        contour = item(
             ContourImageSequence=[reference_to(plane)],
             ContourGeometricType="CLOSED_PLANAR",
             NumberOfContourPoints=len(ring),
-            ContourData=decimals(np.round(plane.to_mm(ring), 4)),
         )
+        # pydicom would parse and check each number. Implicit VR stores the bytes without the "OB".
+        contour.add_new("ContourData", "OB", decimal_text(np.round(plane.to_mm(ring), 4)))
+        yield contour

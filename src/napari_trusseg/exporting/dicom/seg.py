@@ -11,9 +11,10 @@ from pydicom.uid import UltrasoundImageStorage, generate_uid
 from napari_trusseg import __version__
 from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
-from napari_trusseg.exporting.dicom.identity import decimals, flags_of, item, study_of
+from napari_trusseg.exporting.dicom.identity import decimals, flags_of, item
 from napari_trusseg.exporting.dicom.loop_seg import spread_over
 from napari_trusseg.exporting.dicom.referenced import Referenced
+from napari_trusseg.exporting.dicom.series import like
 from napari_trusseg.io.dicom.derived import MAKER
 from napari_trusseg.io.dicom.files import frames_in
 from napari_trusseg.numerics.arrays import Mask
@@ -64,7 +65,8 @@ def write_seg(path: Path, findings: Findings, images: Referenced) -> None:
         masks = np.ones((1, *arranged[0].shape[1:], len(arranged)), bool)
     else:
         sources = _sources(findings, images)
-        masks = _in_files_order(np.stack(arranged, axis=-1), sources, images)
+        stacked = np.stack(arranged, axis=-1) if len(arranged) > 1 else arranged[0][..., None]
+        masks = _in_files_order(stacked, sources, images)
     segmentation = hd.seg.Segmentation(
         sources,
         masks,
@@ -87,7 +89,7 @@ def write_seg(path: Path, findings: Findings, images: Referenced) -> None:
     for element in segmentation.iterall():
         if element.keyword == "ReferencedSOPClassUID":
             element.value = images.planes[0].header.SOPClassUID
-    segmentation.update(study_of(findings))
+    segmentation.update(images.study)
     segmentation.update(flags_of(findings.result.scan).group_dataset(0x0028))
     segmentation.pop("BurnedInAnnotation", None)  # a segmentation has no pixel of the scan
     segmentation.ImageComments = findings.provenance
@@ -133,13 +135,14 @@ def _sources(findings: Findings, images: Referenced) -> list[Dataset]:
     """
     scan = findings.result.scan
     headers = {id(plane.header): plane.header for plane in images.planes}  # one for each file
-    copies = deepcopy(list(headers.values()))
-    study = study_of(findings)
+    # A derived image needs no deep copy, as its elements are replaced below and never changed.
+    copies = [like(header) if images.derived else deepcopy(header) for header in headers.values()]
+    study = deepcopy(images.study)
     study.update(item(PatientBirthDate="", PatientSex="", StudyDate="", StudyTime=""))
     for header in copies:
         header.update(study)
         if "ImageOrientationPatient" in header:
-            header.ImageOrientationPatient = copies[0].ImageOrientationPatient
+            header.add(copies[0]["ImageOrientationPatient"])
         if header.SOPClassUID.is_retired or header.SOPClassUID.is_private:  # unknown to highdicom
             header.SOPClassUID = UltrasoundImageStorage
         if not images.planes[0].in_patient:
@@ -157,4 +160,5 @@ def _state_step(header: Dataset, step: float) -> None:
     )
     measures = [each for group in groups for each in group.get("PixelMeasuresSequence", [])]
     for holder in (header, *measures):
-        holder.SliceThickness = holder.SpacingBetweenSlices = decimals(step)[0]
+        for keyword in ("SliceThickness", "SpacingBetweenSlices"):
+            holder.add_new(keyword, "DS", decimals(step)[0])
