@@ -24,18 +24,20 @@ def segmented(side: int) -> ts.Result:
     return ts.segment(ts.simulate(500, (side,) * 3, spacing=FIELD_MM / side).scan)
 
 
-def work(name: str, result: ts.Result) -> None:
+def work(name: str, result: ts.Result, scratch: str) -> None:
     """Do one row's work on a copy of the result, which has nothing cached."""
     result = replace(result)
     if name == "margin":
         assert ts.Findings(result, replace(DETAILS, margins=MARGINS)).expanded is not None
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        ts.export(ts.Findings(result, DETAILS), folder, [name])
+    else:
+        ts.export(ts.Findings(result, DETAILS), tempfile.mkdtemp(dir=scratch), [name])
 
 
 def main(names: list[str]) -> None:
-    """Print the table. A scan's bytes are those of its 8-bit pixels."""
+    """Print the table. A scan's bytes are those of its 8-bit pixels.
+
+    The memory is what Python and NumPy allocate. SimpleITK's own copy of a volume is not in it.
+    """
     results = [segmented(side) for side in SIDES]
     floats = [result.scan.pixels.astype(np.float32) for result in results]
     blurs = [np.median(timed([partial(ndimage.gaussian_filter, each, 2)])) for each in floats]
@@ -48,9 +50,10 @@ def main(names: list[str]) -> None:
     row("", [*titles, "Time grows", "Memory grows"])
     row("---", ["---"] * (len(titles) + 2))
     for name in names:
-        calls = [partial(work, name, result) for result in results]
-        times = np.array([np.median(timed([call])) for call in calls])
-        peaks = np.array([peak_mb(call) for call in calls])
+        with tempfile.TemporaryDirectory() as scratch:
+            calls = [partial(work, name, result, scratch) for result in results]
+            times = np.array([np.median(timed([call], repeats=5)) for call in calls])
+            peaks = np.array([peak_mb(call) for call in calls])
         cells = [f"{value:.2f}" for value in (*times / blurs, *peaks / scans_mb)]
         row(f"`{name}`", cells + [f"{large / small:.1f}" for small, large in (times, peaks)])
 

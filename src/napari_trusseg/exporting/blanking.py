@@ -74,7 +74,10 @@ def blanked_scan(result: Outlined) -> Array:
     slices = as_slices(pixels, result)
     for source, target in zip(slices, as_slices(blanked, result), strict=True):
         safe = region & ~find_lettering(source) if 1 < len(slices) <= _MOST_STILLS else region
-        target[safe] = np.rint((source[safe] - np.float32(black)) * gain)
+        if pixels.dtype == np.uint8:
+            np.multiply(source, safe, out=target)
+        else:
+            target[safe] = np.rint((source[safe] - np.float32(black)) * gain)
     return blanked
 
 

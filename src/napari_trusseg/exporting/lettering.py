@@ -14,6 +14,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from napari_trusseg.numerics.arrays import Array, Mask
+from napari_trusseg.numerics.threads import in_parallel
 
 _LEVELS = np.linspace(0.3, 0.95, 8)  # shares of the brightness at which to look for blobs
 _RISES = (0.1, 0.2)  # the same above the local ground, for ink that is no brighter than tissue
@@ -54,35 +55,41 @@ class _Blobs:
 
 def find_lettering(image: Array) -> Mask:
     """Mark boxes round the lines of text, bright or dark, that run along either axis."""
-    marked = np.zeros(image.shape, bool)
     grey = image.astype(np.float32)
     if not (span := np.ptp(grey)):
-        return marked
+        return np.zeros(image.shape, bool)
     grey = (grey - grey.min()) / span
-    for ink in (grey, 1 - grey):
-        contrast = ink - ndimage.grey_erosion(ink, _STROKE)
-        rise = ink - ndimage.grey_opening(ink, _STROKE)
-        cuts = [ink > level for level in _LEVELS] + [rise > least for least in _RISES]
-        for is_inked in cuts:
-            blobs = _sharp_blobs(is_inked, ink, contrast)
-            for box in _lines(blobs):
-                marked[box] = True
-            for box in _lines(blobs.transposed()):
-                marked.T[box] = True
+    bright, dark = in_parallel(_bright_lettering, [grey, 1 - grey])
+    return bright | dark
+
+
+def _bright_lettering(ink: Array) -> Mask:
+    marked = np.zeros(ink.shape, bool)
+    darkest = ndimage.grey_erosion(ink, _STROKE)
+    contrast = ink - darkest
+    rise = ink - ndimage.grey_dilation(darkest, _STROKE)  # above the opening
+    cuts = [ink > level for level in _LEVELS] + [rise > least for least in _RISES]
+    for is_inked in cuts:
+        blobs = _sharp_blobs(is_inked, ink, contrast)
+        for box in _lines(blobs):
+            marked[box] = True
+        for box in _lines(blobs.transposed()):
+            marked.T[box] = True
     return marked
 
 
 def _sharp_blobs(is_inked: Mask, ink: Array, contrast: Array) -> _Blobs:
     """Find the inked blobs that stand out from what lies round them."""
     labels, count = ndimage.label(is_inked, _TOUCHING)
-    numbers = labels[is_inked]
+    inked = np.flatnonzero(is_inked)
+    numbers = labels.take(inked).astype(np.intp)
     areas = np.bincount(numbers, minlength=count + 1)
     brightest = np.zeros(count + 1, np.float32)
-    np.maximum.at(brightest, numbers, ink[is_inked])
-    contrasts = np.bincount(numbers, contrast[is_inked], count + 1)
+    np.maximum.at(brightest, numbers, ink.take(inked))
+    contrasts = np.bincount(numbers, contrast.take(inked), count + 1)
     is_sharp = (areas >= _SHORTEST) & (contrasts > _SHARP * areas)
 
-    boxes = ndimage.find_objects((np.cumsum(is_sharp) * is_sharp)[labels])
+    boxes = ndimage.find_objects((np.cumsum(is_sharp) * is_sharp).take(labels))
     ranges = np.array([[(side.start, side.stop) for side in box] for box in boxes], int)
     ranges = ranges.reshape(-1, 2, 2)
     is_shaped = areas[is_sharp] < _SOLID * np.diff(ranges).prod(axis=(1, 2))

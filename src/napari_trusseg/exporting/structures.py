@@ -57,8 +57,8 @@ def write_seg_nrrd(path: Path, findings: Findings) -> None:
 
     # pynrrd would refuse names that are not ASCII, and put the time into each file.
     lines = _header_lines(findings, layers) + segment_lines
-    voxels = np.stack(layers, axis=-1)
-    packed = gzip.compress(voxels.tobytes(), _GZIP_LEVEL, mtime=0)
+    voxels = np.stack(layers, axis=-1) if len(layers) > 1 else layers[0]
+    packed = gzip.compress(voxels.data, _GZIP_LEVEL, mtime=0)
     path.write_bytes("\n".join(lines).encode() + b"\n\n" + packed)
 
 
