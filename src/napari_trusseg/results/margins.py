@@ -151,9 +151,8 @@ def expand(mask: Mask, spacing: tuple[float, ...], margins: Margins, anatomy: An
     squared_distances = _distances_across_slices(slices, widths_pixels[slice_axis], substeps)
 
     row_costs, column_costs = map(_costs, widths_in_slice)
-    for plane, section in zip(
-        squared_distances, np.moveaxis(expanded[box], slice_axis, 0), strict=True
-    ):
+    sections = np.moveaxis(expanded[box], slice_axis, 0)
+    for plane, section in zip(squared_distances, sections, strict=True):
         section[:] = _reached_along_rows(_across_rows(plane, *row_costs), *column_costs)
     return expanded
 
@@ -284,9 +283,9 @@ def _to_nearest_slice(slices: Mask, squared_distances: Image, down: Array, up: A
             for row in range(rows):
                 line = squared_distances[index, row]
                 for column in range(columns):
-                    step = (
-                        0 if slices[index, row, column] else min(steps[row, column] + 1, farthest)
-                    )
+                    step = min(steps[row, column] + 1, farthest)
+                    if slices[index, row, column]:
+                        step = 0
                     steps[row, column] = step
                     line[column] = min(line[column], costs[step])
 

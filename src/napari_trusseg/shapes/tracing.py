@@ -34,6 +34,7 @@ def trace_slices(mask: Mask) -> Iterator[tuple[int, IndexPoints]]:
 def trace_keyholed(mask: Mask) -> Iterator[tuple[int, IndexPoints]]:
     """Do as `trace_slices`, but join each hole to the contour round it by a cut of no width."""
     for index, rings, corner in _rings_of_slices(mask):
+        # Run the other way round, outer rings have a positive area.
         backwards = [Contour(np.vstack([ring[:1], ring[:0:-1]])) for ring in rings]
         for ring in _join_holes(backwards):
             yield index, ring + corner

@@ -135,7 +135,7 @@ def _sources(findings: Findings, images: Referenced) -> list[Dataset]:
     """
     scan = findings.result.scan
     headers = {id(plane.header): plane.header for plane in images.planes}  # one for each file
-    # A derived image needs no deep copy, as its elements are replaced below and never changed.
+    # A derived image needs no deep copy, as each element that differs is replaced, not changed.
     copies = [like(header) if images.derived else deepcopy(header) for header in headers.values()]
     study = deepcopy(images.study)
     study.update(item(PatientBirthDate="", PatientSex="", StudyDate="", StudyTime=""))
