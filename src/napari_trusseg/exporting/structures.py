@@ -1,6 +1,6 @@
 """All the structures in one file: a multi-label mask, or a 3D Slicer segmentation."""
 
-import gzip
+import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from napari_trusseg.results.findings import Findings
 from napari_trusseg.shapes.regions import box_of
 
 _GZIP_LEVEL = 6  # zlib's default; gzip's own is several times slower, and packs masks no better
+_GZIP_WINDOW = 16 + zlib.MAX_WBITS  # which asks for gzip's header, with no time in it
 
 
 def write_labels(mask_path: Path, table_path: Path, findings: Findings) -> None:
@@ -57,9 +58,10 @@ def write_seg_nrrd(path: Path, findings: Findings) -> None:
 
     # pynrrd would refuse names that are not ASCII, and put the time into each file.
     lines = _header_lines(findings, layers) + segment_lines
-    voxels = np.stack(layers, axis=-1) if len(layers) > 1 else layers[0]
-    packed = gzip.compress(voxels.data, _GZIP_LEVEL, mtime=0)
-    path.write_bytes("\n".join(lines).encode() + b"\n\n" + packed)
+    packer = zlib.compressobj(_GZIP_LEVEL, wbits=_GZIP_WINDOW)
+    planes = zip(*(layer.reshape(shape) for layer in layers), strict=True)
+    packed = [packer.compress(np.stack(each, axis=-1).data) for each in planes]
+    path.write_bytes(b"".join(["\n".join(lines).encode(), b"\n\n", *packed, packer.flush()]))
 
 
 def _label_values(findings: Findings) -> dict[str, int]:

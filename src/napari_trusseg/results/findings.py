@@ -15,7 +15,7 @@ from napari_trusseg.numerics.arrays import Mask
 from napari_trusseg.results.details import Details, check_names
 from napari_trusseg.results.margins import expand, shortfalls
 from napari_trusseg.results.provenance import GIVEN, NOTICE
-from napari_trusseg.results.rectum import with_lumen
+from napari_trusseg.results.rectum import fill_lumen
 from napari_trusseg.results.result import Result
 from napari_trusseg.results.sides import Anatomy
 from napari_trusseg.results.structures import RectalWall, Structure
@@ -99,8 +99,10 @@ class Findings:
             raise TrussegError("A margin in mm needs the spacing, and a stack's step.")
         expanded = expand(self.result.mask, scan.spacing, self.details.margins, self.anatomy)
         if self.details.spare_rectum:
-            rectum = with_lumen(self.result, np.array(scan.spacing), self._rectal_wall())
-            expanded &= self.result.mask | ~rectum
+            rectum = self._rectal_wall()
+            fill_lumen(self.result, np.array(scan.spacing), rectum)
+            rectum[self.result.mask] = False
+            expanded[rectum] = False
         return expanded
 
     @cached_property
@@ -221,7 +223,7 @@ class Findings:
         return measure(mask, self.result.scan, calipers={})
 
     def _rectal_wall(self) -> Mask:
-        """Return the user's own rectum or rectal wall, or else the one that is proposed."""
+        """Return a new mask of the user's own rectum or rectal wall, or else the proposed one."""
         own = [
             self.other_masks[name]
             for name, structure in self.other_structures.items()

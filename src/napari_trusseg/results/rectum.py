@@ -38,22 +38,21 @@ def anterior_wall(result: Result, spacing: Array, thickness_mm: float) -> Mask:
         outer = outer_radii[index]
         inner = np.clip(rays.probe_mm, outer - thickness_mm, outer - thinnest_mm)
         slices[index] = is_ahead & (inner <= rays.radii) & (rays.radii < outer)
-    return wall & ~result.mask
+    wall[result.mask] = False
+    return wall
 
 
-def with_lumen(result: Result, spacing: Array, wall: Mask) -> Mask:
-    """Add to a rectal `wall` all that lies between it and the probe's centre."""
+def fill_lumen(result: Result, spacing: Array, wall: Mask) -> None:
+    """Add to a rectal `wall`, in place, all that lies between it and the probe's centre."""
     rays = _Rays(result, spacing)
     sectors = np.rint(rays.degrees / rays.sector_degrees).astype(int)
     sectors -= sectors.min()
-    rectum = wall.copy()
-    for section in rays.slices_of(rectum):
+    for section in rays.slices_of(wall):
         if section.any():
             farthest = np.zeros(sectors.max() + 1)
             np.maximum.at(farthest, sectors[section], rays.radii[section])
             # A ray at the edge of a sector may be shorter than the sector's longest.
             section |= rays.radii < farthest[sectors] - rays.pixel_mm
-    return rectum
 
 
 class _Rays:

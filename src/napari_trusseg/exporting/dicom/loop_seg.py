@@ -8,12 +8,12 @@ from copy import deepcopy
 
 import numpy as np
 from pydicom import Dataset
-from pydicom.pixels import pack_bits
 from pydicom.tag import Tag
 
 from napari_trusseg.data.plane import Plane
 from napari_trusseg.exporting.dicom.identity import item
 from napari_trusseg.exporting.dicom.referenced import reference_to
+from napari_trusseg.exporting.dicom.seg_pixels import set_pixels
 from napari_trusseg.numerics.arrays import Mask
 
 
@@ -22,17 +22,14 @@ def spread_over(segmentation: Dataset, masks: Sequence[Mask], planes: Sequence[P
     template = segmentation.PerFrameFunctionalGroupsSequence[0]
     is_shown = np.array([mask.any(axis=(1, 2)) for mask in masks])  # (segment, image)
     times = np.cumsum(is_shown.any(axis=0)).tolist()  # an index starts at 1, and leaves no gaps
-    frames = []
-    pixels = []
-    for segment, number in np.argwhere(is_shown).tolist():
-        frames.append(_frame_of(template, segment + 1, times[number], planes[number]))
-        pixels.append(masks[segment][number])
+    shown = np.argwhere(is_shown).tolist()
+    frames = [
+        _frame_of(template, segment + 1, times[number], planes[number]) for segment, number in shown
+    ]
     segmentation.SharedFunctionalGroupsSequence[0].pop("SegmentIdentificationSequence", None)
     segmentation.PerFrameFunctionalGroupsSequence = frames
     segmentation.NumberOfFrames = len(frames)
-    segmentation.PixelData = pack_bits(np.array(pixels).view(np.uint8))
-    overlap = len(masks) > 1 and bool((np.sum(masks, axis=0, dtype=np.uint8) > 1).any())
-    segmentation.SegmentsOverlap = "YES" if overlap else "NO"
+    set_pixels(segmentation, masks, shown)
 
     organisation = segmentation.DimensionOrganizationSequence[0].DimensionOrganizationUID
     segmentation.DimensionIndexSequence = [

@@ -93,10 +93,11 @@ def plan_images(findings: Findings, placed: bool) -> Callable[[Dataset], Referen
     turn = Turn.onto(findings.anatomy.axial_directions())
     step = turn.spacing(scan.spacing)[0]
     planes = Planes.spaced(turn.apply(findings.result.mask), step, plane_spacing)
+    has_gaps = len(planes.slices) < len(turn.apply(scan.pixels))  # otherwise a view will do
     return lambda study: Referenced(
         study=study,
         planes=_derive(findings, study, turn, planes),
-        arrange=lambda array: turn.apply(array)[planes.slices],
+        arrange=lambda array: turn.apply(array)[planes.slices if has_gaps else ...],
         step=planes.step if is_volume else None,
         derived=True,
         is_respaced=is_respaced(step, plane_spacing),

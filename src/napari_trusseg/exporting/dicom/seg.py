@@ -14,6 +14,7 @@ from napari_trusseg.data.scan import Scan
 from napari_trusseg.exporting.dicom.identity import decimals, flags_of, item
 from napari_trusseg.exporting.dicom.loop_seg import spread_over
 from napari_trusseg.exporting.dicom.referenced import Referenced
+from napari_trusseg.exporting.dicom.seg_pixels import TICKET_SHAPE, redeem_tickets, tickets_for
 from napari_trusseg.exporting.dicom.series import like
 from napari_trusseg.io.dicom.derived import MAKER
 from napari_trusseg.io.dicom.files import frames_in
@@ -65,8 +66,10 @@ def write_seg(path: Path, findings: Findings, images: Referenced) -> None:
         masks = np.ones((1, *arranged[0].shape[1:], len(arranged)), bool)
     else:
         sources = _sources(findings, images)
-        stacked = np.stack(arranged, axis=-1) if len(arranged) > 1 else arranged[0][..., None]
-        masks = _in_files_order(stacked, sources, images)
+        masks = _in_files_order(tickets_for(arranged), sources, images)
+        for source in sources:
+            source.add_new("Rows", "US", TICKET_SHAPE[0])
+            source.add_new("Columns", "US", TICKET_SHAPE[1])
     segmentation = hd.seg.Segmentation(
         sources,
         masks,
@@ -86,6 +89,8 @@ def write_seg(path: Path, findings: Findings, images: Referenced) -> None:
     )
     if is_in_time:
         spread_over(segmentation, arranged, images.planes)
+    else:
+        redeem_tickets(segmentation, arranged)
     for element in segmentation.iterall():
         if element.keyword == "ReferencedSOPClassUID":
             element.value = images.planes[0].header.SOPClassUID
