@@ -178,6 +178,8 @@ def starts() -> None:
         "`trusseg --help`",
         ["", spread(timed([partial(_command, ["--help"], None, {}, [])], 9)), ""],
     )
+    imports = [sys.executable, "-c", "import numpy, numba, scipy.ndimage"]
+    row(f"`{imports[-1]}`", ["", spread(timed([partial(subprocess.run, imports)], 9)), ""])
 
 
 def _command(arguments: list, outs: Iterable | None, environment: dict, peaks: list[int]) -> None:

@@ -63,9 +63,11 @@ def _array_axis(direction: Array, probe: Probe, ndim: int) -> int:
 def _longest_chord(mask: Mask, axis: int) -> IndexPoints:
     """Return the two ends (2, ndim) of the longest chord along `axis`."""
     lines = np.moveaxis(mask, axis, -1)
-    starts = lines.argmax(axis=-1)
-    stops = lines.shape[-1] - lines[..., ::-1].argmax(axis=-1)
-    lengths = np.where(lines.any(axis=-1), stops - starts, 0)
+    count = lines.shape[-1]
+    places = np.arange(1, count + 1, dtype=np.min_scalar_type(count))  # argmax is far slower
+    starts = count - (lines * places[::-1]).max(axis=-1).astype(int)
+    stops = (lines * places).max(axis=-1).astype(int)
+    lengths = np.maximum(stops - starts, 0)
 
     # Of several equally long chords, take the one whose neighbours are longest.
     smoothed = ndimage.gaussian_filter(lengths.astype(float), _TIE_BREAK_SIGMA_PIXELS)

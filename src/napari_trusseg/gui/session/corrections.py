@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 from napari.components import Dims
-from qtpy.QtCore import QObject, Signal
+from qtpy.QtCore import QCoreApplication, QEvent, QObject, Signal
 
 from napari_trusseg.data.edits import Edits
 from napari_trusseg.data.geometry import Kind
@@ -200,6 +200,7 @@ class Corrections(QObject):
         self.scene = Scene.of(document) if is_whole else Scene.of_gland(document, self.scene)
         self.marked = None
         self.shown.emit()
+        QCoreApplication.sendPostedEvents(None, QEvent.Type.UpdateRequest)  # which paints them all
         self._keep()
         if document.has_result and not is_drawn:
             self.layers.draw(document)

@@ -78,12 +78,12 @@ class Canvas(QWidget):
         """Answer a double click that the tool had no use for."""
 
     def show_work(self, work: Corrections | None) -> None:
-        """Turn to some work, or show the same again at once."""
+        """Turn to some work, or show the same again."""
         if work is not self.work:
             self.work = work
             self._images.clear()
             self._take_tool()
-        self.repaint()
+        self.update()
 
     def step(self, slices: int) -> None:
         """Go some slices on."""

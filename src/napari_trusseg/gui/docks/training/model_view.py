@@ -7,6 +7,7 @@ from qtpy.QtWidgets import QFormLayout, QLabel, QSlider, QVBoxLayout, QWidget
 from napari_trusseg.gui.session.session import Session
 from napari_trusseg.gui.widgets.dock import row_of
 from napari_trusseg.gui.widgets.plots import Plot
+from napari_trusseg.models.model import Model
 from napari_trusseg.shapes.distribution import ShapeModel
 
 _TICKS_PER_DEVIATION = 10
@@ -31,6 +32,7 @@ class ModelView(QWidget):
         layout.addWidget(self.shape)
         layout.addLayout(self._form)
         self._shown: ShapeModel | None = None
+        self._shown_of: Model | None = None
         session.changed.connect(self._show_model)
         self._show_model()
 
@@ -40,6 +42,9 @@ class ModelView(QWidget):
         shapes = methods[0].poses.shapes
         if shapes is self._shown:
             return
+        if self._shown_of is trained and self._session.image is None:
+            return  # between two cases, whose kind is most likely the same
+        self._shown_of = trained
         self._shown = shapes
         self.patterns.clear()
         for method in methods:
