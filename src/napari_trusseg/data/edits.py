@@ -202,7 +202,17 @@ class Edits:
         return Edits(pins, slices, self.apex, self.base, painted, erased, calipers, outline)
 
     def between_slices(self, shape: tuple[int, ...]) -> Mask:
-        """Return a mask of the fixed slices, and of what is interpolated between them."""
+        """Return a mask of the fixed slices, and of what is interpolated between them.
+
+        Parameters
+        ----------
+        shape : tuple of int
+            The scan's.
+
+        Returns
+        -------
+        array of bool
+        """
         mask = np.zeros(shape, bool)
         for axis in {fixed.axis for fixed in self.slices}:
             outlines = {each.index: each.mask for each in self.slices if each.axis == axis}

@@ -53,7 +53,7 @@ def two_view(transverse: Result, sagittal: Result) -> Measures:
     Examples
     --------
     >>> import napari_trusseg as ts
-    >>> frames = [ts.simulate(0, (192, 256), plane=plane) for plane in ("transverse", "sagittal")]
+    >>> frames = [ts.simulate(1, (192, 256), plane=plane) for plane in ("transverse", "sagittal")]
     >>> measures = ts.two_view(*(ts.segment(frame.scan) for frame in frames))
     >>> 10 < measures.ellipsoid_ml < 100
     True
