@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 from napari.components import Dims
-from qtpy.QtCore import QCoreApplication, QEvent, QObject, Signal
+from qtpy.QtCore import QObject, Signal
 
 from napari_trusseg.data.edits import Edits
 from napari_trusseg.data.geometry import Kind
@@ -50,6 +50,8 @@ class Corrections(QObject):
 
     shown = Signal()
     """The scene or the cursor has changed."""
+    awaited = Signal()
+    """The user is waiting to see that, and slower work comes next."""
     done = Signal()
     """A change is recorded."""
     refused = Signal(str)
@@ -200,7 +202,7 @@ class Corrections(QObject):
         self.scene = Scene.of(document) if is_whole else Scene.of_gland(document, self.scene)
         self.marked = None
         self.shown.emit()
-        QCoreApplication.sendPostedEvents(None, QEvent.Type.UpdateRequest)  # which paints them all
+        self.awaited.emit()
         self._keep()
         if document.has_result and not is_drawn:
             self.layers.draw(document)

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 from napari.components import Dims, LayerList
 from napari.layers import Image, Labels, Layer, Shapes
-from qtpy.QtCore import QEvent, QObject, QTimer, Signal
+from qtpy.QtCore import QCoreApplication, QEvent, QObject, QTimer, Signal
 
 from napari_trusseg.data.cases import Case
 from napari_trusseg.data.geometry import Kind
@@ -336,8 +336,14 @@ class Session(QObject):
     def _attach(self, work: Corrections) -> None:
         self._corrections[work.board] = work
         work.shown.connect(self.shown)
+        work.awaited.connect(self._paint_views)
         work.done.connect(self.corrected)
         work.refused.connect(partial(self._warn, work.board))
+
+    def _paint_views(self) -> None:
+        """Paint now, but never napari's canvas, which can crash while its layers are changing."""
+        if self.desk.page is not Page.LAYERS:
+            QCoreApplication.sendPostedEvents(None, QEvent.Type.UpdateRequest)
 
     def _warn(self, board: Board, message: str) -> None:
         self.said.emit(self.about(board, message), True)
