@@ -158,7 +158,7 @@ class SlicePainter:
             self._text(rect, "no scale", _ALIGN.AlignBottom | _ALIGN.AlignLeft, colours.GLAND)
             return
         mm = scale_bar_mm(rect.width() / self._viewport.zoom)
-        self._painter.setPen(QPen(QColor(_INK), 2, cap=Qt.PenCapStyle.FlatCap))
+        self._painter.setPen(QPen(QColor(_INK), 2, Qt.PenStyle.SolidLine, Qt.PenCapStyle.FlatCap))
         end = rect.left() + mm * self._viewport.zoom
         self._painter.drawLine(QLineF(rect.left(), rect.bottom(), end, rect.bottom()))
         self._text(rect.adjusted(0, 0, 0, -3), f"{mm} mm", _ALIGN.AlignBottom | _ALIGN.AlignLeft)
