@@ -6,6 +6,7 @@ from pathlib import Path
 from napari_trusseg.cohort.folder import Folder
 from napari_trusseg.cohort.table import add_rows, earlier_rows, row_of
 from napari_trusseg.exporting.saving import export, stem_for
+from napari_trusseg.io.files import numbered
 from napari_trusseg.results.two_views import TwoViews
 
 
@@ -23,9 +24,8 @@ def free_stem(views: TwoViews, out: Path) -> str:
     """Return a stem that no file in the folder starts with, and no row of its table has."""
     names = [path.name for path in out.glob("*")]
     rows = earlier_rows(Folder(out).table)
-    first = stem = stem_for(views)
-    number = 1
-    while stem in rows or any(name.startswith(f"{stem}_") for name in names):
-        number += 1
-        stem = f"{first}-{number}"
-    return stem
+
+    def is_taken(stem: str) -> bool:
+        return stem in rows or any(name.startswith(f"{stem}_") for name in names)
+
+    return next(stem for stem in numbered(stem_for(views)) if not is_taken(stem))

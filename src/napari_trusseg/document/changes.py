@@ -13,6 +13,7 @@ from napari_trusseg.data.edits import Edits, FixedSlice, other_slices
 from napari_trusseg.data.geometry import Kind
 from napari_trusseg.document.history import State
 from napari_trusseg.errors import TrussegError
+from napari_trusseg.io.files import numbered
 from napari_trusseg.numerics.arrays import IndexPoints, Mask
 from napari_trusseg.results.cuts import Cut, slice_of
 from napari_trusseg.results.details import check_names
@@ -62,12 +63,7 @@ def renamed(state: State, old: str, new: str) -> State:
 def unused_name(wanted: str, findings: Findings, state: State) -> str:
     """Return `wanted`, with a number after it if a structure or a reference has that name."""
     taken = {name.casefold() for name in (*findings.names, *state.structures, *state.references)}
-    name = wanted
-    number = 1
-    while name.casefold() in taken:
-        number += 1
-        name = f"{wanted} {number}"
-    return name
+    return next(name for name in numbered(wanted, "{} {}") if name.casefold() not in taken)
 
 
 def drawn(

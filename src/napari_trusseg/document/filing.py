@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import count
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from napari_trusseg.data.geometry import Given
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.io.dataset import free_name
+from napari_trusseg.io.files import numbered
 from napari_trusseg.io.scans import read_source
 from napari_trusseg.io.sources import Source
 from napari_trusseg.models.model import Model
@@ -205,8 +205,7 @@ class Filing:
         return self.folder.untouched(record) == present
 
     def _free_stem(self, scan: Scan) -> str:
-        first = free_name(scan.name, [])
-        stems = (f"{first}-{number}" if number > 1 else first for number in count(1))
+        stems = numbered(free_name(scan.name, []))
         return next(s for s in stems if not (self.folder.record(s) or self.folder.formats_of(s)))
 
 

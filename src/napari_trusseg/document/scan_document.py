@@ -142,8 +142,8 @@ class ScanDocument:
     def take(self, result: Result, model: Model | None = None) -> None:
         """Use the result of a new run, with all the present edits.
 
-        Work that was done on other pixels is taken back, and another's outline that the last result
-        was is kept, each as a step to undo.
+        Work that was done on other pixels is taken back, as a step to undo. If the last result was
+        another's outline, that outline is kept, also as a step to undo.
         """
         last = self._result
         if not self.was_edited_on(result.scan):

@@ -12,7 +12,7 @@ from napari_trusseg.data.cases import Case
 from napari_trusseg.data.geometry import Given, Kind, Spacing
 from napari_trusseg.errors import TrussegError, naming
 from napari_trusseg.io.dicom.files import SUFFIXES as DICOM_SUFFIXES
-from napari_trusseg.io.files import scratch_in, stem_of, suffix_of, unused, visible_in
+from napari_trusseg.io.files import numbered, scratch_in, stem_of, suffix_of, unused, visible_in
 from napari_trusseg.io.images import SUFFIXES, TYPES
 from napari_trusseg.io.masks import needs_scan, read_mask, write_mask, write_pixels
 from napari_trusseg.io.placing import Label
@@ -197,12 +197,7 @@ def free_name(wanted: str, taken: Iterable[str]) -> str:
     name = name or "case"
 
     used = {_key(other) for other in taken}
-    candidate = name
-    number = 1
-    while _key(candidate) in used:
-        number += 1
-        candidate = f"{name} ({number})"
-    return candidate
+    return next(each for each in numbered(name, "{} ({})") if _key(each) not in used)
 
 
 def _write_case(folder: Path, name: str, case: Case) -> None:

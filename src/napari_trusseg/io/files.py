@@ -6,6 +6,7 @@ import secrets
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
 from filelock import FileLock
@@ -66,6 +67,13 @@ def digest(paths: Iterable[Path]) -> str:
             with file.open("rb") as stream:
                 total.update(hashlib.file_digest(stream, "sha256").digest())
     return total.hexdigest()[:DIGEST_LENGTH]
+
+
+def numbered(name: str, pattern: str = "{}-{}") -> Iterator[str]:
+    """Yield `name`, and then that with 2, 3 and so on, as the `pattern` joins the two."""
+    yield name
+    for number in count(2):
+        yield pattern.format(name, number)
 
 
 def unused(path: Path) -> Path:
