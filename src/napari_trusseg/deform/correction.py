@@ -4,7 +4,7 @@ The error of an automatic outline is modelled as a smooth Gaussian random field 
 with components of several widths. Each pin measures that field at one place.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -186,7 +186,7 @@ def _correction_prior(prior: ShapePrior, anchors: Anchors) -> ShapePrior:
     error_modes = _error_modes(start.shape[1])[:, :, None] * outline_of(start).normals
     return ShapePrior(
         start=anchors.stretched(start),
-        each_axis=_KEPT_FREEDOM**2 * prior.each_axis,
+        movements=replace(prior.movements, freedom=_KEPT_FREEDOM),
         modes=np.vstack([error_modes, _KEPT_FREEDOM * prior.modes]),
     )
 

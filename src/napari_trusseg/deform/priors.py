@@ -1,9 +1,9 @@
 """The internal force of the deformation: it fits a plausible outline to the proposed targets."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from napari_trusseg.deform.loop import PROPOSAL_MM, Proposal
 from napari_trusseg.numerics.arrays import Array, MmPoints
@@ -20,6 +20,38 @@ _BULGE_WIDTH_MM = 8.0  # Sigma of the Gaussian with which a vertex moves its nei
 
 
 @dataclass(frozen=True, eq=False)
+class Movements:
+    """Random movements of `vertices` (vertex, ndim): a shift, a stretch, and small smooth bulges.
+
+    Through the bulges, a vertex moves its neighbours within about `bulge_width` mm with it.
+    `freedom` is a factor on every standard deviation.
+    """
+
+    vertices: MmPoints
+    bulge_width: float
+    freedom: float = 1.0
+
+    def covariance(self, indices: Array) -> Array:
+        """Return that (index, vertex) of some vertices with all, in mm², along any one axis."""
+        centred = self._centred
+        products = centred[indices] @ centred.T
+        halves = (centred**2).sum(axis=1) / 2
+        # Minus half the squared distance is a product, less the halves of both squares.
+        bulges = products - halves
+        bulges -= halves[indices, None]
+        bulges /= self.bulge_width**2
+        covariance = np.exp(bulges.astype(np.float32)) * (_BULGE_MM * self.freedom) ** 2
+        products *= (_STRETCH * self.freedom) ** 2
+        products += (_SHIFT_MM * self.freedom) ** 2
+        products += covariance
+        return products
+
+    @cached_property
+    def _centred(self) -> MmPoints:
+        return self.vertices - self.vertices.mean(axis=0)
+
+
+@dataclass(frozen=True, eq=False)
 class ShapePrior:
     """A Gaussian distribution over outlines.
 
@@ -27,32 +59,23 @@ class ShapePrior:
     ----------
     start : (vertex, ndim) array
         The mean of the distribution, which is the outline that the deformation starts from.
-    each_axis : (vertex, vertex) array
-        The covariance, in mm², of the vertices' movements along any one axis.
+    movements : Movements
     modes : (mode, vertex, ndim) array
         Further independent movements of the whole outline, each of one standard deviation.
     """
 
     start: MmPoints
-    each_axis: Array
+    movements: Movements
     modes: Array
 
     @classmethod
     def around(
         cls, start: MmPoints, shapes: ShapeModel, bulge_width: float = _BULGE_WIDTH_MM
     ) -> "ShapePrior":
-        """Allow an affine change of `start`, the modes of `shapes`, and small smooth bulges.
-
-        Through the bulges, a vertex moves its neighbours within about `bulge_width` mm with it.
-        """
-        centred = start - start.mean(axis=0)
-        squared_distances = cdist(start, start, metric="sqeuclidean").astype(np.float32)
-        bulges = _BULGE_MM**2 * np.exp(squared_distances / (-2 * bulge_width**2))
-        covariance = _STRETCH**2 * centred @ centred.T
-        covariance += _SHIFT_MM**2 + bulges
-
+        """Allow the `Movements` of `start`, and the modes of `shapes`."""
         pose = fit_pose(shapes.mean, start)
-        return cls(start, each_axis=covariance, modes=shapes.modes @ pose.linear.T)
+        modes = shapes.modes.reshape(-1, start.shape[1]) @ pose.linear.T
+        return cls(start, Movements(start, bulge_width), modes.reshape(shapes.modes.shape))
 
     def refit(self, proposal: Proposal) -> MmPoints:
         """Return the most probable outline (vertex, ndim), given the proposal.
@@ -62,21 +85,20 @@ class ShapePrior:
         """
         indices = proposal.indices
         # Dividing each measurement by its standard error gives its noise a variance of 1.
-        directions = proposal.normals * proposal.certainty[:, None] / PROPOSAL_MM
+        directions = proposal.normals * (proposal.certainty / PROPOSAL_MM)[:, None]
         measured = ((proposal.targets - self.start[indices]) * directions).sum(axis=1)
 
         # The covariance that the prior predicts for the measurements has one term for each part.
-        cross_covariance = self.each_axis[indices]  # (target, vertex)
-        mode_responses = np.einsum("mnd,nd->nm", self.modes[:, indices], directions)
-        covariance = (
-            cross_covariance[:, indices] * (directions @ directions.T)
-            + mode_responses @ mode_responses.T
-        )
-        weights = np.linalg.solve(covariance + np.eye(len(indices)), measured)
+        cross_covariance = self.movements.covariance(indices)
+        mode_responses = np.einsum("mnd,nd->nm", self.modes.take(indices, axis=1), directions)
+        covariance = cross_covariance.take(indices, axis=1) * (directions @ directions.T)
+        covariance += mode_responses @ mode_responses.T
+        covariance.flat[:: len(indices) + 1] += 1  # the noise, on the diagonal
+        weights = np.linalg.solve(covariance, measured)
 
         along_axes = cross_covariance.T @ (weights[:, None] * directions)
-        along_modes = np.tensordot(weights @ mode_responses, self.modes, axes=1)
-        return self.start + along_axes + along_modes
+        along_modes = weights @ mode_responses @ self.modes.reshape(-1, self.start.size)
+        return self.start + along_axes + along_modes.reshape(self.start.shape)
 
     def refit_affine(self, proposal: Proposal) -> MmPoints:
         """Return `start` translated, rotated and scaled onto the targets (Vafaie, Eq. 3.24)."""

@@ -81,12 +81,6 @@ class NormalSearch:
         certainty = certainty * self.frame.spans(centres)
         return Proposal(np.arange(len(centres)), targets, normals, certainty)
 
-    def strips(self, vertices: MmPoints) -> MmPoints:
-        """Return the inner and the outer end (n, 2, ndim) of each line that is searched."""
-        centres = vertices[:DRIVING]
-        outwards = self.reach * outline_of(vertices).normals[:DRIVING]
-        return np.stack([centres - outwards, centres + outwards], axis=1)
-
     def support(self, vertices: MmPoints) -> float:
         """Return the mean log-odds of a boundary at the driving vertices within the scan."""
         within = np.flatnonzero(self.frame.spans(vertices[:DRIVING]))
@@ -111,6 +105,13 @@ class NormalSearch:
         mean = posterior @ offsets
         variance = np.maximum(posterior @ offsets**2 - mean**2, 0)
         return mean, variance
+
+
+def strips_round(vertices: MmPoints, reach: float) -> MmPoints:
+    """Return the inner and the outer end (n, 2, ndim) of each line that a search follows."""
+    centres = vertices[:DRIVING]
+    outwards = reach * outline_of(vertices).normals[:DRIVING]
+    return np.stack([centres - outwards, centres + outwards], axis=1)
 
 
 def support(evidence: Evidence, outlines: MmPoints, normals: Array) -> Array:

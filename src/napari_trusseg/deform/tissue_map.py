@@ -1,16 +1,16 @@
 """A map of where the gland probably is, as evidence for the pose and the boundary."""
 
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 from scipy.ndimage import binary_erosion
 from scipy.special import expit
 
 from napari_trusseg.numerics.arrays import Array, MmPoints
-from napari_trusseg.numerics.sampling import Raster, sample
+from napari_trusseg.numerics.sampling import Raster, gradient_matrix, sample
 from napari_trusseg.probe.frame import Ball
-from napari_trusseg.shapes.regions import largest_region
+from napari_trusseg.shapes.regions import largest_region, pixels_of
 
 BLUR_MM = 1.5
 """A mask that is blurred by this has log-odds of about the distance to its boundary in mm."""
@@ -68,7 +68,7 @@ class TissueMap:
             return None
         region = largest_region(raster.pixels > 0)
         widest = region.sum(axis=(-2, -1)).max()
-        centre = raster.corner + raster.step * np.argwhere(region).mean(axis=0)
+        centre = raster.corner + raster.step * pixels_of(region).mean(axis=0)
         return Ball(centre, float(raster.step * np.sqrt(widest / np.pi)))
 
     def at(self, vertices: Array, points: MmPoints) -> Array:
@@ -78,13 +78,7 @@ class TissueMap:
         where the map is too unsure ever to pass a half.
         """
         apart = np.linalg.norm(points[0, 1] - points[0, 0])
-        return _edge_odds(self.probability_at(points) @ _fall(points.shape[1]) / apart)
-
-
-@cache
-def _fall(count: int) -> Array:
-    """Return the matrix that takes minus the gradient of `count` values. It is the faster way."""
-    return np.asarray(np.gradient(-np.eye(count), axis=1))
+        return _edge_odds(self.probability_at(points) @ gradient_matrix(points.shape[1]) / -apart)
 
 
 def _edge_odds(fall: Array) -> Array:

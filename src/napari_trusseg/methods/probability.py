@@ -16,7 +16,7 @@ from napari_trusseg.data.scan import Scan
 from napari_trusseg.deform import settling
 from napari_trusseg.deform.loop import Proposal, deform
 from napari_trusseg.deform.priors import ShapePrior
-from napari_trusseg.deform.search import NormalSearch
+from napari_trusseg.deform.search import NormalSearch, strips_round
 from napari_trusseg.deform.tissue_map import BLUR_MM, TissueMap
 from napari_trusseg.errors import TrussegError, naming
 from napari_trusseg.methods import figures
@@ -53,14 +53,19 @@ class TissueMapStep(MethodStep):
 
 @dataclass(frozen=True, eq=False)
 class StartsStep(MethodStep):
-    """The `outlines` that several starts led to, their `chances`, and the best one's `strips`."""
+    """The `outlines` that several starts led to, their `chances`, and the `best_start`."""
 
     name = "starts"
     share = 0.45
     stage = Stage.POSE
     outlines: MmPoints
     chances: Array
-    strips: MmPoints
+    best_start: MmPoints
+
+    @property
+    def strips(self) -> MmPoints:
+        """The inner and the outer end (n, 2, ndim) of each line searched from the best start."""
+        return strips_round(self.best_start, _REACHES_MM[0])
 
     def figures(self, so_far: Sequence[Step], choice: int) -> Iterator[Figure]:
         """Show the outlines, and every second strip."""
@@ -70,14 +75,20 @@ class StartsStep(MethodStep):
 
 @dataclass(frozen=True, eq=False)
 class SearchStep(MethodStep):
-    """One search of the tissue map along `strips` (n, 2, ndim), and the outline that it gave."""
+    """One search of the tissue map, `reach` mm each way from `before`, and the outline it gave."""
 
     name = "search"
     share = 0.8
     is_repeated = True
-    strips: MmPoints
+    before: MmPoints
+    reach: float
     proposal: Proposal
     vertices: MmPoints
+
+    @property
+    def strips(self) -> MmPoints:
+        """The inner and the outer end (n, 2, ndim) of each line that was searched."""
+        return strips_round(self.before, self.reach)
 
     def figures(self, so_far: Sequence[Step], choice: int) -> Iterator[Figure]:
         """Show the strips, and the outlines so far."""
@@ -157,7 +168,7 @@ def fit_to_tissue(request: Request, tissue: TissueMap) -> Generator[Step, None, 
     if request.start is None:
         starts = _try_starts(request, tissue)
         yield starts
-        expected = np.tensordot(starts.chances, starts.outlines, 1)
+        expected = np.einsum("n,nvd->vd", starts.chances, starts.outlines)
         posed = poses.placed(frame, fit_pose(poses.shapes.mean, expected))
     else:
         posed = poses.given(frame, request.start)
@@ -169,12 +180,11 @@ def fit_to_tissue(request: Request, tissue: TissueMap) -> Generator[Step, None, 
         prior = replace(around_pose, start=history[-1])
         search = NormalSearch(tissue, frame, reach)
         for proposal, moved in deform(prior.start, search.propose, prior.refit, _SEARCHES_A_REACH):
-            yield SearchStep(frame, search.strips(history[-1]), proposal, moved)
+            yield SearchStep(frame, history[-1], reach, proposal, moved)
             history.append(moved)
     for _ in range(_SETTLINGS if tissue.is_exact else 0):  # in place of the shorter searches
         proposal, moved = settling.settle(history[-1], tissue, frame, poses.shapes)
-        strips = NormalSearch(tissue, frame, settling.REACH_MM).strips(history[-1])
-        yield SearchStep(frame, strips, proposal, moved)
+        yield SearchStep(frame, history[-1], settling.REACH_MM, proposal, moved)
         history.append(moved)
     return Fit(tissue, tuple(history))
 
@@ -197,9 +207,10 @@ def _try_starts(request: Request, tissue: TissueMap) -> StartsStep:
     prior = ShapePrior.around(starts[0], poses.shapes)
     outlines = [replace(prior, start=start).refit(search.propose(start)) for start in starts]
     weigh = poses.support if tissue.is_exact else poses.plausibility
-    chances = softmax([weigh(outline, search) for outline in outlines])
-    best_strips = search.strips(starts[chances.argmax()])
-    return StartsStep(request.frame, np.array(outlines), chances, best_strips)
+    chances = np.ones(1)
+    if len(outlines) > 1:
+        chances = softmax([weigh(outline, search) for outline in outlines])
+    return StartsStep(request.frame, np.array(outlines), chances, starts[chances.argmax()])
 
 
 def _tissue_map_of(probability: Image, frame: Workspace) -> TissueMap:

@@ -5,67 +5,61 @@ The number of columns inside the border must be a multiple of `ROWS`, and the nu
 output channels a multiple of `LANES`. *Errors* are the gradient of the loss with respect to a
 feature map, and have its shape.
 
-Three neighbouring pixels of a row lie together in memory, with all their channels. One row of a
-3 x 3 filter is therefore a matrix product over ``3 * inputs`` values, which `add_tile` computes.
+Three neighbouring pixels of a row lie together in memory, with all their channels. A 3 x 3 filter
+is therefore a matrix product over three blocks of ``3 * inputs`` values, one for each of its rows.
 """
-
-from typing import Any
 
 import numpy as np
 
-from napari_trusseg.network.tile import HAS_WIDE_TILES, LANES, ROWS, add_tile, add_wide_tile
+from napari_trusseg.network.tile import multiply
 from napari_trusseg.numerics.arrays import Array
-from napari_trusseg.numerics.jit import inlined, kernel
+from napari_trusseg.numerics.jit import allocating_kernel, inlined, kernel
 
 _CHUNK_PIXELS = 96  # pixels that are summed at a time, so that they stay in the fastest cache
+_NO_FLOOR = np.float32(-np.inf)
 
 
-@inlined
-def _add_tiles(out: Any, a: Any, b: Any, count: int, outputs: int) -> None:
-    """Do `add_tile` for all of `outputs` columns."""
-    done = 0
-    while HAS_WIDE_TILES and done + 2 * LANES <= outputs:
-        add_wide_tile((out[0], out[1] + done, out[2]), a, (b[0], b[1] + done, b[2]), count)
-        done += 2 * LANES
-    while done < outputs:
-        add_tile((out[0], out[1] + done, out[2]), a, (b[0], b[1] + done, b[2]), count)
-        done += LANES
-
-
-@kernel
 def convolve(maps: Array, filters: Array, bias: Array, rectify: bool) -> Array:
     """Correlate `maps` with `filters` (3, 3, inputs, outputs), and add `bias` (outputs,).
 
     With `rectify`, negative values are then set to zero (ReLU).
     """
-    count, rows, columns, inputs = maps.shape
-    outputs = len(bias)
-    floor = np.float32(0 if rectify else -np.inf)
-    result = np.zeros((count, rows, columns, outputs), np.float32)
-    flat_bias = np.empty((columns - 2) * outputs, np.float32)
-    for j in range(columns - 2):
-        for channel in range(outputs):
-            flat_bias[j * outputs + channel] = bias[channel]
-    for n in range(count):
-        for i in range(1, rows - 1):
-            for j in range(1, columns - 1, ROWS):  # a tile holds `ROWS` pixels of this image row
-                pixel = (n * rows + i) * columns + j
-                for filter_row in range(3):
-                    left_neighbour = pixel + (filter_row - 1) * columns - 1
-                    _add_tiles(
-                        (result, pixel * outputs, outputs),
-                        (maps, left_neighbour * inputs, inputs, 1),
-                        (filters, filter_row * 3 * inputs * outputs, outputs),
-                        3 * inputs,
-                        outputs,
-                    )
-            flat_row = result[n, i].ravel()[outputs:]  # starts after the border pixel
-            for k in range(len(flat_bias)):
-                flat_row[k] = max(flat_row[k] + flat_bias[k], floor)
+    result = np.empty((*maps.shape[:3], len(bias)), np.float32)
+    _convolve(maps, filters, bias, np.float32(0) if rectify else _NO_FLOOR, result)
     return result
 
 
 @kernel
+def _convolve(maps: Array, filters: Array, bias: Array, floor: np.float32, result: Array) -> None:
+    count, rows, columns, inputs = maps.shape
+    outputs = len(bias)
+    for n in range(count):
+        _clear_border(result, n)
+        for i in range(1, rows - 1):
+            first_pixel = (n * rows + i) * columns + 1
+            left = (first_pixel - 1) * inputs
+            filter_rows = (left - columns * inputs, left, left + columns * inputs)
+            multiply(
+                (result, first_pixel * outputs, outputs),
+                (bias, 0, 0),
+                (maps, filter_rows, inputs, 1),
+                (filters, 0, outputs),
+                (columns - 2, 3 * inputs, outputs),
+                floor,
+            )
+
+
+@inlined
+def _clear_border(maps: Array, n: int) -> None:
+    _, rows, columns, channels = maps.shape
+    for i in range(rows):
+        step = 1 if i in (0, rows - 1) else columns - 1
+        for j in range(0, columns, step):
+            for k in range(channels):
+                maps[n, i, j, k] = 0
+
+
+@allocating_kernel
 def filter_gradient(maps: Array, errors: Array) -> Array:
     """Return the gradient (3, 3, inputs, outputs) of the filters of a convolution.
 
@@ -80,43 +74,53 @@ def filter_gradient(maps: Array, errors: Array) -> Array:
     for pixel in range(first_pixel, end_pixel, _CHUNK_PIXELS):
         for filter_row in range(3):
             left_neighbour = pixel + (filter_row - 1) * columns - 1
-            for k in range(0, 3 * inputs, ROWS):  # a tile holds `ROWS` of this filter row's inputs
-                _add_tiles(
-                    (gradient, (filter_row * 3 * inputs + k) * outputs, outputs),
-                    (maps, left_neighbour * inputs + k, 1, inputs),  # read transposed
-                    (errors, pixel * outputs, outputs),
-                    min(_CHUNK_PIXELS, end_pixel - pixel),
-                    outputs,
-                )
+            sums = (gradient, filter_row * 3 * inputs * outputs, outputs)
+            multiply(
+                sums,
+                sums,
+                (maps, (left_neighbour * inputs,), 1, inputs),  # read transposed
+                (errors, pixel * outputs, outputs),
+                (3 * inputs, min(_CHUNK_PIXELS, end_pixel - pixel), outputs),
+                _NO_FLOOR,
+            )
     return gradient
 
 
-@kernel
-def mix(maps: Array, sources: Array, targets: Array, taps: Array) -> Array:
+def mix(maps: Array, sources: Array, taps: Array) -> Array:
     """Carry features between images, pixel by pixel.
 
-    For each tap `t` and image `n`, this adds ``maps[sources[t, n]] @ taps[t]`` to image
-    ``targets[t, n]`` of the result. `taps` is (tap, channels, channels).
+    Image `n` of the result is the sum of ``maps[sources[t, n]] @ taps[t]`` over the three taps `t`.
+    `taps` is (3, channels, channels).
     """
-    count, rows, columns, channels = maps.shape
-    result = np.zeros(maps.shape, np.float32)
-    for n in range(count):
-        for i in range(1, rows - 1):
-            for tap in range(len(taps)):
-                source_row = (sources[tap, n] * rows + i) * columns
-                target_row = (targets[tap, n] * rows + i) * columns
-                for j in range(1, columns - 1, ROWS):
-                    _add_tiles(
-                        (result, (target_row + j) * channels, channels),
-                        (maps, (source_row + j) * channels, channels, 1),
-                        (taps, tap * channels * channels, channels),
-                        channels,
-                        channels,
-                    )
+    result = np.empty((sources.shape[1], *maps.shape[1:]), np.float32)
+    _mix(maps, sources, taps, np.zeros(maps.shape[3], np.float32), result)
     return result
 
 
 @kernel
+def _mix(maps: Array, sources: Array, taps: Array, zeros: Array, result: Array) -> None:
+    count, rows, columns, channels = result.shape
+    image = rows * columns * channels
+    for n in range(count):
+        _clear_border(result, n)
+        for i in range(1, rows - 1):
+            row = (i * columns + 1) * channels
+            blocks = (
+                sources[0, n] * image + row,
+                sources[1, n] * image + row,
+                sources[2, n] * image + row,
+            )
+            multiply(
+                (result, n * image + row, channels),
+                (zeros, 0, 0),
+                (maps, blocks, channels, 1),
+                (taps, 0, channels),
+                (columns - 2, channels, channels),
+                _NO_FLOOR,
+            )
+
+
+@allocating_kernel
 def keep_active(errors: Array, outputs: Array) -> tuple[Array, Array]:
     """Propagate `errors` back through the ReLU that gave `outputs`.
 
@@ -138,34 +142,43 @@ def keep_active(errors: Array, outputs: Array) -> tuple[Array, Array]:
     return kept, bias_gradient
 
 
-@kernel
 def pool(maps: Array, gain: float) -> Array:
     """Halve the rows and columns. Each new pixel is the sum of 2 x 2 old ones, times `gain`."""
     count, rows, columns, channels = maps.shape
     pooled = np.zeros((count, rows // 2 + 1, columns // 2 + 1, channels), np.float32)
-    for n in range(count):
-        for i in range(1, rows - 1):
-            for j in range(1, columns - 1):
-                source = maps[n, i, j]
-                target = pooled[n, (i + 1) // 2, (j + 1) // 2]
-                for k in range(channels):
-                    target[k] += np.float32(gain) * source[k]
+    _add_fine(maps, np.float32(gain), pooled)
     return pooled
 
 
 @kernel
+def _add_fine(fine: Array, gain: np.float32, coarse: Array) -> None:
+    count, rows, columns, channels = fine.shape
+    for n in range(count):
+        for i in range(1, rows - 1):
+            for j in range(1, columns - 1):
+                source = fine[n, i, j]
+                target = coarse[n, (i + 1) // 2, (j + 1) // 2]
+                for k in range(channels):
+                    target[k] += gain * source[k]
+
+
 def add_enlarged(maps: Array, coarse: Array, gain: float) -> Array:
     """Return `maps`, with `gain` times each `coarse` pixel added to the 2 x 2 that it covers.
 
     This upsampling is the adjoint of `pool`, so each of the two gives the other's gradient.
     """
-    count, rows, columns, channels = maps.shape
     result = maps.copy()
+    _add_coarse(coarse, np.float32(gain), result)
+    return result
+
+
+@kernel
+def _add_coarse(coarse: Array, gain: np.float32, fine: Array) -> None:
+    count, rows, columns, channels = fine.shape
     for n in range(count):
         for i in range(1, rows - 1):
             for j in range(1, columns - 1):
                 source = coarse[n, (i + 1) // 2, (j + 1) // 2]
-                target = result[n, i, j]
+                target = fine[n, i, j]
                 for k in range(channels):
-                    target[k] += np.float32(gain) * source[k]
-    return result
+                    target[k] += gain * source[k]

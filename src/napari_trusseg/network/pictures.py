@@ -35,34 +35,42 @@ def as_channels(pictures: Image, places: Array) -> Array:
     `places` (rows, columns, k) says where each block lies. A block's channels are its pixels, the
     logarithm of their mean, and those. The pictures' gain does not matter.
     """
-    return _folded(as_input(pictures, np.float32), as_input(places, np.float32))
+    rows, columns, extra = places.shape
+    in_block = (pictures.shape[1] // rows) ** 2
+    channels = np.empty((len(pictures), rows, columns, in_block + 1 + extra), np.float32)
+    means = np.empty(channels.shape[:3], np.float32)
+    _fold(as_input(pictures, np.float32), as_input(places, np.float32), channels, means)
+    channels[..., in_block] = np.log(np.maximum(means, 0) + _DARKEST) + 1
+    return channels
 
 
 @kernel
-def _folded(pictures: Image, places: Array) -> Array:
+def _fold(pictures: Image, places: Array, channels: Array, means: Array) -> None:
+    """Fill all `channels` but the logarithm's, which NumPy takes faster of the blocks' `means`."""
+    count, side, _ = pictures.shape
     rows, columns, extra = places.shape
-    block = pictures.shape[1] // rows
-    channels = np.empty((len(pictures), rows, columns, block**2 + 1 + extra), np.float32)
-    for n in range(len(pictures)):
+    block = side // rows
+    for n in range(count):
         # The gain is a measure of the bright parts, which the black around the fan does not sway.
         squares, fourth_powers = 1e-60, 1e-120
-        for value in pictures[n].ravel():
-            squares += float(value) ** 2
-            fourth_powers += float(value) ** 4
+        for i in range(side):
+            for j in range(side):
+                square = np.float64(pictures[n, i, j]) * pictures[n, i, j]
+                squares += square
+                fourth_powers += square * square
         scale = np.float32(np.sqrt(squares / fourth_powers))
         for i in range(rows):
             for j in range(columns):
+                place = channels[n, i, j]
                 total = np.float32(0)
                 for k in range(block):
                     for m in range(block):
                         grey = scale * pictures[n, block * i + k, block * j + m]
-                        channels[n, i, j, block * k + m] = _GREY_GAIN * grey - _GREY_OFFSET
+                        place[block * k + m] = _GREY_GAIN * grey - _GREY_OFFSET
                         total += grey
-                mean = max(total / np.float32(block**2), np.float32(0))
-                channels[n, i, j, block**2] = np.log(mean + np.float32(_DARKEST)) + 1
+                means[n, i, j] = total / np.float32(block * block)
                 for k in range(extra):
-                    channels[n, i, j, block**2 + 1 + k] = places[i, j, k]
-    return channels
+                    place[block * block + 1 + k] = places[i, j, k]
 
 
 def relit(pictures: Image, rng: np.random.Generator, strength: float, ways: int) -> Image:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -18,10 +18,12 @@ from napari_trusseg.network.operations import (
 )
 from napari_trusseg.network.tile import LANES, ROWS
 from napari_trusseg.numerics.arrays import Array
+from napari_trusseg.numerics.threads import in_parallel
 
 Backward = Callable[[Array], Array]
 """Takes the gradient of a loss at the prediction to its gradient at the weights."""
 
+_IMAGES_A_PART = 4  # their feature maps fit one core's cache
 _MEAN_OF_FOUR = 0.25  # turns the sum of a 2 x 2 block into its mean
 _OUTPUT_GAIN = 0.1  # deviation of the first weights of the output layer
 
@@ -139,12 +141,35 @@ class Network:
 
     def predict(self, images: Array) -> Array:
         """Return (n, rows, columns, output) for `images` (n, rows, columns, channel)."""
-        return _Pass(self, remembers=False).forward(images)
+        count = len(images)
+        parts = [slice(start, start + _IMAGES_A_PART) for start in range(0, count, _IMAGES_A_PART)]
+        return self._forward(images, [_Pass(self, part, remembers=False) for part in parts])
 
     def differentiate(self, images: Array) -> tuple[Array, Backward]:
         """Return the prediction, and the function that back-propagates from it."""
-        tape = _Pass(self, remembers=True)
-        return tape.forward(images), tape.backward
+        tape = _Pass(self, slice(None), remembers=True)
+        return self._forward(images, [tape]), tape.backward
+
+    def _forward(self, images: Array, passes: list["_Pass"]) -> Array:
+        """Run `passes` that share out the images. They meet after each stage, to mix slices."""
+        count, rows, columns, channels = images.shape
+        unit = self.layout.side_unit
+        if channels != self.layout.inputs or rows % unit or columns % unit:
+            raise ValueError(f"Images of shape {images.shape} would overrun the kernels' rows.")
+        widths = self.layout.widths
+        stages = [(_Pass.enter, 0)]
+        stages += [(_Pass.descend, level) for level in range(1, len(widths))]
+        stages += [(_Pass.ascend, level) for level in reversed(range(len(widths) - 1))]
+        maps = images
+        for stage, level in stages:
+            shape = (count, rows // 2**level + 2, columns // 2**level + 2, widths[level])
+            maps = _run_stage(stage, passes, maps, shape)
+        return _run_stage(_Pass.leave, passes, maps, (count, rows, columns, self.layout.outputs))
+
+    @cached_property
+    def layers(self) -> "_Layers":
+        """Views of the weights, by layer."""
+        return _Layers(self.parts, self.layout)
 
     @cached_property
     def parts(self) -> list[Array]:
@@ -153,29 +178,38 @@ class Network:
 
 
 class _Pass:
-    """One run through a network. If it `remembers` each layer's maps, it can run backwards."""
+    """One run of a `part` of the images through a network.
 
-    def __init__(self, network: Network, remembers: bool) -> None:
+    Each stage takes the maps of all the images, and returns those of the part. A pass that
+    `remembers` each layer's maps can run backwards.
+    """
+
+    def __init__(self, network: Network, part: slice, remembers: bool) -> None:
         self._layout = network.layout
-        self._weights = _Layers(network.parts, network.layout)
+        self._weights = network.layers
+        self.part = part
         self._remembers = remembers
         self._maps: list[Array] = []
+        self._skips: list[Array] = []
         self._convolved = 0
         self._mixed = 0
 
-    def forward(self, images: Array) -> Array:
-        """Return the prediction."""
-        _, rows, columns, channels = images.shape
-        unit = self._layout.side_unit
-        if channels != self._layout.inputs or rows % unit or columns % unit:
-            raise ValueError(f"Images of shape {images.shape} would overrun the kernels' rows.")
-        skips = [self._mix(self._convolve(_bordered(images), layers=2))]
-        for _ in self._layout.widths[1:]:
-            skips.append(self._mix(self._convolve(pool(skips[-1], _MEAN_OF_FOUR), layers=2)))
-        maps = skips.pop()
-        while skips:
-            maps = self._mix(add_enlarged(skips.pop(), self._convolve(maps, layers=2), 1.0))
-        features = self._convolve(maps, layers=1)
+    def enter(self, maps: Array) -> Array:
+        """Take the images to the finest level's features."""
+        return self._convolve(_bordered(maps[self.part]), layers=2)
+
+    def descend(self, maps: Array) -> Array:
+        """Go to the next coarser level."""
+        self._skips.append(self._mix(maps))
+        return self._convolve(pool(self._skips[-1], _MEAN_OF_FOUR), layers=2)
+
+    def ascend(self, maps: Array) -> Array:
+        """Go back to the next finer level."""
+        return add_enlarged(self._skips.pop(), self._convolve(self._mix(maps), layers=2), 1.0)
+
+    def leave(self, maps: Array) -> Array:
+        """Take the finest level's features to the prediction."""
+        features = self._convolve(self._mix(maps), layers=1)
         self._remember(features)
         matrix, offset = self._weights.output
         outputs = (_by_pixel(features) @ matrix).reshape(*features.shape[:3], -1)
@@ -234,11 +268,11 @@ class _Pass:
     def _mix(self, maps: Array) -> Array:
         """Apply the next mixing, if the layout has any."""
         if not self._layout.dilations:
-            return maps
-        sources, targets, taps = self._mixing(len(maps))
+            return maps[self.part]
+        sources, taps = self._mixing(len(maps))
         self._mixed += 1
         self._remember(maps)
-        return mix(maps, sources, targets, taps)
+        return mix(maps, sources[:, self.part].copy(), taps)
 
     def _mix_back(self, errors: Array, gradients: "_Layers") -> Array:
         """Take the `errors` of the latest mixing's outputs back to its inputs."""
@@ -246,21 +280,43 @@ class _Pass:
             return errors
         self._mixed -= 1
         maps = self._maps.pop()
-        sources, targets, taps = self._mixing(len(maps))
+        sources, taps = self._mixing(len(maps))
         of_taps = np.zeros_like(taps)
-        for tap, number in np.ndindex(sources.shape):
-            of_taps[tap] += _by_pixel(maps[sources[tap, number]]).T @ _by_pixel(errors[number])
+        of_maps = np.zeros_like(maps)
+        for (tap, number), source in np.ndenumerate(sources):
+            of_slice = _by_pixel(errors[number])
+            of_taps[tap] += _by_pixel(maps[source]).T @ of_slice
+            _by_pixel(of_maps[source])[:] += of_slice @ taps[tap].T
         gradients.mixings[self._mixed][:] = of_taps[1:] - of_taps[0]
-        return mix(errors, targets, sources, taps.swapaxes(1, 2).copy())
+        return of_maps
 
-    def _mixing(self, count: int) -> tuple[Array, Array, Array]:
-        """Return the sources, targets and taps of a slice itself, and of its two neighbours."""
+    def _mixing(self, count: int) -> tuple[Array, Array]:
+        """Return the sources and the taps of a slice itself, and of its two neighbours."""
         dilation = self._layout.dilations[self._mixed]
         before, after = self._weights.mixings[self._mixed]
         own = np.eye(len(before), dtype=np.float32) - before - after
-        targets = np.tile(np.arange(count), (3, 1))
-        sources = (targets + [[0], [-dilation], [dilation]]).clip(0, count - 1)
-        return sources, targets, np.stack([own, before, after])
+        return _neighbours(count, dilation), np.array([own, before, after])
+
+
+def _run_stage(
+    stage: Callable[[_Pass, Array], Array], passes: list[_Pass], maps: Array, shape: tuple[int, ...]
+) -> Array:
+    """Take all the images through a stage whose maps have this `shape`."""
+    if len(passes) == 1:
+        return stage(passes[0], maps)
+    result = np.empty(shape, np.float32)
+
+    def run(one: _Pass) -> None:
+        result[one.part] = stage(one, maps)
+
+    in_parallel(run, passes)
+    return result
+
+
+@cache
+def _neighbours(count: int, dilation: int) -> Array:
+    """Return (3, count) each slice's number, and those of the slices before and after it."""
+    return np.add.outer([0, -dilation, dilation], np.arange(count)).clip(0, count - 1)
 
 
 class _Layers:

@@ -20,12 +20,22 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
     ``parallel=True``: on numba's ``workqueue`` layer that aborts the process as soon as a second
     thread, such as napari's own, enters a parallel region.
 
-    Copy an array into a slice with a loop. For ``a[:] = b`` numba compiles an error message, which
-    adds seconds to the first run.
+    A kernel fills arrays that its wrapper made, and cannot make or return one. numba then counts
+    no references, which can take most of a loop's time. It also compiles sooner: each NumPy
+    function in a kernel adds a tenth of a second to the first run, and ``a[:] = b`` adds seconds.
     """
-    options = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc"}}
+    return _compiled(function, _nrt=False)
+
+
+def allocating_kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """Make a `kernel` that may make and return arrays."""
+    return _compiled(function)
+
+
+def _compiled(function: Callable[P, R], **more: bool) -> Callable[P, R]:
+    options = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc"}, **more}
     try:
-        compiled = njit(cache=True, **options)(function)
+        compiled = njit(cache=True, no_cfunc_wrapper=True, **options)(function)
     except RuntimeError:  # numba found no writable cache folder
         compiled = njit(**options)(function)
     return cast("Callable[P, R]", compiled)
@@ -37,7 +47,8 @@ def inlined(function: Callable[P, R]) -> Callable[P, R]:
     numba checks only a kernel's own file for changes. After editing an inlined function, delete the
     cache of the kernels in other files that call it.
     """
-    return cast("Callable[P, R]", njit(forceinline=True, error_model="numpy")(function))
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return cast("Callable[P, R]", njit(forceinline=True, error_model="numpy", **options)(function))
 
 
 def as_input(array: Array, dtype: DTypeLike) -> Array:

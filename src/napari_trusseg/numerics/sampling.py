@@ -4,7 +4,10 @@ Points are array indices. Each public function is a plain wrapper around a numba
 use unsigned indices where speed matters, because numba then omits its check for negative ones.
 """
 
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -13,69 +16,60 @@ from napari_trusseg.numerics.jit import as_input, as_pixels, inlined, kernel
 
 _TRUNCATE_SIGMAS = 4  # where `blur` cuts off its Gaussian, which is SciPy's default
 _BELOW_LAST_INDEX = 1.001  # taken from a size, it gives an index that still has a next voxel
-_CORNERS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
-_ALL_BLOCKS = np.array([[0, 0], [2**30, 2**30]])
+_ONE = np.uint64(1)  # a plain 1 would make an unsigned index signed
 _ROUNDING_TOLERANCE = 1e-6  # in blocks, so that a rounding error does not add an empty block
 
 
 def sample(image: Image, points: IndexPoints) -> Array:
     """Interpolate a 2D or 3D image linearly at `points` (..., ndim), as if padded with zeros."""
+    values = np.empty(points.shape[:-1], np.float32)
     flat_points = as_input(points, np.float64).reshape(-1, image.ndim)
     interpolate = _bilinear if image.ndim == 2 else _trilinear
-    values = interpolate(as_input(image, np.float32), flat_points)
-    return values.reshape(points.shape[:-1])
+    interpolate(as_input(image, np.float32), flat_points, values.reshape(-1))
+    return values
 
 
 @kernel
-def _bilinear(image: Image, points: IndexPoints) -> Array:
-    values = np.empty(len(points), np.float32)
+def _bilinear(image: Image, points: IndexPoints, values: Array) -> None:
     for n in range(len(points)):
         values[n] = between_pixels(image, points[n, 0], points[n, 1])
-    return values
 
 
 @kernel
-def _trilinear(volume: Image, points: IndexPoints) -> Array:
-    slices, rows, columns = volume.shape
-    values = np.zeros(len(points), np.float32)
+def _trilinear(volume: Image, points: IndexPoints, values: Array) -> None:
     for n in range(len(points)):
         z, y, x = points[n, 0], points[n, 1], points[n, 2]
-        if -1 < z < slices and -1 < y < rows and -1 < x < columns:
-            # `int` rounds towards zero, so adding 1 first makes it round down.
-            front = int(z + 1) - 1
-            top = int(y + 1) - 1
-            left = int(x + 1) - 1
-            for k in range(max(front, 0), min(front + 2, slices)):
-                for i in range(max(top, 0), min(top + 2, rows)):
-                    row_weight = (1 - abs(z - k)) * (1 - abs(y - i))
-                    for j in range(max(left, 0), min(left + 2, columns)):
-                        values[n] += volume[k, i, j] * row_weight * (1 - abs(x - j))
-    return values
+        total = 0.0
+        if -1 < z < len(volume):
+            behind = int(z + 1)
+            if behind > 0:
+                total += (behind - z) * between_pixels(volume[behind - 1], y, x)
+            if behind < len(volume):
+                total += (z + 1 - behind) * between_pixels(volume[behind], y, x)
+        values[n] = total
 
 
 @inlined
 def between_pixels(image: Image, y: float, x: float) -> float:
     """Interpolate a 2D image at one point, as if padded with zeros. For use in kernels."""
     rows, columns = image.shape
-    y = max(-1.0, min(float(rows), y))
-    x = max(-1.0, min(float(columns), x))
-    next_row = int(y + 1)
-    next_column = int(x + 1)
+    if not (-1 < y < rows and -1 < x < columns):
+        return 0.0
+    # `int` rounds towards zero, so adding 1 first makes it round down.
+    top, left = int(y + 1) - 1, int(x + 1) - 1
+    down, across = y - top, x - left
+    upper = (1 - across) * _pixel(image, top, left) + across * _pixel(image, top, left + 1)
+    lower = (1 - across) * _pixel(image, top + 1, left) + across * _pixel(image, top + 1, left + 1)
+    return (1 - down) * upper + down * lower
 
-    # A neighbour outside the image gets a weight of 0, and the index of the nearest pixel inside.
-    # The weights are multiplied by the conditions, because branches would be slower.
-    above_weight = (next_row - y) * (0 < next_row <= rows)
-    below_weight = (y + 1 - next_row) * (next_row < rows)
-    left_weight = (next_column - x) * (0 < next_column <= columns)
-    right_weight = (x + 1 - next_column) * (next_column < columns)
-    above = np.uint32(min(max(next_row - 1, 0), rows - 1))
-    below = np.uint32(min(next_row, rows - 1))
-    left = np.uint32(min(max(next_column - 1, 0), columns - 1))
-    right = np.uint32(min(next_column, columns - 1))
 
-    upper = left_weight * image[above, left] + right_weight * image[above, right]
-    lower = left_weight * image[below, left] + right_weight * image[below, right]
-    return above_weight * upper + below_weight * lower
+@inlined
+def _pixel(image: Image, row: int, column: int) -> float:
+    # As an unsigned number, -1 lies beyond the last index too.
+    i, j = np.uint64(row), np.uint64(column)
+    if i < np.uint64(image.shape[0]) and j < np.uint64(image.shape[1]):
+        return np.float64(image[i, j])
+    return 0.0
 
 
 def sample_lines(image: Image, starts: IndexPoints, directions: Array, distances: Array) -> Array:
@@ -84,24 +78,27 @@ def sample_lines(image: Image, starts: IndexPoints, directions: Array, distances
     Returns (..., n) values, one for each of `distances` (n,). They are what `sample` would give,
     without the cost of listing the points.
     """
-    lines = np.concatenate(np.broadcast_arrays(starts, directions), axis=-1)
-    values = _bilinear_on_lines(
+    shape = np.broadcast(starts, directions).shape[:-1]
+    lines = np.empty((*shape, 4))
+    lines[..., :2] = starts
+    lines[..., 2:] = directions
+    values = np.empty((*shape, len(distances)), np.float32)
+    _bilinear_on_lines(
         as_input(image, np.float32),
-        as_input(lines.reshape(-1, 4), np.float64),
+        lines.reshape(-1, 4),
         as_input(distances, np.float64),
+        values.reshape(-1, len(distances)),
     )
-    return values.reshape(*lines.shape[:-1], -1)
+    return values
 
 
 @kernel
-def _bilinear_on_lines(image: Image, lines: Array, distances: Array) -> Array:
-    values = np.empty((len(lines), len(distances)), np.float32)
+def _bilinear_on_lines(image: Image, lines: Array, distances: Array, values: Array) -> None:
     for i in range(len(lines)):
         y, x = lines[i, 0], lines[i, 1]
         dy, dx = lines[i, 2], lines[i, 3]
         for j in range(len(distances)):
             values[i, j] = between_pixels(image, y + distances[j] * dy, x + distances[j] * dx)
-    return values
 
 
 def sample_patches(volume: Image, centres: IndexPoints, turns: Array, offsets: Array) -> Array:
@@ -110,23 +107,24 @@ def sample_patches(volume: Image, centres: IndexPoints, turns: Array, offsets: A
     Each patch is first rotated about axis 0, by the angle whose cosine and sine are its row of
     `turns` (n, 2). A point outside the volume takes the value at the nearest edge.
     """
-    return _trilinear_on_patches(
+    values = np.empty((len(centres), len(offsets)), np.float32)
+    _trilinear_on_patches(
         as_input(volume, np.float32),
         as_input(centres, np.float64),
         as_input(turns, np.float64),
         as_input(offsets, np.float64),
+        values,
     )
+    return values
 
 
 @kernel
 def _trilinear_on_patches(
-    volume: Image, centres: IndexPoints, turns: Array, offsets: Array
-) -> Array:
-    values = np.empty((len(centres), len(offsets)), np.float32)
+    volume: Image, centres: IndexPoints, turns: Array, offsets: Array, values: Array
+) -> None:
     last_z = volume.shape[0] - _BELOW_LAST_INDEX
     last_y = volume.shape[1] - _BELOW_LAST_INDEX
     last_x = volume.shape[2] - _BELOW_LAST_INDEX
-    one = np.uint32(1)  # a plain 1 would make the indices signed
     for n in range(len(centres)):
         cos, sin = turns[n, 0], turns[n, 1]
         for m in range(len(offsets)):
@@ -136,14 +134,15 @@ def _trilinear_on_patches(
             k, i, j = np.uint32(z), np.uint32(y), np.uint32(x)
             dz, dy, dx = z - k, y - i, x - j
             # Interpolate along x on the four edges of the cell, then along y, then along z.
-            edge00 = volume[k, i, j] * (1 - dx) + volume[k, i, j + one] * dx
-            edge01 = volume[k, i + one, j] * (1 - dx) + volume[k, i + one, j + one] * dx
-            edge10 = volume[k + one, i, j] * (1 - dx) + volume[k + one, i, j + one] * dx
-            edge11 = volume[k + one, i + one, j] * (1 - dx) + volume[k + one, i + one, j + one] * dx
+            edge00 = volume[k, i, j] * (1 - dx) + volume[k, i, j + _ONE] * dx
+            edge01 = volume[k, i + _ONE, j] * (1 - dx) + volume[k, i + _ONE, j + _ONE] * dx
+            edge10 = volume[k + _ONE, i, j] * (1 - dx) + volume[k + _ONE, i, j + _ONE] * dx
+            edge11 = (
+                volume[k + _ONE, i + _ONE, j] * (1 - dx) + volume[k + _ONE, i + _ONE, j + _ONE] * dx
+            )
             front = edge00 * (1 - dy) + edge01 * dy
             back = edge10 * (1 - dy) + edge11 * dy
             values[n, m] = front * (1 - dz) + back * dz
-    return values
 
 
 def resample(
@@ -154,61 +153,113 @@ def resample(
     `origin` is (2,) and `steps` is (2, 2). To avoid aliasing, the pixels are first averaged along
     any axis on which the grid is coarser than the image.
     """
-    factors = np.maximum(np.abs(steps).max(axis=0), 1.0)
-    # The same grid, in the indices of the shrunk image.
-    shrunk_origin = (origin + 0.5 - factors / 2) / factors
-    shrunk_steps = steps / factors
-    corners = shrunk_origin + (_CORNERS * (shape[0] - 1, shape[1] - 1)) @ shrunk_steps
-    needed = np.array([corners.min(axis=0) - 1, corners.max(axis=0) + 3])
-    shrunk = shrink(image, factors, black, needed)
-    row_starts = shrunk_origin + shrunk_steps[0] * np.arange(shape[0])[:, None]
-    return sample_lines(shrunk, row_starts, shrunk_steps[1], np.arange(shape[1]))
+    rows, columns = shape[:2]
+    # These few numbers are worked out in plain Python, which is several times as fast as NumPy.
+    factors, needed, lines = [], [], np.empty((rows, 4))
+    for axis, (start, down, across) in enumerate(
+        zip(origin.tolist(), *steps.tolist(), strict=True)
+    ):
+        factor = max(abs(down), abs(across), 1.0)
+        # The same grid, in the indices of the shrunk image.
+        start = (start + 0.5) / factor - 0.5
+        down, across = down / factor, across / factor
+        sides = (rows - 1) * down, (columns - 1) * across
+        first = start + sum(min(side, 0) for side in sides)
+        last = start + sum(max(side, 0) for side in sides)
+        factors.append(factor)
+        needed.append(slice(max(int(first), 0), max(int(last) + 2, 0)))
+        lines[:, axis] = start + down * _counting(rows)
+        lines[:, 2 + axis] = across
+    values = np.empty((rows, columns), np.float32)
+    _bilinear_on_lines(shrink(image, factors, black, needed), lines, _counting(columns), values)
+    return values
 
 
-def shrink(image: Image, factors: Array, black: float = 0, needed: Array = _ALL_BLOCKS) -> Image:
+@lru_cache
+def _counting(count: int) -> Array:
+    return np.arange(count, dtype=np.float64)
+
+
+def shrink(
+    image: Image,
+    factors: Iterable[float],
+    black: float = 0,
+    needed: Sequence[slice] = (slice(None), slice(None)),
+) -> Image:
     """Average ``image - black`` over blocks of `factors` (2,) pixels, which need not be whole.
 
     Pixel ``i`` of the result is centred on ``(i + 0.5) * factor - 0.5`` in `image`. If the last
-    block reaches beyond the image, its missing part counts as zero. Only the blocks from the first
-    corner of `needed` (2, 2) up to its second are computed, and the others are 0.
+    block reaches beyond the image, its missing part counts as zero. Only the `needed` rows and
+    columns of the result are computed, and the others are 0.
     """
     height, width = map(float, factors)
-    blocks = needed.clip(*_ALL_BLOCKS).astype(np.int64)
-    return _average_blocks(as_pixels(image), height, width, np.float32(black), blocks)
+    rows = math.ceil(image.shape[0] / height - _ROUNDING_TOLERANCE)
+    columns = math.ceil(image.shape[1] / width - _ROUNDING_TOLERANCE)
+    blocks = needed[0].indices(rows)[:2] + needed[1].indices(columns)[:2]
+    line = np.zeros(image.shape[1] + math.ceil(width) + 1, np.float32)
+    averaged = np.zeros((rows, columns), np.float32)
+    _average_blocks(as_pixels(image), np.float32(black), height, width, blocks, line, averaged)
+    return averaged
 
 
 @kernel
 def _average_blocks(
-    image: Image, height: float, width: float, black: np.float32, needed: Array
-) -> Image:
+    image: Image,
+    black: np.float32,
+    height: float,
+    width: float,
+    blocks: tuple[int, ...],
+    line: Array,
+    averaged: Image,
+) -> None:
     """Weigh each pixel by how much of it lies in a block of `height` by `width` pixels."""
     rows, columns = image.shape
-    block_rows = int(np.ceil(rows / height - _ROUNDING_TOLERANCE))
-    block_columns = int(np.ceil(columns / width - _ROUNDING_TOLERANCE))
-    averaged = np.zeros((block_rows, block_columns), np.float32)
-    first_column = np.uint64(min(int(needed[0, 1] * width), columns))
-    end_column = np.uint64(min(int(needed[1, 1] * width) + 1, columns))
-    line = np.empty(columns, np.float32)
-    for i in range(needed[0, 0], min(needed[1, 0], block_rows)):
+    first_i, end_i, first_j, end_j = blocks
+    first_column = np.uint64(first_j * width)
+    end_column = np.uint64(min(int(end_j * width) + 1, columns))
+    for i in range(first_i, end_i):
         # Average the image's rows in this row of blocks into one line.
         top = i * height
         bottom = (i + 1) * height
         for k in range(first_column, end_column):
             line[k] = 0
         for row in range(int(top), min(int(bottom) + 1, rows)):
-            weight = np.float32((min(bottom, row + 1) - max(top, row)) / height)
+            overlap = min(bottom, row + 1.0) - max(top, float(row))
+            weight = np.float32(overlap / (height * width))
             for k in range(first_column, end_column):
                 line[k] += weight * (np.float32(image[row, k]) - black)
-        # Average that line over the columns of each block.
-        for j in range(needed[0, 1], min(needed[1, 1], block_columns)):
-            left = j * width
-            right = (j + 1) * width
-            total = 0.0
-            for column in range(int(left), min(int(right) + 1, columns)):
-                overlap = min(right, column + 1) - max(left, column)
-                total += overlap * line[np.uint64(column)]
-            averaged[i, j] = total / width
-    return averaged
+        # Walk along that line. A pixel that two blocks share is added whole to the second, which
+        # gives the part that lies before their edge to the first.
+        column = first_column
+        before_edge = (first_j * width - column) * line[column]
+        for j in range(first_j, end_j):
+            total = -before_edge
+            edge = (j + 1) * width
+            while column + _ONE <= np.uint64(edge):
+                total += line[column]
+                column += _ONE
+            before_edge = (edge - column) * line[column]
+            averaged[i, j] = total + before_edge
+
+
+def mean_of_slices(volume: Image, numbers: Array, weights: Array) -> Image:
+    """Average the slices `numbers` (n,) of a volume, with `weights` (n,)."""
+    if not (volume.flags.c_contiguous and volume.dtype in (np.uint8, np.float32)):
+        volume = volume[numbers]  # so that only these are converted
+        numbers = np.arange(len(numbers))
+    mean = np.zeros(volume.shape[1:], np.float32)
+    shares = (weights / weights.sum()).astype(np.float32)
+    _add_slices(as_pixels(volume), numbers, shares, mean)
+    return mean
+
+
+@kernel
+def _add_slices(volume: Image, numbers: Array, shares: Array, total: Image) -> None:
+    for i in range(total.shape[0]):
+        for n in range(len(numbers)):
+            row, share = volume[numbers[n], i], shares[n]
+            for j in range(len(row)):
+                total[i, j] += share * np.float32(row[j])
 
 
 def blur(images: Image, sigma: float) -> Image:
@@ -218,15 +269,16 @@ def blur(images: Image, sigma: float) -> Image:
     gaussian = np.exp(-(offsets**2) / (2 * sigma**2))
     weights = (gaussian / gaussian.sum()).astype(np.float32)
     planes = as_input(images, np.float32).reshape(-1, *images.shape[-2:])
-    return _separable_filter(planes, weights).reshape(images.shape)
+    filtered = np.zeros(planes.shape, np.float32)
+    line = np.empty(planes.shape[2] + 2 * radius, np.float32)
+    _separable_filter(planes, weights, line, filtered)
+    return filtered.reshape(images.shape)
 
 
 @kernel
-def _separable_filter(planes: Image, weights: Array) -> Image:
+def _separable_filter(planes: Image, weights: Array, line: Array, filtered: Image) -> None:
     count, rows, columns = planes.shape
     radius = len(weights) // 2
-    filtered = np.zeros(planes.shape, np.float32)
-    line = np.empty(columns + 2 * radius, np.float32)
     for n in range(count):
         for i in range(rows):
             # Filter down the columns, into the middle of `line`.
@@ -246,12 +298,17 @@ def _separable_filter(planes: Image, weights: Array) -> Image:
                 weight = weights[k]
                 for j in range(np.uint64(columns)):
                     filtered[n, i, j] += weight * line[j + np.uint64(k)]
-    return filtered
 
 
 def interpolation_matrix(places: Array, count: int) -> Array:
     """Return the matrix that interpolates `count` values linearly, at `places` (n,) among them."""
     return np.maximum(1 - np.abs(places[:, None] - np.arange(count)), 0).astype(np.float32)
+
+
+@lru_cache
+def gradient_matrix(count: int) -> Array:
+    """Return what takes `count` values to their `np.gradient`, when it stands to their right."""
+    return np.asarray(np.gradient(np.eye(count), axis=1))
 
 
 def percentile_of(ordered: Array, share: float) -> Array:

@@ -4,7 +4,7 @@ import numpy as np
 
 from napari_trusseg.numerics.arrays import MmPoints
 from napari_trusseg.numerics.sampling import Raster
-from napari_trusseg.shapes.regions import largest_region
+from napari_trusseg.shapes.regions import largest_region, pixels_of
 
 # Shares of the highest probability. They give the likeliest region, a smaller and a larger one.
 _THRESHOLDS = (0.5, 0.9, 0.2)
@@ -24,7 +24,7 @@ def starts_in(probability: Raster, usual: MmPoints, count: int) -> list[MmPoints
 def _cover_region(probability: Raster, threshold: float, outline: MmPoints) -> MmPoints:
     """Give `outline` the centre and the size of the largest region above a relative threshold."""
     region = largest_region(probability.pixels >= threshold * probability.pixels.max())
-    points = probability.corner + probability.step * np.argwhere(region)
+    points = probability.corner + probability.step * pixels_of(region)
     variance_within_pixel = probability.step**2 / 12
     variances = points.var(axis=0) + variance_within_pixel
     radii = np.sqrt(variances * (region.ndim + 2))  # Of a solid ellipsoid with these variances.

@@ -3,15 +3,16 @@
 Lengths are in overview pixels, and grey levels run from black at 0 to white at 1.
 """
 
+import statistics
+
 import numpy as np
-from scipy import ndimage
-from scipy.spatial import ConvexHull
 
 from napari_trusseg.numerics.arrays import Array, Image, IndexPoints, Mask
 from napari_trusseg.numerics.sampling import sample
-from napari_trusseg.probe.geometry import Probe, across, ray_directions
+from napari_trusseg.probe.geometry import Probe, basis_of, ray_directions
 from napari_trusseg.probe.overview import BlankImageError, Overview
-from napari_trusseg.shapes.regions import largest_region
+from napari_trusseg.shapes.hull import convex_hull
+from napari_trusseg.shapes.regions import grown, largest_region, pixels_of
 
 # The background is read inside the probe, at these angles from its axis and these distances from
 # its rim. The distances keep clear of the rim's glow.
@@ -41,19 +42,19 @@ def outline_field_of_view(overview: Overview, probe: Probe, in_view: Image) -> I
     radius = 0.0 if probe.is_linear else probe.radius / overview.step[0]
     echo = _largest_echo(overview.pixels, in_view > _MAYBE_IN_VIEW, centre, radius, probe.axis)
     echo |= in_view > _SURELY_IN_VIEW
-    edge_pixels = np.argwhere(echo & ~ndimage.binary_erosion(echo))
+    edge_pixels = _edge_of(echo)
 
     # The hull is found in coordinates (ahead, sideways) from the probe's centre.
-    basis = np.stack([probe.axis, across(probe.axis)])
+    basis = basis_of(probe.axis)
     points = _outside_probe((edge_pixels - centre) @ basis.T, radius)
     if np.count_nonzero(points[:, 0] > radius) < _MIN_POINTS_AHEAD:
         raise BlankImageError("The image shows no echo ahead of the probe.")
     if probe.is_linear:
         face = [[0, points[:, 1].min()], [0, points[:, 1].max()]]
         points = np.vstack([points[points[:, 0] > 0], face])
-        return overview.to_scan(centre + points[ConvexHull(points).vertices] @ basis)
+        return overview.to_scan(centre + convex_hull(points) @ basis)
     points = np.vstack([points, _APEX_PIXELS])
-    hull = _outside_probe(points[ConvexHull(points).vertices], radius)
+    hull = _outside_probe(convex_hull(points), radius)
 
     # The polygon runs along the hull in order of angle, and returns along the probe's surface.
     degrees = np.degrees(np.arctan2(hull[:, 1], hull[:, 0]))
@@ -75,25 +76,18 @@ def _largest_echo(
     # The inside of the probe shows the background, which need not be as black as the padding.
     directions = ray_directions(axis, _BACKGROUND_DEGREES)
     inside_probe = centre + directions[:, None] * (radius - _INSIDE_RIM_PIXELS[:, None])
-    background = float(np.median(sample(pixels, inside_probe)))
+    background = statistics.median(sample(pixels, inside_probe).ravel().tolist())
     threshold = min(background, _MAX_BACKGROUND_GREY) + _FAINTEST_ECHO_GREY
 
     # A morphological opening removes the text.
-    echo = _dilated(_eroded(within & (pixels > threshold)))
+    reach = _THICKEST_TEXT_PIXELS // 2
+    echo = grown(~grown(~within | (pixels <= threshold), reach), reach)
     return largest_region(echo) if echo.any() else echo
 
 
-def _eroded(mask: Mask) -> Mask:
-    """Erode by a square as wide as the thickest text. It is several times faster than SciPy."""
-    # Each pass erodes by one pixel along the first axis, and then swaps the axes. The width is
-    # odd, so the number of passes is even and the axes end up in their first order.
-    for _ in range(_THICKEST_TEXT_PIXELS - 1):
-        eroded = mask.copy(order="K")
-        eroded[1:] &= mask[:-1]
-        eroded[:-1] &= mask[1:]
-        mask = eroded.T
-    return mask
-
-
-def _dilated(mask: Mask) -> Mask:
-    return ~_eroded(~mask)
+def _edge_of(region: Mask) -> IndexPoints:
+    """Return a region's pixels (n, 2) that have a side on the outside, or on the image's edge."""
+    edge = region.copy()
+    is_inner = region[:-2, 1:-1] & region[2:, 1:-1] & region[1:-1, :-2] & region[1:-1, 2:]
+    edge[1:-1, 1:-1] &= ~is_inner
+    return pixels_of(edge)

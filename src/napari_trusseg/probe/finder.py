@@ -10,25 +10,26 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import ndimage
 from scipy.special import expit
 from skimage.measure import find_contours
 
 from napari_trusseg.network.unet import Network
 from napari_trusseg.numerics.arrays import Array, Image, IndexPoints, Mask
+from napari_trusseg.numerics.sampling import grid_points
 from napari_trusseg.numerics.threads import in_parallel
 from napari_trusseg.probe import sights
 from napari_trusseg.probe.geometry import (
     AXES,
     Probe,
     ScanPlane,
-    across,
-    ray_directions,
     side_facing,
+    tilt_of,
+    turned,
 )
-from napari_trusseg.probe.looks import Look, Square, turned_back, turned_pictures
+from napari_trusseg.probe.looks import Look, Square, Turn, turned_back, turned_pictures
 from napari_trusseg.probe.overview import BlankImageError, content_of
 from napari_trusseg.shapes.contour import Contour
+from napari_trusseg.shapes.regions import grown, largest_region
 
 LEAST_PRESENCE = 0.39
 """Under this, a picture is taken to show no prostate."""
@@ -36,7 +37,6 @@ LEAST_PRESENCE = 0.39
 _EACH_WAY_ROUND = ((0, False), (1, True), (2, False), (3, True))
 _EACH_OTHER_WAY = ((0, True), (1, False), (2, True), (3, False))
 _MIRRORED = ((0, False), (0, True))
-_AT_ONCE = 4  # pictures; their feature maps fit the processor's cache
 _SLICES_FIRST_SEEN = 2  # of a stack, to find the view
 
 # Most screens are upright, so the network answers less tilt than there is. Under the first of these
@@ -51,6 +51,9 @@ _FIRST_SIGHT = 0.75  # the first look's weight in whether a frame shows a gland,
 _NEAR_PROBE_PIXELS = 10  # the probe is placed from the beams within about this of it
 _SURELY_SAGITTAL = 0.85  # a curved array looks much alike in both planes, and most are transverse
 _SMALLEST_RADIUS_PIXELS = 0.5
+_BLOCK_CORNERS = sights.PLACES[:, :, None] + sights.BLOCK * (
+    grid_points((2, 2)).reshape(4, 2) - 0.5
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,24 +158,22 @@ class Finder:
         log_odds = look.mean(sights.PRESENT, in_view)
         gland = _gland_in(look, view, expit(log_odds))
         if gland.radius(aspect) < _SMALL_GLAND_PIXELS * square.pixel:
-            centre = Contour(gland.outline).centroid
-            close = replace(square, centre=centre, side=_CLOSE_RADII * gland.radius(aspect))
-            close_look = self._look(slices, close, black, _MIRRORED)
-            log_odds = (log_odds + close_look.mean(sights.PRESENT, close_look.in_view + 1e-9)) / 2
-            gland = _gland_in(close_look, np.ones_like(view), expit(log_odds))
+            close = self._look(slices, _square_round(gland, square), black, _MIRRORED)
+            log_odds = (log_odds + close.mean(sights.PRESENT, close.in_view + 1e-9)) / 2
+            gland = _gland_in(close, np.ones_like(view), expit(log_odds))
         elif len(slices) == 1:
             log_odds += _FIRST_SIGHT * (at_first_sight - log_odds)
             gland = replace(gland, presence=float(expit(log_odds[0])))
 
-        presences = expit(log_odds)
-        is_linear = np.average(look.mean(sights.LINEAR, in_view), weights=presences + 1e-9) > 0
-        is_linear = probe.is_linear if probe else bool(is_linear)
-        sagittal = expit(np.average(look.mean(sights.SAGITTAL, in_view), weights=presences + 1e-9))
+        shares = expit(log_odds) + 1e-9  # the slices that show a gland decide
+        shares /= shares.sum()
+        is_linear = probe.is_linear if probe else shares @ look.mean(sights.LINEAR, in_view) > 0
+        sagittal = expit(shares @ look.mean(sights.SAGITTAL, in_view))
         is_sagittal = sagittal > (0.5 if is_linear else _SURELY_SAGITTAL)
         return Sighting(
             look=look,
             view=view,
-            probe=probe or _probe_in(look, view, is_linear),
+            probe=probe or _probe_in(look, view, bool(is_linear)),
             probe_score=1.0 if probe else probe_score,
             plane=ScanPlane.SAGITTAL if is_sagittal else ScanPlane.TRANSVERSE,
             gland=gland,
@@ -202,14 +203,17 @@ class Finder:
         slices: Sequence[Image],
         square: Square,
         black: float,
-        turns: Sequence[tuple[int, bool]],
+        turns: Sequence[Turn],
         shown: Image | float = 1.0,
     ) -> Look:
         pictures = np.array(in_parallel(lambda pixels: square.picture(pixels, black), slices))
-        pictures = turned_pictures(np.maximum(pictures, 0) * shown, turns)
-        batches = np.array_split(pictures, max(math.ceil(len(pictures) / _AT_ONCE), 2))
-        outputs = in_parallel(lambda batch: self.network.predict(sights.channels(batch)), batches)
-        return Look(square, turned_back(np.vstack(outputs), turns))
+        pictures = np.maximum(pictures, 0) * shown
+
+        def answer(turn: Turn) -> Array:
+            channels = sights.channels(turned_pictures(pictures, turn))
+            return turned_back(self.network.predict(channels), turn)
+
+        return Look(square, np.mean(in_parallel(answer, turns), axis=0))
 
 
 def _view_in(look: Look, around: IndexPoints | None) -> Mask:
@@ -219,32 +223,35 @@ def _view_in(look: Look, around: IndexPoints | None) -> Mask:
     if around is not None:
         merit = Contour(look.places_of(around)).to_mask(in_view.shape)
         in_view |= merit
-    labels, count = ndimage.label(in_view)
-    if count == 0:
+    if not in_view.any():
         raise BlankImageError("The image shows no ultrasound.")
-    return labels == 1 + np.argmax(np.bincount(labels.ravel(), merit.ravel())[1:])
+    return largest_region(in_view, merit)
+
+
+def _square_round(gland: Gland, square: Square) -> Square:
+    """Move a square onto a gland, and shrink it for a closer look."""
+    side = _CLOSE_RADII * gland.radius(square.aspect)
+    return replace(square, centre=Contour(gland.outline).centroid, side=side)
 
 
 def _mask_of(look: Look, view: Mask, square: Square) -> Image:
     """Return a picture of a `square` that is 1 in and near a look's view, and 0 elsewhere."""
-    near_view = ndimage.binary_dilation(view, np.ones((3, 3)))
+    near_view = grown(view)
     return look.read(near_view, square.to_scan(np.zeros(2)), square.steps, (sights.SIDE,) * 2)
 
 
 def _corners_of(look: Look, view: Mask) -> IndexPoints:
     """Return the corners (n, 2) of the blocks in a view, in the frame's indices."""
-    offsets = sights.BLOCK / 2 * np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]])
-    return look.square.to_scan((sights.PLACES[view][:, None] + offsets).reshape(-1, 2))
+    return look.square.to_scan(_BLOCK_CORNERS[view].reshape(-1, 2))
 
 
 def _axis_in(look: Look, view: Mask, may_tilt: bool) -> tuple[Array, float]:
     """Return the way (2,) that the probe faces, and how well the places agree on it."""
     axis = look.mean(sights.AXIS, look.in_view * view).mean(axis=0) @ look.square.basis
-    nearest = np.array(AXES[side_facing(axis)])
-    degrees = math.degrees(math.atan2(axis @ across(nearest), axis @ nearest))
+    degrees = tilt_of(axis)
     tilt = np.interp(abs(degrees), _ANSWERED_DEGREES, _TRUE_DEGREES, left=0) if may_tilt else 0
-    (turned,) = ray_directions(nearest, np.array([math.copysign(tilt, degrees)]))
-    return turned, min(float(np.linalg.norm(axis)), 1.0)
+    facing = turned(AXES[side_facing(axis)], math.copysign(tilt, degrees))
+    return facing, min(math.hypot(*axis), 1.0)
 
 
 def _probe_in(look: Look, view: Mask, is_linear: bool) -> Probe:
@@ -255,31 +262,33 @@ def _probe_in(look: Look, view: Mask, is_linear: bool) -> Probe:
     ranges = sights.RANGE_UNIT * outputs[:, sights.RANGE] ** 2
     ends = sights.PLACES[view] - ranges[:, None] * beams
     weights = look.in_view[view] / (1 + (ranges / _NEAR_PROBE_PIXELS) ** 2) + 1e-9
-    middle = np.average(ends, axis=0, weights=weights)
+    weights /= weights.sum()
+    middle = weights @ ends
     if is_linear:
         lateral = sights.PLACES[view][:, 1]
         centre = np.array([middle[0], (lateral.min() + lateral.max()) / 2])
         radius = (np.ptp(lateral) + sights.BLOCK) / 2
     else:  # each end is the centre, plus the radius along its beam
-        mean_beam = np.average(beams, axis=0, weights=weights)
+        mean_beam = weights @ beams
         spread = beams - mean_beam
         radius = weights @ (spread * ends).sum(axis=1) / (weights @ (spread**2).sum(axis=1) + 1e-9)
-        radius = np.clip(radius, _SMALLEST_RADIUS_PIXELS, sights.SIDE)
+        radius = min(max(radius, _SMALLEST_RADIUS_PIXELS), sights.SIDE)
         centre = middle - radius * mean_beam
     return Probe.facing(square.axis, square.to_scan(centre), radius * square.pixel, is_linear)
 
 
 def _gland_in(look: Look, view: Mask, presences: Array) -> Gland:
     """Outline the gland in the slices where it is widest and surest."""
-    maps = look.gland * ndimage.binary_dilation(view)
+    maps = look.gland * grown(view)
     merits = maps.sum(axis=(1, 2)) * presences + 1e-12
     shares = (merits / merits.max()) ** 4
-    probability = np.average(maps, axis=0, weights=shares)
+    shares /= shares.sum()
+    probability = np.einsum("n,nij->ij", shares, maps)
     level = probability.max() / 2
     contours = find_contours(np.pad(probability, 1), level)
     if not contours:
         raise BlankImageError("Nothing in the image looks like one.")
     widest = max(contours, key=lambda points: abs(Contour(points).signed_area))
     outline = look.square.to_scan(sights.PLACES[0, 0] + sights.BLOCK * (widest[:-1] - 1))
-    number = np.average(np.arange(len(maps)), weights=merits)
-    return Gland(outline, float(np.average(presences, weights=shares)), float(number))
+    number = merits @ np.arange(len(maps)) / merits.sum()
+    return Gland(outline, float(shares @ presences), float(number))

@@ -5,13 +5,14 @@ Points in it are (depth, lateral) in mm from the probe's face. Depth grows towar
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.numerics.arrays import Array, Image, IndexPoints, Mask, MmPoints
 from napari_trusseg.numerics.sampling import Raster, grid_points, resample, sample, sample_lines
-from napari_trusseg.probe.geometry import across
+from napari_trusseg.probe.geometry import basis_of
 from napari_trusseg.probe.overview import BlankImageError
 from napari_trusseg.probe.view import View
 from napari_trusseg.shapes.contour import Contour
@@ -60,7 +61,11 @@ class ProbeAxes:
 
     def from_scan(self, points: IndexPoints) -> MmPoints:
         """Convert the scan's index coordinates (..., ndim) to mm."""
-        return (points - self.face) @ np.linalg.inv(self.steps)
+        return (points - self.face) @ self._steps_back
+
+    @cached_property
+    def _steps_back(self) -> Array:
+        return np.linalg.inv(self.steps)
 
     def spans(self, points: MmPoints) -> Mask:
         """Tell which of `points` (..., ndim) lie between the first slice and the last."""
@@ -118,14 +123,13 @@ class Workspace(ProbeAxes, ABC):
 
         A frame's sections are chords. Their share is squared, to compare with that of areas.
         """
-        box = box_of(mask)
         shares = [0.0]
-        for axis, (side, ends) in enumerate(zip(box, self.edges(mask.shape), strict=True)):
-            cut = [end - side.start for end in ends if side.start <= end < side.stop]
+        for axis, ends in enumerate(self.edges(mask.shape)):
+            sections = np.moveaxis(mask, axis, 0)
+            cut = max(np.count_nonzero(sections[end]) for end in ends)
             if cut:
-                sections = np.moveaxis(mask[box], axis, 0)
-                sizes = np.count_nonzero(sections.reshape(len(sections), -1), axis=1)
-                shares.append(sizes[cut].max() / sizes.max())
+                in_box = np.moveaxis(mask[box_of(mask)], axis, 0)
+                shares.append(cut / max(map(np.count_nonzero, in_box)))
         return max(float(max(shares)) ** (2 / (mask.ndim - 1)), self.unswept_share(mask))
 
     def unswept_share(self, mask: Mask) -> float:
@@ -202,7 +206,7 @@ class ProbeFrame(Workspace):
         if self.array_ends and mask.any():
             box = box_of(mask)
             rows, columns = np.ogrid[box]
-            by_row, by_column = np.linalg.inv(self.steps)[:, 1]
+            by_row, by_column = self._steps_back[:, 1]
             lateral = (rows - self.face[0]) * by_row + (columns - self.face[1]) * by_column
             first, last = self.array_ends
             mask[box] &= (first <= lateral) & (lateral <= last)
@@ -243,7 +247,7 @@ def make_probe_frame(
     probe = view.probe
     face = probe.face(scan.aspect)
     pixels_per_mm = 1 / (mm_per_row * scan.aspect)
-    steps = np.stack([probe.axis, across(probe.axis)]) * pixels_per_mm
+    steps = basis_of(probe.axis) * pixels_per_mm
 
     fan = (view.fan - face) @ np.linalg.inv(steps)
     in_view = mask_of(fan)

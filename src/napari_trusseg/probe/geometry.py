@@ -1,5 +1,6 @@
 """Where the probe is, and the rays that leave it."""
 
+import math
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
@@ -20,6 +21,7 @@ AXES: dict[Side, tuple[float, float]] = {
 """The (row, column) direction in which a probe faces, for each side of the image."""
 
 _MOST_TILT_DEGREES = 45
+_QUARTER_TURN_SIGNS = np.array([-1, 1])
 
 
 class ScanPlane(StrEnum):
@@ -79,7 +81,7 @@ class Probe:
     def __post_init__(self) -> None:
         if self.side not in AXES:
             raise TrussegError(f"The probe's side is one of {', '.join(AXES)}, not {self.side!r}.")
-        if len(self.centre) != 2 or not np.isfinite([*self.centre, self.radius]).all():
+        if len(self.centre) != 2 or not all(map(math.isfinite, [*self.centre, self.radius])):
             raise TrussegError("The probe needs a finite (row, column) centre and radius.")
         if self.slice_axis not in (0, 1, 2):
             raise TrussegError("The probe's slice axis is 0, 1 or 2.")
@@ -103,16 +105,14 @@ class Probe:
         -------
         Probe
         """
-        side = side_facing(axis)
-        straight = np.array(AXES[side])
-        tilt = np.degrees(np.arctan2(axis @ across(straight), axis @ straight))
+        tilt = round(tilt_of(axis), 1) + 0.0
         row, column = map(float, centre)
-        return cls((row, column), float(radius), side, 0, round(float(tilt), 1) + 0.0, is_linear)
+        return cls((row, column), float(radius), side_facing(axis), 0, tilt, is_linear)
 
     @property
     def axis(self) -> Array:
         """The unit vector (2,) from the probe into the tissue, as (row, column)."""
-        return ray_directions(np.array(AXES[self.side]), np.array([self.tilt]))[0] + 0.0
+        return turned(AXES[self.side], self.tilt)
 
     def in_array(self, direction: Array, ndim: int) -> Array:
         """Express a direction in the transverse plane in the axes of the scan's array.
@@ -152,12 +152,32 @@ class Probe:
 
 def side_facing(direction: Array) -> Side:
     """Return the side from which a probe faces most nearly in `direction` (2,)."""
-    return max(AXES, key=lambda side: direction @ AXES[side])
+    row, column = direction.tolist()
+    return max(AXES, key=lambda side: row * AXES[side][0] + column * AXES[side][1])
+
+
+def tilt_of(direction: Array) -> float:
+    """Return the degrees by which `direction` (2,) is turned from that of `side_facing`."""
+    ahead, sideways = (basis_of(np.array(AXES[side_facing(direction)])) @ direction).tolist()
+    return math.degrees(math.atan2(sideways, ahead))
+
+
+def turned(axis: tuple[float, float], degrees: float) -> Array:
+    """Return one of `AXES` (2,), turned by a tilt."""
+    row, column = axis
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    return np.array([row * cos - column * sin + 0.0, column * cos + row * sin + 0.0])  # no -0.0
 
 
 def across(axis: Array) -> Array:
     """Rotate `axis` (..., 2) by a quarter turn, from the row axis towards the column axis."""
-    return np.stack([-axis[..., 1], axis[..., 0]], axis=-1)
+    return axis[..., ::-1] * _QUARTER_TURN_SIGNS
+
+
+def basis_of(axis: Array) -> Array:
+    """Return the directions (2, 2) along an `axis` (2,) and across it."""
+    row, column = axis.tolist()
+    return np.array([[row, column], [-column, row]])
 
 
 def ray_directions(axis: Array, degrees: Array) -> Array:

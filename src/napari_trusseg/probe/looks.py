@@ -1,7 +1,7 @@
 """One look of the finder: a square of the scan, and the network's answer for it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache, cached_property
 
 import numpy as np
 from scipy.special import expit
@@ -9,7 +9,10 @@ from scipy.special import expit
 from napari_trusseg.numerics.arrays import Array, Image, IndexPoints, Mask
 from napari_trusseg.numerics.sampling import resample
 from napari_trusseg.probe import sights
-from napari_trusseg.probe.geometry import across
+from napari_trusseg.probe.geometry import basis_of
+
+Turn = tuple[int, bool]
+"""So many quarter turns, and then perhaps a mirror."""
 
 _MIDDLE = (sights.SIDE - 1) / 2
 _ROOM = 1.05  # of a square's side, over that of what it must hold
@@ -39,26 +42,31 @@ class Square:
     @classmethod
     def holding(cls, points: IndexPoints, axis: Array, aspect: Array) -> "Square":
         """Return the square that just holds `points` (n, 2)."""
-        basis = np.stack([axis, across(axis)])
-        turned = (points * aspect) @ basis.T
-        middle = (turned.min(axis=0) + turned.max(axis=0)) / 2
-        side = _ROOM * np.ptp(turned, axis=0).max()
-        return cls(middle @ basis / aspect, axis, float(side), aspect)
+        basis = basis_of(axis)
+        turned = (basis * aspect) @ points.T
+        lowest, highest = turned.min(axis=1), turned.max(axis=1)
+        side = _ROOM * max(highest - lowest)
+        return cls((lowest + highest) / 2 @ basis / aspect, axis, float(side), aspect)
 
     @property
     def basis(self) -> Array:
         """The directions (2, 2) in the frame of the picture's two axes."""
-        return np.stack([self.axis, across(self.axis)])
+        return basis_of(self.axis)
 
     @property
     def pixel(self) -> float:
         """The size of the picture's pixels, in the frame's pixel heights."""
         return self.side / sights.SIDE
 
-    @property
+    @cached_property
     def steps(self) -> Array:
         """The change (2, 2) in the frame's indices for a step down the picture and across it."""
         return self.pixel * self.basis / self.aspect
+
+    @cached_property
+    def steps_back(self) -> Array:
+        """The inverse (2, 2) of `steps`."""
+        return (self.basis * self.aspect).T / self.pixel
 
     def widened(self, factor: float) -> "Square":
         """Return the square that is `factor` times as wide."""
@@ -70,7 +78,7 @@ class Square:
 
     def from_scan(self, points: IndexPoints) -> Array:
         """Undo `to_scan`."""
-        return (points - self.centre) @ np.linalg.inv(self.steps) + _MIDDLE
+        return (points - self.centre) @ self.steps_back + _MIDDLE
 
     def picture(self, pixels: Image, black: float) -> Image:
         """Read a frame's `pixels` in the square."""
@@ -85,7 +93,7 @@ class Look:
     square: Square
     outputs: Array
 
-    @property
+    @cached_property
     def in_view(self) -> Array:
         """The probability (rows, columns) that each place is in the field of view."""
         return expit(self.outputs[..., sights.VIEW]).mean(axis=0)
@@ -97,7 +105,8 @@ class Look:
 
     def mean(self, output: int | slice, weights: Array) -> Array:
         """Average an output over the places of each slice, with `weights` (rows, columns)."""
-        return np.tensordot(weights / weights.sum(), self.outputs[..., output], ((0, 1), (1, 2)))
+        by_place = self.outputs.reshape(len(self.outputs), weights.size, -1)
+        return (weights.ravel() @ by_place)[:, output] / weights.sum()
 
     def places_of(self, points: IndexPoints) -> Array:
         """Convert the frame's indices (..., 2) to those of the outputs' rows and columns."""
@@ -107,29 +116,33 @@ class Look:
         self, values: Array | Mask, origin: IndexPoints, steps: Array, shape: tuple[int, ...]
     ) -> Image:
         """Interpolate `values` (rows, columns) on a grid of the frame, as `resample` takes one."""
-        to_places = np.linalg.inv(self.square.steps) / sights.BLOCK
+        to_places = self.square.steps_back / sights.BLOCK
         return resample(values, self.places_of(origin), steps @ to_places, shape)
 
 
-def turned_pictures(pictures: Image, turns: Sequence[tuple[int, bool]]) -> Image:
-    """Stack `pictures` (n, side, side) after each of `turns`: some quarter turns, and a mirror."""
-    stacks = []
-    for quarters, is_mirrored in turns:
-        turned = np.rot90(pictures, quarters, (1, 2))
-        stacks.append(turned[..., ::-1] if is_mirrored else turned)
-    return np.vstack(stacks)
+def turned_pictures(pictures: Image, turn: Turn) -> Image:
+    """Return `pictures` (n, side, side, ...) after a `turn`."""
+    quarters, is_mirrored = turn
+    turned = np.rot90(pictures, quarters, (1, 2))
+    return turned[:, :, ::-1] if is_mirrored else turned
 
 
-def turned_back(outputs: Array, turns: Sequence[tuple[int, bool]]) -> Array:
-    """Return the mean of the outputs for `turned_pictures`, as if none had been turned."""
-    total = np.zeros_like(outputs[: len(outputs) // len(turns)])
-    for answer, (quarters, is_mirrored) in zip(np.split(outputs, len(turns)), turns, strict=True):
-        back = np.linalg.matrix_power(np.array([[0, -1], [1, 0]]), quarters)
-        if is_mirrored:
-            answer = answer[:, :, ::-1]
-            back = np.diag([1, -1]) @ back
-        answer = np.rot90(answer, -quarters, (1, 2)).copy()
-        for vector in (sights.AXIS, sights.BEAM):
-            answer[..., vector] = answer[..., vector] @ back
-        total += answer
-    return total / len(turns)
+def turned_back(outputs: Array, turn: Turn) -> Array:
+    """Return the outputs (n, rows, columns, output) for `turned_pictures`, as if not turned."""
+    places, vectors_back = _undoing(turn)
+    by_place = outputs.reshape(len(outputs), len(places), -1)
+    return (by_place.take(places, axis=1) @ vectors_back).reshape(outputs.shape)
+
+
+@cache
+def _undoing(turn: Turn) -> tuple[Array, Array]:
+    """Return where a turn takes each place, and the matrix that turns its outputs' vectors back."""
+    quarters, is_mirrored = turn
+    numbers = np.arange(len(sights.PLACES) ** 2).reshape(1, *sights.PLACES.shape[:2])
+    back = np.linalg.matrix_power(np.array([[0, -1], [1, 0]]), quarters)
+    if is_mirrored:
+        back = np.diag([1, -1]) @ back
+    matrix = np.eye(sights.OUTPUTS, dtype=np.float32)
+    for vector in (sights.AXIS, sights.BEAM):
+        matrix[vector, vector] = back
+    return np.argsort(turned_pictures(numbers, turn), axis=None), matrix

@@ -7,11 +7,11 @@ import numpy as np
 
 from napari_trusseg.numerics.arrays import Array, Image, IndexPoints
 from napari_trusseg.numerics.jit import kernel
-from napari_trusseg.numerics.sampling import percentile_of, sample_lines
+from napari_trusseg.numerics.sampling import gradient_matrix, percentile_of, sample_lines
 from napari_trusseg.probe.geometry import ray_directions
 
 _RAY_DEGREES = np.linspace(-75, 75, 41)  # From the direction in which the probe faces.
-_SAMPLES_PER_RAY = 25
+_SAMPLE_PLACES = np.linspace(-1, 1, 25)  # Along each ray, in shares of the reach of the search.
 # The rim is sought within this share of the radius on each side of the circle, and within at
 # least this many pixels.
 _SEARCH_SHARE = 0.45
@@ -39,49 +39,58 @@ def fit_rim(
     reweighted least squares.
     """
     directions = ray_directions(axis, _RAY_DEGREES)
-    stiffness = _STIFFNESS / radius**2 * np.eye(3)
     initial = np.array([*centre, radius])
-    circle = initial
+    circle = initial.copy()
     for _ in range(_SEARCHES):
         rim, weights = _find_rim_points(pixels, circle, directions)
-        for _ in range(_STEPS_PER_SEARCH):
-            matrix, right_side = _normal_equations(rim, weights, circle)
-            right_side += stiffness @ (initial - circle)
-            circle = circle + np.linalg.solve(matrix + stiffness, right_side)
+        _improve_circle(rim, weights, initial, np.empty((3, 4)), circle)
     return circle[:2], float(max(circle[2], _MIN_RADIUS_PIXELS))
 
 
 def _find_rim_points(pixels: Image, circle: Array, directions: Array) -> tuple[IndexPoints, Array]:
     """Return the rim's point (ray, 2) on each ray, and a weight (ray,) from 0 to 1 for it."""
     centre, radius = circle[:2], circle[2]
-    reach = max(_MIN_SEARCH_PIXELS, _SEARCH_SHARE * radius)
-    distances = radius + np.linspace(-1, 1, _SAMPLES_PER_RAY) * reach
+    distances = radius + _SAMPLE_PLACES * max(_MIN_SEARCH_PIXELS, _SEARCH_SHARE * radius)
     profiles = sample_lines(pixels, centre, directions, distances)
 
     brightest_so_far = np.maximum.accumulate(profiles, axis=1)
-    share_of_brightest = brightest_so_far / (profiles.max(axis=1)[:, None] + 1e-3)
-    rises = np.gradient(profiles, axis=1) * (1 - _LATE_RISE_LOSS * share_of_brightest)
+    share_of_brightest = brightest_so_far / (brightest_so_far[:, -1:] + 1e-3)
+    slopes = profiles @ gradient_matrix(len(distances))
+    rises = slopes * (1 - _LATE_RISE_LOSS * share_of_brightest)
     points = centre + directions * distances[rises.argmax(axis=1), None]
 
-    strengths = rises.max(axis=1).clip(min=0)
+    strengths = rises.max(axis=1, initial=0)
     full_strength = percentile_of(np.sort(strengths), _FULL_WEIGHT_PERCENTILE)
     weights = np.minimum(strengths / (full_strength + 1e-6), 1) ** 2
     return points, weights
 
 
 @kernel
-def _normal_equations(rim: IndexPoints, weights: Array, circle: Array) -> tuple[Array, Array]:
-    """Return the matrix (3, 3) and right side (3,) of a Gauss-Newton step towards `rim` (n, 2)."""
-    matrix = np.zeros((3, 3))
-    right_side = np.zeros(3)
-    for n in range(len(rim)):
-        dy, dx = rim[n, 0] - circle[0], rim[n, 1] - circle[1]
-        distance = np.sqrt(dy * dy + dx * dx) + 1e-9
-        residual = distance - circle[2]
-        jacobian = (dy / distance, dx / distance, 1.0)
-        weight = weights[n] / (1 + (residual / _OUTLIER_PIXELS) ** 2)
+def _improve_circle(
+    rim: IndexPoints, weights: Array, initial: Array, system: Array, circle: Array
+) -> None:
+    """Take Gauss-Newton steps towards `rim` (n, 2). `system` (3, 4) is room for their equations."""
+    stiffness = _STIFFNESS / (initial[2] * initial[2])
+    for _ in range(_STEPS_PER_SEARCH):
         for i in range(3):
-            right_side[i] += weight * jacobian[i] * residual
             for j in range(3):
-                matrix[i, j] += weight * jacobian[i] * jacobian[j]
-    return matrix, right_side
+                system[i, j] = stiffness if i == j else 0.0
+            system[i, 3] = stiffness * (initial[i] - circle[i])
+        for n in range(len(rim)):
+            dy, dx = rim[n, 0] - circle[0], rim[n, 1] - circle[1]
+            distance = np.sqrt(dy * dy + dx * dx) + 1e-9
+            residual = distance - circle[2]
+            equation = (dy / distance, dx / distance, 1.0, residual)
+            outlying = residual / _OUTLIER_PIXELS
+            weight = weights[n] / (1 + outlying * outlying)
+            for i in range(3):
+                for j in range(4):
+                    system[i, j] += weight * equation[i] * equation[j]
+        # Gauss-Jordan elimination. The matrix is positive definite, so it needs no pivoting.
+        for pivot in range(3):
+            for i in range(3):
+                factor = 0.0 if i == pivot else system[i, pivot] / system[pivot, pivot]
+                for j in range(4):
+                    system[i, j] -= factor * system[pivot, j]
+        for i in range(3):
+            circle[i] += system[i, 3] / system[i, i]

@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.numerics.arrays import Array, Image
-from napari_trusseg.numerics.sampling import percentile_of
+from napari_trusseg.numerics.sampling import mean_of_slices, percentile_of
 from napari_trusseg.probe.overview import BlankImageError
 from napari_trusseg.probe.sweep_limits import SweepLimits
 from napari_trusseg.probe.view import View
@@ -60,8 +60,9 @@ class Stack:
         """Average the middle third of the `lit` slices along `axis`."""
         third = len(lit) // 3
         middle = lit[third : len(lit) - third]
-        averaged = np.moveaxis(scan.pixels, axis, 0)[middle[:: 1 + len(middle) // _MOST_AVERAGED]]
-        return Scan(averaged.mean(axis=0, dtype=np.float32), geometry=scan.geometry.across(axis))
+        averaged = middle[:: 1 + len(middle) // _MOST_AVERAGED]
+        mean = mean_of_slices(np.moveaxis(scan.pixels, axis, 0), averaged, np.ones(len(averaged)))
+        return Scan(mean, geometry=scan.geometry.across(axis))
 
 
 def lit_slices(slices: Image) -> Array:

@@ -21,12 +21,16 @@ def without_strokes(pixels: Image) -> Image:
         return pixels
     black = float(pixels.min())
     contrast = _CONTRAST * (float(pixels.max()) - black)
-    return _rub_out(as_pixels(pixels), reach, np.float32(black), np.float32(contrast))
+    pixels = as_pixels(pixels)
+    rubbed = pixels.copy()
+    _rub_out(pixels, reach, np.float32(black), np.float32(contrast), rubbed)
+    return rubbed
 
 
 @kernel
-def _rub_out(pixels: Image, reach: int, black: np.float32, contrast: np.float32) -> Image:
-    rubbed = pixels.copy()
+def _rub_out(
+    pixels: Image, reach: int, black: np.float32, contrast: np.float32, rubbed: Image
+) -> None:
     rows, columns = pixels.shape
     # The three pixels of each row lie at these offsets. Unsigned, they let the loop be vectorised.
     middle, right = np.uint64(reach), np.uint64(2 * reach)
@@ -40,4 +44,3 @@ def _rub_out(pixels: Image, reach: int, black: np.float32, contrast: np.float32)
             grey = row[j + middle]
             least = min(np.float32(_ON_BLACK) * contrast + np.float32(ground) - black, contrast)
             result[j + middle] = ground if np.float32(grey) > np.float32(ground) + least else grey
-    return rubbed

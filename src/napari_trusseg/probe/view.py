@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import ndimage
 
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
@@ -15,6 +14,7 @@ from napari_trusseg.probe.finder import Sighting
 from napari_trusseg.probe.geometry import Probe, ScanPlane
 from napari_trusseg.probe.overview import Overview, make_overview
 from napari_trusseg.probe.rim import fit_rim
+from napari_trusseg.shapes.regions import grown
 
 # The depth of every view and the radius of every gland, if a training case has no calibration.
 _NOMINAL_DEPTH_MM = 50.0
@@ -66,7 +66,7 @@ class View:
 def view_of(scan: Scan, sighting: Sighting, is_probe_given: bool) -> View:
     """Fit the probe and the fan that the finder saw to the pixels of a frame, which are finer."""
     look = sighting.look
-    near_view = ndimage.binary_dilation(sighting.view, np.ones((3, 3)))
+    near_view = grown(sighting.view)
     overview = make_overview(scan, look.square.to_scan(sights.PLACES[near_view]))
     probe = sighting.probe
     if not (is_probe_given or probe.is_linear):

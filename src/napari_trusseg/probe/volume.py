@@ -15,6 +15,7 @@ from napari_trusseg.numerics.sampling import (
     Raster,
     grid_points,
     interpolation_matrix,
+    mean_of_slices,
     sample_patches,
 )
 from napari_trusseg.numerics.threads import in_parallel
@@ -122,10 +123,10 @@ class ProbeStack(Workspace):
 
         def read(position: float) -> Image:
             """Interpolate between sparse slices, and average dense ones."""
-            weights = (1 - np.abs(numbers - position) / width).astype(np.float32)
-            near = weights > 0
-            shares = weights[near] / weights[near].sum()
-            mean = np.einsum("n,nij->ij", shares, slices[stack.lit[near]].astype(np.float32))
+            first = max(int(position - width), 0)
+            weights = 1 - np.abs(numbers[first : int(position + width) + 1] - position) / width
+            shares = np.maximum(weights, 0)
+            mean = mean_of_slices(slices, stack.lit[first : first + len(shares)], shares)
             return self.middle.read(without_strokes(mean) if is_plain else mean, plane, black)
 
         indices = self.face[self.slice_axis] + along * slices_per_mm

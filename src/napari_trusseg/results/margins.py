@@ -14,7 +14,7 @@ from scipy import ndimage
 
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.numerics.arrays import Array, Image, Mask
-from napari_trusseg.numerics.jit import as_input, kernel
+from napari_trusseg.numerics.jit import allocating_kernel, as_input
 from napari_trusseg.results.sides import Anatomy
 from napari_trusseg.shapes.regions import box_of
 from napari_trusseg.shapes.slices import interpolate_slices, signed_distance
@@ -272,7 +272,7 @@ def _costs(widths: Array) -> list[Array]:
     return tables
 
 
-@kernel
+@allocating_kernel
 def _to_nearest_slice(slices: Mask, squared_distances: Image, down: Array, up: Array) -> None:
     """Lower `squared_distances` to the cost of the steps from the gland, along the first axis."""
     count, rows, columns = slices.shape
@@ -290,7 +290,7 @@ def _to_nearest_slice(slices: Mask, squared_distances: Image, down: Array, up: A
                     line[column] = min(line[column], costs[step])
 
 
-@kernel
+@allocating_kernel
 def _across_rows(plane: Image, down: Array, up: Array) -> Image:
     """Return each pixel's least squared distance by way of any pixel of its column."""
     rows, columns = plane.shape
@@ -305,7 +305,7 @@ def _across_rows(plane: Image, down: Array, up: Array) -> Image:
     return least
 
 
-@kernel
+@allocating_kernel
 def _reached_along_rows(plane: Image, down: Array, up: Array) -> Mask:
     """Mark the pixels whose squared distance is at most 1 by way of any pixel of their row."""
     reached = np.zeros(plane.shape, np.bool_)

@@ -1,5 +1,6 @@
 """Poses: a translation, a rotation and a scale for each axis, in any number of dimensions."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -89,6 +90,11 @@ def fit_pose(source: Array, target: Array) -> Pose:
 
 def _nearest_rotation(matrix: Array) -> Array:
     """Solve the orthogonal Procrustes problem, without allowing a reflection."""
+    if len(matrix) == 2:  # in a plane it has a closed form, which is much faster
+        (a, b), (c, d) = matrix.tolist()
+        radians = math.atan2(c - b, a + d)
+        cos, sin = math.cos(radians), math.sin(radians)
+        return np.array([[cos, -sin], [sin, cos]])
     left, _, right = np.linalg.svd(matrix)
     left[:, -1] *= np.sign(np.linalg.det(left @ right))
     return left @ right

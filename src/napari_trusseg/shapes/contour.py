@@ -1,5 +1,6 @@
 """Closed outlines in a plane."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -119,8 +120,7 @@ class Contour:
     def centroid(self) -> Array:
         """The centre (2,) of the enclosed area."""
         weights = self._cross_products()
-        following = np.roll(self.vertices, -1, axis=0)
-        return weights @ (self.vertices + following) / (3 * weights.sum())
+        return weights @ (self.vertices + _following(self.vertices)) / (3 * weights.sum())
 
     @property
     def normals(self) -> Array:
@@ -173,7 +173,7 @@ class Contour:
         """
         # An edge crosses the line if its two ends lie on different sides of it.
         sideways = (self.vertices - start) @ [-direction[1], direction[0]]
-        next_sideways = np.roll(sideways, -1)
+        next_sideways = _following(sideways)
         edges = np.flatnonzero((sideways <= 0) != (next_sideways <= 0))
         positions = edges + sideways[edges] / (sideways[edges] - next_sideways[edges])
         farthest = np.argmax(self.at(positions) @ direction)
@@ -238,7 +238,8 @@ class Contour:
     def _cross_products(self) -> Array:
         """Return the terms (n,) of the shoelace formula, one for each edge."""
         rows, columns = self.vertices.T
-        return rows * np.roll(columns, -1) - columns * np.roll(rows, -1)
+        next_rows, next_columns = _following(self.vertices).T
+        return rows * next_columns - columns * next_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -283,7 +284,7 @@ def shortest_tour(points: Array) -> Array:
     angles = np.arctan2(centred[:, 0], centred[:, 1])
     tour = points[np.argsort(angles)]
     while True:
-        following = np.roll(tour, -1, axis=0)
+        following = _following(tour)
         edge_lengths = np.hypot(*(following - tour).T)
         # Exchanging edges i and j joins their starts to each other, and their ends to each other.
         old_lengths = edge_lengths[:, None] + edge_lengths
@@ -293,6 +294,11 @@ def shortest_tour(points: Array) -> Array:
         if savings[i, j] <= _MIN_TOUR_SAVING * edge_lengths.sum():
             return tour
         tour[i + 1 : j + 1] = tour[j:i:-1].copy()
+
+
+def _following(values: Array) -> Array:
+    """Return the value at each vertex's next one."""
+    return np.concatenate([values[1:], values[:1]])
 
 
 def _pairwise_distances(points: Array) -> Array:
@@ -312,15 +318,15 @@ def _arc_lengths(path: Array) -> Array:
 
 @kernel
 def _mark_edge_crossings(vertices: IndexPoints, mask: Mask) -> None:
-    """Flip the first pixel after each place where an edge crosses a row."""
+    """Flip the first pixel below each place where an edge crosses a column."""
     rows, columns = mask.shape
     for n in range(len(vertices)):
         y0, x0 = vertices[n - 1, 0], vertices[n - 1, 1]
         y1, x1 = vertices[n, 0], vertices[n, 1]
-        first_row = max(int(np.ceil(min(y0, y1))), 0)
-        stop_row = min(int(np.ceil(max(y0, y1))), rows)
-        for row in range(first_row, stop_row):
-            crossing = x0 + (row - y0) * (x1 - x0) / (y1 - y0)
-            column = max(int(np.ceil(crossing)), 0)
-            if column < columns:
+        first_column = max(math.ceil(min(x0, x1)), 0)
+        stop_column = min(math.ceil(max(x0, x1)), columns)
+        for column in range(first_column, stop_column):
+            crossing = y0 + (column - x0) * (y1 - y0) / (x1 - x0)
+            row = max(math.ceil(crossing), 0)
+            if row < rows:
                 mask[row, column] = not mask[row, column]

@@ -1,5 +1,7 @@
 """Regions of a mask, in any number of dimensions."""
 
+from functools import cache
+
 import numpy as np
 from scipy import ndimage
 
@@ -7,11 +9,37 @@ from napari_trusseg.numerics.arrays import Array, IndexPoints, Mask
 from napari_trusseg.numerics.jit import kernel
 
 
-def largest_region(mask: Mask) -> Mask:
-    """Return the largest connected region of a mask. The mask must not be empty."""
-    labels, _ = ndimage.label(mask)
-    sizes = np.bincount(labels.ravel())[1:]  # Label 0 is the background.
-    return labels == 1 + np.argmax(sizes)
+def largest_region(mask: Mask, weights: Array | None = None) -> Mask:
+    """Return the connected region of a mask whose pixels weigh most. By default all weigh 1.
+
+    The mask must not be empty.
+    """
+    labels = np.empty(mask.shape, np.int32)
+    if ndimage.label(mask, _neighbours(mask.ndim), labels) == 1:
+        return mask.astype(bool)
+    sizes = np.bincount(labels.ravel(), None if weights is None else weights.ravel())
+    return labels == 1 + np.argmax(sizes[1:])  # Label 0 is the background.
+
+
+@cache
+def _neighbours(ndim: int) -> Mask:
+    return ndimage.generate_binary_structure(ndim, connectivity=1)
+
+
+def grown(mask: Mask, reach: int = 1) -> Mask:
+    """Dilate a 2D mask by a square, `reach` pixels each way. SciPy takes several times as long."""
+    # Each pass dilates by one pixel along the first axis, and then swaps the axes.
+    for _ in range(2 * reach):
+        dilated = mask.copy(order="K")
+        dilated[1:] |= mask[:-1]
+        dilated[:-1] |= mask[1:]
+        mask = dilated.T
+    return mask
+
+
+def pixels_of(mask: Mask) -> Array:
+    """Return the indices (n, ndim) of a mask's pixels, as `np.argwhere` does more slowly."""
+    return np.array(np.unravel_index(np.flatnonzero(mask), mask.shape)).T
 
 
 def box_of(mask: Mask) -> tuple[slice, ...]:
@@ -43,28 +71,27 @@ def boundary_points(mask: Mask) -> IndexPoints:
 def fill_lines(crossings: Mask, vertices: IndexPoints) -> None:
     """Turn the boundary `crossings` of a 2D or 3D outline into its mask, in place.
 
-    Along the last axis, each marked pixel switches between outside and inside (the even-odd
-    rule). Only the bounding box of the outline's `vertices` (n, ndim) is visited.
+    Along the first axis, each marked pixel switches between outside and inside (the even-odd
+    rule), so whole rows are done at once. Only the box of the `vertices` (n, ndim) is visited.
     """
     if len(vertices) == 0:
         return
     # A mark can lie one pixel after the last vertex, and the stop is exclusive.
-    first = np.clip(vertices.min(axis=0), 0, crossings.shape).tolist()
-    stop = np.clip(vertices.max(axis=0) + 2, 0, crossings.shape).tolist()
-    if crossings.ndim == 2:  # The kernel takes a frame as a stack of one slice.
-        crossings = crossings[None]
-        first = [0, *first]
-        stop = [1, *stop]
-    _fill_between_marks(crossings, np.array(first, dtype=np.int64), np.array(stop, dtype=np.int64))
+    first = np.maximum(vertices.min(axis=0), 0).astype(np.int64).tolist()
+    stop = np.minimum(vertices.max(axis=0) + 2, crossings.shape).astype(np.int64).tolist()
+    if crossings.ndim == 2:  # The kernel takes each row of a frame as a slice.
+        crossings = crossings[:, None]
+        first.insert(1, 0)
+        stop.insert(1, 1)
+    _fill_between_marks(crossings.view(np.uint8), tuple(first), tuple(stop))
 
 
 @kernel
-def _fill_between_marks(marks: Mask, first: Array, stop: Array) -> None:
-    """Apply the even-odd rule to each row of a stack, in the box from `first` to `stop` (3,)."""
-    for plane in range(first[0], stop[0]):
+def _fill_between_marks(marks: Array, first: tuple[int, ...], stop: tuple[int, ...]) -> None:
+    """Apply the even-odd rule from slice to slice, in the box from `first` to `stop` (3,)."""
+    columns = range(np.uint64(first[2]), np.uint64(max(stop[2], 0)))
+    for plane in range(first[0] + 1, stop[0]):
         for row in range(first[1], stop[1]):
-            line = marks[plane, row, first[2] : stop[2]]
-            inside = False
-            for column in range(len(line)):
-                inside ^= line[column]
-                line[column] = inside
+            before, line = marks[plane - 1, row], marks[plane, row]
+            for column in columns:
+                line[column] ^= before[column]

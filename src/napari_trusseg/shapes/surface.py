@@ -1,12 +1,11 @@
 """Closed triangle meshes. Every surface has the triangles of the same subdivided icosahedron."""
 
+import math
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.spatial import ConvexHull
 
 from napari_trusseg.numerics.arrays import Array, IndexPoints, Mask
 from napari_trusseg.numerics.jit import as_input, kernel
@@ -19,9 +18,9 @@ The first 12, 42 or 162 vertices of a surface therefore cover it evenly. On a gl
 about 3 mm apart.
 """
 
-# A mesh is moved by this many voxels before it is filled, so that no row of voxel centres runs
+# A mesh is moved by this many voxels before it is filled, so that no line of voxel centres runs
 # exactly through an edge, where it would cross two triangles at once.
-_OFF_GRID_SHIFT = (1.3e-7, 2.9e-7, 0)
+_OFF_GRID_SHIFT = (0, 1.3e-7, 2.9e-7)
 
 
 def _icosphere() -> tuple[Array, Array]:
@@ -32,14 +31,21 @@ def _icosphere() -> tuple[Array, Array]:
     points = np.vstack([np.roll(rectangle, shift, axis=1) for shift in range(3)])
     points /= np.linalg.norm(points, axis=1, keepdims=True)
 
+    # Its faces are the triples of corners that are all neighbours.
+    are_neighbours = np.triu(points @ points.T > 0, k=1)
+    faces = np.argwhere(are_neighbours[:, :, None] & are_neighbours[:, None] & are_neighbours)
+
     for _ in SUBDIVISIONS[1:]:
-        edges_by_face = ConvexHull(points).simplices[:, [[0, 1], [1, 2], [2, 0]]]
-        edges = np.unique(np.sort(edges_by_face, axis=-1).reshape(-1, 2), axis=0)
+        edges_by_face = np.sort(faces[:, [[0, 1], [1, 2], [2, 0]]], axis=-1).reshape(-1, 2)
+        edges, edge_numbers = np.unique(edges_by_face, axis=0, return_inverse=True)
+        # Each face becomes four, between its corners and the midpoints of its edges.
+        six_points = np.hstack([faces, len(points) + edge_numbers.reshape(-1, 3)])
+        faces = six_points[:, [[0, 3, 5], [1, 4, 3], [2, 5, 4], [3, 4, 5]]].reshape(-1, 3)
         towards_midpoints = points[edges].sum(axis=1)
         points = np.vstack([points, towards_midpoints])
         points /= np.linalg.norm(points, axis=1, keepdims=True)
 
-    faces = np.unique(np.sort(ConvexHull(points).simplices), axis=0)
+    faces = np.unique(np.sort(faces), axis=0)
     is_outward = np.linalg.det(points[faces]) > 0
     return points, np.where(is_outward[:, None], faces, faces[:, ::-1])
 
@@ -49,9 +55,6 @@ DIRECTIONS, FACES = _icosphere()
 
 MID_POSTERIOR = int(np.argmin(DIRECTIONS[:, 1]))
 """The index of the vertex that faces the probe."""
-
-# A sparse matrix (vertex, face) that holds 1 where the vertex is a corner of the face.
-_INCIDENCE = csr_array((np.ones(FACES.size), (FACES.ravel(), np.arange(FACES.size) // 3)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,9 +98,10 @@ class Surface:
     @property
     def normals(self) -> Array:
         """The outward unit normal (642, 3) at each vertex."""
-        first, second, third = self.vertices[FACES].transpose(1, 0, 2)
-        face_normals = np.cross(second - first, third - first)
-        normals = _INCIDENCE @ face_normals
+        normals = np.zeros(DIRECTIONS.shape)
+        _add_face_normals(
+            as_input(self.vertices.reshape(normals.shape), np.float64), FACES, normals
+        )
         # This sum has the sign of the volume, which tells whether the surface has been mirrored.
         orientation = np.sign(np.vdot(normals, self.vertices))
         return orientation * normals / np.linalg.norm(normals, axis=1)[:, None]
@@ -186,25 +190,39 @@ def patch_of_vertices(patches: int) -> Array:
 
 @kernel
 def _mark_face_crossings(triangles: IndexPoints, mask: Mask) -> None:
-    """Flip the first voxel after each place where one of `triangles` (n, 3, 3) crosses a row."""
+    """Flip the first voxel behind each place where `triangles` (n, 3, 3) cross a line of axis 0."""
     planes, rows, columns = mask.shape
-    for corners in triangles:
-        # The triangle as seen along the rows: its first corner, and its edges a and b from there.
-        z, y = corners[0, 0], corners[0, 1]
-        az, ay = corners[1, 0] - z, corners[1, 1] - y
-        bz, by = corners[2, 0] - z, corners[2, 1] - y
-        determinant = az * by - ay * bz
-        first_plane = max(int(z + min(0, az, bz)), 0)
-        stop_plane = min(int(z + max(0, az, bz)) + 1, planes)
-        first_row = max(int(y + min(0, ay, by)), 0)
-        stop_row = min(int(y + max(0, ay, by)) + 1, rows)
-        for plane in range(first_plane, stop_plane):
-            for row in range(first_row, stop_row):
-                # The barycentric coordinates of this row of voxels in the triangle.
-                u = ((plane - z) * by - (row - y) * bz) / determinant
-                v = ((row - y) * az - (plane - z) * ay) / determinant
+    for n in range(len(triangles)):
+        # The triangle as seen along that axis: its first corner, and its edges a and b from there.
+        corners = triangles[n]
+        y, x = corners[0, 1], corners[0, 2]
+        ay, ax = corners[1, 1] - y, corners[1, 2] - x
+        by, bx = corners[2, 1] - y, corners[2, 2] - x
+        determinant = ay * bx - ax * by
+        first_row = max(math.ceil(y + min(0.0, min(ay, by))), 0)
+        stop_row = min(math.ceil(y + max(0.0, max(ay, by))), rows)
+        first_column = max(math.ceil(x + min(0.0, min(ax, bx))), 0)
+        stop_column = min(math.ceil(x + max(0.0, max(ax, bx))), columns)
+        for row in range(first_row, stop_row):
+            for column in range(first_column, stop_column):
+                # The barycentric coordinates of this line of voxels in the triangle.
+                u = ((row - y) * bx - (column - x) * by) / determinant
+                v = ((column - x) * ay - (row - y) * ax) / determinant
                 if u >= 0 and v >= 0 and u + v <= 1:
-                    crossing = corners[0, 2] * (1 - u - v) + corners[1, 2] * u + corners[2, 2] * v
-                    column = max(int(np.ceil(crossing)), 0)
-                    if column < columns:
+                    crossing = corners[0, 0] * (1 - u - v) + corners[1, 0] * u + corners[2, 0] * v
+                    plane = max(math.ceil(crossing), 0)
+                    if plane < planes:
                         mask[plane, row, column] = not mask[plane, row, column]
+
+
+@kernel
+def _add_face_normals(vertices: Array, faces: Array, normals: Array) -> None:
+    """Add each face's normal, which is twice as long as its area, to those of its corners."""
+    for n in range(len(faces)):
+        first, second, third = vertices[faces[n, 0]], vertices[faces[n, 1]], vertices[faces[n, 2]]
+        for axis in range(3):
+            i, j = (axis + 1) % 3, (axis + 2) % 3
+            cross = (second[i] - first[i]) * (third[j] - first[j])
+            cross -= (second[j] - first[j]) * (third[i] - first[i])
+            for corner in range(3):
+                normals[faces[n, corner], axis] += cross

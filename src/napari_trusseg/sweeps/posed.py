@@ -10,7 +10,7 @@ from scipy.spatial.distance import pdist, squareform
 
 from napari_trusseg.data.scan import Grid
 from napari_trusseg.numerics.arrays import Array, Image, Mask
-from napari_trusseg.numerics.jit import as_input, inlined, kernel
+from napari_trusseg.numerics.jit import allocating_kernel, as_input, inlined
 from napari_trusseg.numerics.sampling import between_pixels
 from napari_trusseg.numerics.threads import in_parallel
 from napari_trusseg.sweeps.frames import Filled, Frames, grid_around, parts_of
@@ -83,7 +83,7 @@ def _to_frames(poses: Array, frames: Frames, grid: Grid) -> Array:
     return as_input(matrices, np.float64)
 
 
-@kernel
+@allocating_kernel
 def _between_pairs(
     frames: Image, to_frames: Array, pairs: Array, first_slice: int, shape: tuple[int, int, int]
 ) -> tuple[Image, Mask]:

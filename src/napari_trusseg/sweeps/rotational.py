@@ -9,7 +9,7 @@ import numpy as np
 from napari_trusseg.data.scan import Grid
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.numerics.arrays import Array, Image
-from napari_trusseg.numerics.jit import inlined, kernel
+from napari_trusseg.numerics.jit import allocating_kernel, inlined
 from napari_trusseg.numerics.sampling import grid_points
 from napari_trusseg.numerics.threads import in_parallel
 from napari_trusseg.sweeps.frames import Filled, Frames, grid_around, parts_of
@@ -89,7 +89,7 @@ def _polar(grid: Grid, middle: float) -> tuple[Array, Array]:
     return (np.degrees(np.arctan2(x, -y)) - lowest) % _FULL_TURN + lowest, np.hypot(x, y)
 
 
-@kernel
+@allocating_kernel
 def _between_frames(
     frames: Image, order: Array, is_seen: Array, frame_at: Array, row_at: Array, column_at: Array
 ) -> Image:

@@ -14,7 +14,7 @@ import numpy as np
 
 from napari_trusseg.methods.mrf.strips import Strips
 from napari_trusseg.numerics.arrays import Array, Mask
-from napari_trusseg.numerics.jit import as_input, kernel
+from napari_trusseg.numerics.jit import allocating_kernel, as_input
 from napari_trusseg.numerics.sampling import blur
 from napari_trusseg.pose.boundary_map import UNSEEN, BoundaryMap
 from napari_trusseg.pose.patterns import CONTRAST_FLOOR, Patterns
@@ -51,7 +51,7 @@ def correlate(strips: Array, patterns: Array, floor: float = CONTRAST_FLOOR) -> 
     return numerators / _patch_norms(strips, unit_patterns.shape[2], float(floor))
 
 
-@kernel
+@allocating_kernel
 def _cross_correlate(strips: Array, patterns: Array) -> Array:
     """Return the plain cross-correlation (pattern, strip, position) of Eq. 3.4."""
     count, width, length = patterns.shape
@@ -68,7 +68,7 @@ def _cross_correlate(strips: Array, patterns: Array) -> Array:
     return products
 
 
-@kernel
+@allocating_kernel
 def _patch_norms(strips: Array, length: int, floor: float) -> Array:
     """Return the norm (strip, position) of each patch of `length` samples, about its mean.
 

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from napari_trusseg.numerics.arrays import Array
-from napari_trusseg.numerics.jit import kernel
+from napari_trusseg.numerics.jit import allocating_kernel
 
 _BINS = 256  # as many as the thesis has grey levels
 _MAX_ITERATIONS = 200
@@ -84,7 +84,7 @@ def fit_mixture(values: Array, tied: bool = False) -> Mixture:
     return Mixture(levels, counts, weights[order], means[order], deviations[order])
 
 
-@kernel
+@allocating_kernel
 def _expectation_maximisation(counts: Array, tied: bool) -> tuple[Array, Array, Array]:
     """Return the weights, means and variances (2,) of the classes, in units of bins.
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from napari_trusseg.numerics.arrays import Array, IndexPoints, Mask, MmPoints
-from napari_trusseg.numerics.jit import as_input, kernel
+from napari_trusseg.numerics.jit import allocating_kernel, as_input
 from napari_trusseg.numerics.sampling import Raster
 from napari_trusseg.probe.volume import ProbeVolume
 from napari_trusseg.shapes.surface import Surface
@@ -82,7 +82,7 @@ def _bounding_box(
     return low, high
 
 
-@kernel
+@allocating_kernel
 def _find_nearest_vertices(
     vertices: IndexPoints, normals: Array, reach: float, radius: float, nearest: Array
 ) -> None:
