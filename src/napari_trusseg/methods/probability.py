@@ -176,10 +176,12 @@ def fit_to_tissue(request: Request, tissue: TissueMap) -> Generator[Step, None, 
 
     history = [posed.vertices]
     around_pose = ShapePrior.around(posed.vertices, poses.shapes)
-    for reach in _REACHES_MM[:1] if tissue.is_exact else _REACHES_MM:
+    reaches = _REACHES_MM[:1] if tissue.is_exact else _REACHES_MM
+    searches = 1 if tissue.is_exact else _SEARCHES_A_REACH
+    for reach in reaches:
         prior = replace(around_pose, start=history[-1])
         search = NormalSearch(tissue, frame, reach)
-        for proposal, moved in deform(prior.start, search.propose, prior.refit, _SEARCHES_A_REACH):
+        for proposal, moved in deform(prior.start, search.propose, prior.refit, searches):
             yield SearchStep(frame, history[-1], reach, proposal, moved)
             history.append(moved)
     for _ in range(_SETTLINGS if tissue.is_exact else 0):  # in place of the shorter searches

@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from napari_trusseg.deform.tissue_map import TissueMap
 from napari_trusseg.numerics.arrays import Array, Mask, MmPoints
-from napari_trusseg.probe.frame import Workspace, sample_mm
+from napari_trusseg.probe.frame import GRID_MM, Workspace
 from napari_trusseg.probe.locate import Location
 from napari_trusseg.results.verdict import UNCONFIRMED, Verdict
 
@@ -28,6 +28,7 @@ _MOST_UNSEEN = 0.4  # share of the outline that lies outside the field of view
 
 _SOFTNESS = 0.08  # share of a limit over which its score changes
 _WHITE = 0.9  # share of the range of grey
+_GREY_STRIDE = 6  # pixels of the working grid, between those from which that range is found
 _GLARE_MM = 3.0  # how far inside the outline white hides the boundary
 _OUT_OF_VIEW = 0.1  # share of the outline, over which the result says so
 _MOST_LISTED = 12
@@ -109,13 +110,15 @@ class Judge:
 
     def _glare(self, lining: MmPoints) -> float:
         """Return how much of the `lining`, just inside the outline, is saturated."""
-        brightness = sample_mm(self.frame.transverse.pixels, lining[:, -2:])
-        return float((brightness > self._white).mean())
+        is_white = self.frame.transverse.grey_at(lining[:, -2:]) > self._white
+        return np.count_nonzero(is_white) / len(lining)
 
     @cached_property
     def _white(self) -> float:
-        pixels = self.frame.transverse.pixels
-        return float(pixels.min() + _WHITE * np.ptp(pixels))
+        frame = self.frame.transverse
+        sparse = np.s_[::_GREY_STRIDE, ::_GREY_STRIDE]
+        greys = frame.grey_at(GRID_MM[sparse][frame.in_view[sparse]])
+        return _WHITE * float(greys.max(initial=0))
 
 
 def judge_loop(frames: Sequence[Verdict], changes: Sequence[str]) -> Verdict:

@@ -209,11 +209,14 @@ class Finder:
         pictures = np.array(in_parallel(lambda pixels: square.picture(pixels, black), slices))
         pictures = np.maximum(pictures, 0) * shown
 
-        def answer(turn: Turn) -> Array:
-            channels = sights.channels(turned_pictures(pictures, turn))
-            return turned_back(self.network.predict(channels), turn)
+        def answers(some_turns: Sequence[Turn]) -> Array:
+            seen = np.concatenate([turned_pictures(pictures, turn) for turn in some_turns])
+            outputs = self.network.predict(sights.channels(seen))
+            by_turn = outputs.reshape(len(some_turns), -1, *outputs.shape[1:])
+            return np.array([*map(turned_back, by_turn, some_turns)])
 
-        return Look(square, np.mean(in_parallel(answer, turns), axis=0))
+        halves = turns[: len(turns) // 2], turns[len(turns) // 2 :]
+        return Look(square, np.concatenate(in_parallel(answers, halves)).mean(axis=0))
 
 
 def _view_in(look: Look, around: IndexPoints | None) -> Mask:

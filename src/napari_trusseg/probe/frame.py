@@ -152,23 +152,36 @@ class ProbeFrame(Workspace):
 
     Attributes
     ----------
-    pixels : SHAPE array
-        Grey values with mean 0 and deviation 1 over the field of view, and black outside it.
     in_view : SHAPE mask
         The field of view.
+    original : array
+        The scan's pixels.
     source : array
-        The scan's pixels, for the networks.
+        The same for the networks, perhaps without the strokes that are drawn over them.
     black : float
         The least of those.
     array_ends : (float, float) or None
         The lateral mm between which a linear array shows anything.
     """
 
-    pixels: Image
     in_view: Mask
+    original: Image
     source: Image
     black: float
     array_ends: tuple[float, float] | None = None
+
+    @cached_property
+    def pixels(self) -> Image:
+        """Grey values on the grid, with mean 0 and deviation 1 in view, and black outside it."""
+        pixels = self.read(self.original, GRID_MM, self.black)
+        seen = pixels[self.in_view]
+        return (np.where(self.in_view, pixels, seen.min()) - seen.mean()) / (seen.std() or 1)
+
+    def grey_at(self, points: MmPoints) -> Array:
+        """Return the `source`'s nearest pixel to each of `points` (n, 2). Black is 0."""
+        rows, columns = np.rint(self.to_scan(points)).astype(int).T
+        nearest = np.ravel_multi_index((rows, columns), self.source.shape, mode="clip")
+        return self.source.flat[nearest] - self.black
 
     @property
     def transverse(self) -> "ProbeFrame":
@@ -182,7 +195,11 @@ class ProbeFrame(Workspace):
 
     def seen(self, points: MmPoints) -> Mask:
         """Tell which of `points` (..., 2) the scan shows."""
-        return sample_mm(self.in_view, points) > 0.5
+        return sample_mm(self._in_view_image, points) > 0.5
+
+    @cached_property
+    def _in_view_image(self) -> Image:
+        return self.in_view.astype(np.float32)
 
     def pictures(self, plane: MmPoints, along: Array) -> Image:
         """Read the scan on `plane`."""
@@ -216,7 +233,6 @@ class ProbeFrame(Workspace):
         return replace(
             self,
             steps=self.steps * [[1], [-1]],
-            pixels=self.pixels[:, ::-1].copy(),
             in_view=self.in_view[:, ::-1].copy(),
             array_ends=self.array_ends and (-self.array_ends[1], -self.array_ends[0]),
         )
@@ -254,11 +270,8 @@ def make_probe_frame(
     if np.count_nonzero(in_view) * PIXEL_MM**2 < _SMALLEST_VIEW_MM2:
         raise BlankImageError("The view ahead of the probe is too small to hold one.")
     black = float(scan.pixels.min())
-    pixels = resample(scan.pixels, face + CORNER_MM @ steps, PIXEL_MM * steps, SHAPE, black)
-    seen = pixels[in_view]
-    standardised = (np.where(in_view, pixels, seen.min()) - seen.mean()) / (seen.std() or 1)
     radius = _LINEAR_RADIUS_MM if probe.is_linear else probe.radius * mm_per_row
     source = scan.pixels if source is None else source
     ends = (fan[:, 1].min() - PIXEL_MM / 2, fan[:, 1].max() + PIXEL_MM / 2)
     array_ends = ends if probe.is_linear else None
-    return ProbeFrame(face, steps, radius, standardised, in_view, source, black, array_ends)
+    return ProbeFrame(face, steps, radius, in_view, scan.pixels, source, black, array_ends)

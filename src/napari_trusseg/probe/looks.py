@@ -123,8 +123,9 @@ class Look:
 def turned_pictures(pictures: Image, turn: Turn) -> Image:
     """Return `pictures` (n, side, side, ...) after a `turn`."""
     quarters, is_mirrored = turn
-    turned = np.rot90(pictures, quarters, (1, 2))
-    return turned[:, :, ::-1] if is_mirrored else turned
+    for _ in range(quarters):
+        pictures = pictures.swapaxes(1, 2)[:, ::-1]
+    return pictures[:, :, ::-1] if is_mirrored else pictures
 
 
 def turned_back(outputs: Array, turn: Turn) -> Array:
