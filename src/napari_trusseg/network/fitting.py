@@ -52,7 +52,6 @@ class Descent:
     Attributes
     ----------
     network : Network
-        Its weights change in place.
     moments : (2, weight) array
         The gradient's running mean and square.
     step : int
@@ -65,9 +64,9 @@ class Descent:
 
     @classmethod
     def starting_from(cls, start: Network) -> "Descent":
-        """Begin with a copy of a network."""
+        """Begin with a network."""
         moments = np.zeros((2, len(start.weights)), np.float32)
-        return cls(Network(start.layout, start.weights.copy()), moments)
+        return cls(start, moments)
 
     def advance(self, examples: Examples, schedule: Schedule) -> None:
         """Take one step. Its examples depend only on its number."""
@@ -82,8 +81,9 @@ class Descent:
             banks = [part for part in self.network.layout.parts_of(change) if part.ndim == 4]
             in_parallel(_orthogonalise, [bank.reshape(-1, bank.shape[-1]) for bank in banks])
         rate = schedule.rate_at(self.step)
-        weights *= 1 - rate * _WEIGHT_DECAY
+        weights = weights * (1 - rate * _WEIGHT_DECAY)
         weights -= rate * change
+        self.network = Network(self.network.layout, weights)
         self.step += 1
 
 

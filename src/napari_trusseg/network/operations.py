@@ -1,12 +1,13 @@
 """The network's operations and their gradients.
 
 Feature maps are float32 (image, row, column, channel), with a border of zeros one pixel wide.
-The number of columns inside the border must be a multiple of `ROWS`, and the number of a filter's
-output channels a multiple of `LANES`. *Errors* are the gradient of the loss with respect to a
-feature map, and have its shape.
+Inside the border the number of rows must be even, and that of columns a multiple of `ROWS`. The
+number of a filter's output channels must be a multiple of `LANES`. *Errors* are the gradient of
+the loss with respect to a feature map, and have its shape.
 
-Three neighbouring pixels of a row lie together in memory, with all their channels. A 3 x 3 filter
-is therefore a matrix product over three blocks of ``3 * inputs`` values, one for each of its rows.
+Three neighbouring pixels of a row lie together in memory, with all their channels. One row of a
+3 x 3 filter is therefore a matrix product over ``3 * inputs`` values. Two rows of the result take
+four such products and not six, by Winograd's minimal filtering F(2, 3) down the columns.
 """
 
 import numpy as np
@@ -16,37 +17,78 @@ from napari_trusseg.numerics.arrays import Array
 from napari_trusseg.numerics.jit import allocating_kernel, inlined, kernel
 
 _CHUNK_PIXELS = 96  # pixels that are summed at a time, so that they stay in the fastest cache
-_NO_FLOOR = np.float32(-np.inf)
+_NO_FLOOR, _ZERO = np.float32(-np.inf), np.float32(0)
+
+# Winograd's four products. Each line is one row of the input plus or minus another, counted from
+# the upper row of the result, and it is multiplied by this blend of the filter's rows.
+_LINES = ((0, 1, 1), (1, 0, -1), (-1, 1, -1), (2, 0, -1))
+_FILTER_ROWS = np.array([[0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [1, 0, 0], [0, 0, 1]], np.float32)
 
 
-def convolve(maps: Array, filters: Array, bias: Array, rectify: bool) -> Array:
-    """Correlate `maps` with `filters` (3, 3, inputs, outputs), and add `bias` (outputs,).
+class Convolution:
+    """`filters` (3, 3, inputs, outputs) and their `bias` (outputs,), made ready to apply."""
 
-    With `rectify`, negative values are then set to zero (ReLU).
-    """
-    result = np.empty((*maps.shape[:3], len(bias)), np.float32)
-    _convolve(maps, filters, bias, np.float32(0) if rectify else _NO_FLOOR, result)
-    return result
+    def __init__(self, filters: Array, bias: Array | float = 0) -> None:
+        self._filters = (_FILTER_ROWS @ filters.reshape(3, -1)).reshape(4, *filters.shape[1:])
+        self._starts = np.zeros((2, filters.shape[3]), np.float32)  # of the first two products
+        self._starts[0] = bias
+
+    def __call__(self, maps: Array, rectify: bool) -> Array:
+        """Correlate `maps` with the filters, and add the bias. `rectify` then applies a ReLU."""
+        count, rows, columns, inputs = maps.shape
+        outputs = self._starts.shape[1]
+        result = np.empty((count, rows, columns, outputs), np.float32)
+        lines = np.empty((4, columns * inputs), np.float32)
+        sums = np.empty((2, (columns - 2) * outputs), np.float32)
+        flat_rows = maps.reshape(count, rows, -1)
+        floor = _ZERO if rectify else _NO_FLOOR
+        _convolve(flat_rows, self._filters, self._starts, floor, lines, sums, result)
+        return result
 
 
 @kernel
-def _convolve(maps: Array, filters: Array, bias: Array, floor: np.float32, result: Array) -> None:
-    count, rows, columns, inputs = maps.shape
-    outputs = len(bias)
+def _convolve(
+    maps: Array,
+    filters: Array,
+    starts: Array,
+    floor: np.float32,
+    lines: Array,
+    sums: Array,
+    result: Array,
+) -> None:
+    """Fill `result`, two rows at a time. `maps` has flat rows, and `lines` and `sums` are room."""
+    count, rows, columns, outputs = result.shape
+    inputs = filters.shape[2]
+    shape = (columns - 2, 3 * inputs, outputs)
+    line_size, sum_size, filter_size = lines.shape[1], sums.shape[1], 3 * inputs * outputs
     for n in range(count):
         _clear_border(result, n)
-        for i in range(1, rows - 1):
-            first_pixel = (n * rows + i) * columns + 1
-            left = (first_pixel - 1) * inputs
-            filter_rows = (left - columns * inputs, left, left + columns * inputs)
-            multiply(
-                (result, first_pixel * outputs, outputs),
-                (bias, 0, 0),
-                (maps, filter_rows, inputs, 1),
-                (filters, 0, outputs),
-                (columns - 2, 3 * inputs, outputs),
-                floor,
-            )
+        for i in range(1, rows - 1, 2):
+            for number, (first, second, sign) in enumerate(_LINES):
+                line, a, b = lines[number], maps[n, i + first], maps[n, i + second]
+                for k in range(line_size):
+                    line[k] = a[k] + np.float32(sign) * b[k]
+            # Both rows of the result need the first two products: their sum, and their difference.
+            for number in range(2):
+                multiply(
+                    (sums, number * sum_size, outputs),
+                    (starts, number * outputs, 0),
+                    (lines, (number * line_size,), inputs, 1),
+                    (filters, number * filter_size, outputs),
+                    shape,
+                    _NO_FLOOR,
+                )
+            for k in range(sum_size):
+                sums[0, k], sums[1, k] = sums[0, k] + sums[1, k], sums[0, k] - sums[1, k]
+            for number in range(2):
+                multiply(
+                    (result, ((n * rows + i + number) * columns + 1) * outputs, outputs),
+                    (sums, number * sum_size, outputs),
+                    (lines, ((2 + number) * line_size,), inputs, 1),
+                    (filters, (2 + number) * filter_size, outputs),
+                    shape,
+                    floor,
+                )
 
 
 @inlined

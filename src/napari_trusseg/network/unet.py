@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from napari_trusseg.network.operations import (
+    Convolution,
     add_enlarged,
-    convolve,
     filter_gradient,
     keep_active,
     mix,
@@ -107,7 +107,10 @@ class Layout:
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """Maps images to some values a pixel. `weights` is flat float32, in the `layout`'s order."""
+    """Maps images to some values a pixel. `weights` is flat float32, in the `layout`'s order.
+
+    The weights must not change once it has run, because it keeps what it derives from them.
+    """
 
     layout: Layout
     weights: Array
@@ -244,9 +247,8 @@ class _Pass:
     def _convolve(self, maps: Array, layers: int) -> Array:
         """Apply the next convolutions, each with its rectifier."""
         for _ in range(layers):
-            filters, bias = self._weights.convolutions[self._convolved]
+            outputs = self._weights.ready[self._convolved](maps, rectify=True)
             self._convolved += 1
-            outputs = convolve(maps, filters, bias, rectify=True)
             self._remember(maps, outputs)
             maps = outputs
         return maps
@@ -260,9 +262,8 @@ class _Pass:
             of_filters[:] = filter_gradient(self._maps.pop(), errors)
             if self._convolved:  # the errors of the image itself are not needed
                 filters, _ = self._weights.convolutions[self._convolved]
-                transposed = filters[::-1, ::-1].swapaxes(2, 3).copy()
-                no_bias = np.zeros_like(transposed[0, 0, 0])
-                errors = convolve(errors, transposed, no_bias, rectify=False)
+                transposed = Convolution(filters[::-1, ::-1].swapaxes(2, 3))
+                errors = transposed(errors, rectify=False)
         return errors
 
     def _mix(self, maps: Array) -> Array:
@@ -293,9 +294,7 @@ class _Pass:
     def _mixing(self, count: int) -> tuple[Array, Array]:
         """Return the sources and the taps of a slice itself, and of its two neighbours."""
         dilation = self._layout.dilations[self._mixed]
-        before, after = self._weights.mixings[self._mixed]
-        own = np.eye(len(before), dtype=np.float32) - before - after
-        return _neighbours(count, dilation), np.array([own, before, after])
+        return _neighbours(count, dilation), self._weights.taps[self._mixed]
 
 
 def _run_stage(
@@ -327,6 +326,18 @@ class _Layers:
         pairs = list(zip(parts[:first_mixing:2], parts[1:first_mixing:2], strict=True))
         *self.convolutions, self.output = pairs
         self.mixings = parts[first_mixing:]
+
+    @cached_property
+    def ready(self) -> list[Convolution]:
+        return [Convolution(filters, bias) for filters, bias in self.convolutions]
+
+    @cached_property
+    def taps(self) -> list[Array]:
+        """Each mixing's taps of a slice itself, and of its two neighbours."""
+        return [
+            np.array([np.eye(len(before), dtype=np.float32) - before - after, before, after])
+            for before, after in self.mixings
+        ]
 
 
 def _by_pixel(maps: Array) -> Array:
