@@ -40,17 +40,22 @@ def plainly() -> Iterator[None]:
     owners = [m for name, m in sys.modules.items() if name.startswith("napari_trusseg.")]
     with ExitStack() as patches:
         patches.enter_context(patch.object(numba.config, "NUMBA_NUM_THREADS", 1))
-        for owner in (*owners, Contour, classifiers.Classifiers):
+        for owner in (*owners, Contour, sampling.Raster, classifiers.Classifiers):
             for name, value in list(vars(owner).items()):
                 if callable(value) and value in list(PLAIN):
                     patches.enter_context(patch.object(owner, name, PLAIN[value]))
         yield
 
 
-@in_place_of(sampling.sample)
 def _sample(image: Array, points: Array, mode: str = "grid-constant") -> Array:
     places = np.moveaxis(points, -1, 0)
     return ndimage.map_coordinates(np.asarray(image, np.float32), places, order=1, mode=mode)
+
+
+@in_place_of(sampling.Raster.at)
+def _at(raster: sampling.Raster, points: Array, is_extended: bool = False) -> Array:
+    places = (points - raster.corner) / raster.step
+    return _sample(raster.pixels, places, "nearest" if is_extended else "grid-constant")
 
 
 @in_place_of(sampling.sample_lines)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pydicom
+import pypdf
 import pytest
 
 import napari_trusseg as ts
@@ -94,3 +95,9 @@ def test_two_typed_patients_never_share_a_study(result, tmp_path):
     assert files[0].StudyInstanceUID != files[1].StudyInstanceUID
     assert [roi.ROIName for roi in files[0].StructureSetROISequence] == ["CTV", "PTV"]
     assert (files[1].PatientID, files[1].OperatorsName) == ("B", "Zoë")
+
+
+def test_a_pdf_keeps_names_in_other_scripts(result, tmp_path):
+    names = "山田たろう 张伟 김민준 Иванов Müller"
+    (path,) = ts.export(ts.Findings(result, ts.Details(operator=names)), tmp_path, ["pdf"])
+    assert names in pypdf.PdfReader(path).pages[0].extract_text()

@@ -230,4 +230,4 @@ def test_a_name_that_is_not_utf_8_is_refused_and_ends_no_process(tmp_path):
     with pytest.raises(ts.TrussegError, match="not UTF-8"):
         ts.read_scan(path)
     with pytest.raises(ts.TrussegError, match="not UTF-8"):
-        ts.write_mask(tmp_path / "\udce9" / "a.nrrd", DISC, ts.Scan(GREY))
+        ts.write_mask(tmp_path / "\udce9" / "a.nii", DISC, ts.Scan(GREY))

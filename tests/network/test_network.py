@@ -23,19 +23,19 @@ def maps(rng, count, rows, columns, channels):
 
 
 @given(
-    st.integers(1, 3), st.integers(1, 9), st.integers(1, 3), st.integers(1, 5), st.integers(1, 3)
+    st.integers(1, 3), st.integers(1, 4), st.integers(1, 3), st.integers(1, 5), st.integers(1, 3)
 )
-def test_convolution_and_its_gradient_are_scipys(count, rows, tiles, pairs, vectors):
-    rng, inputs, outputs = np.random.default_rng(rows), 2 * pairs, 16 * vectors
-    image, errors = (maps(rng, count, rows, 6 * tiles, c) for c in (inputs, outputs))
+def test_convolution_and_its_gradient_are_scipys(count, row_pairs, tiles, pairs, vectors):
+    rng, inputs, outputs = np.random.default_rng(row_pairs), 2 * pairs, 16 * vectors
+    image, errors = (maps(rng, count, 2 * row_pairs, 6 * tiles, c) for c in (inputs, outputs))
     filters = rng.standard_normal((3, 3, inputs, outputs), np.float32)
     bias = rng.standard_normal(outputs, np.float32)
-    found = operations.convolve(image, filters, bias, False)
+    found = operations.Convolution(filters, bias)(image, rectify=False)
     planes = (ndimage.correlate(image[..., c], filters[None, :, :, c, -1]) for c in range(inputs))
     expected = sum(planes)[:, 1:-1, 1:-1] + bias[-1]
     np.testing.assert_allclose(found[..., -1], np.pad(expected, [(0,), (1,), (1,)]), atol=1e-4)
 
-    unbiased = operations.convolve(image, filters, 0 * bias, False)
+    unbiased = operations.Convolution(filters)(image, rectify=False)
     gradient = operations.filter_gradient(image, errors)
     assert np.vdot(gradient, filters) == pytest.approx(np.vdot(unbiased, errors), abs=0.05)
 
@@ -92,6 +92,17 @@ def test_only_a_network_that_mixes_slices_learns_from_the_next_slice():
         network = finish(fit(start, examples, Schedule(300, 0.02)))
         accuracies.append(np.mean(((network.predict(images) > 0) == next_slices_rule(images))[:-1]))
     assert accuracies[0] < 0.6 < 0.85 < accuracies[1]
+
+
+def test_slices_that_are_shared_between_cores_give_what_one_pass_gives():
+    rng, network = (
+        np.random.default_rng(0),
+        Network.random(Layout(8, (16, 32), dilations=(1, 5, 2))),
+    )
+    network.weights[:] += rng.normal(0, 0.01, len(network.weights))
+    images = rng.standard_normal((11, 12, 24, 8), np.float32)
+    in_one_pass, _ = network.differentiate(images)
+    np.testing.assert_allclose(network.predict(images), in_one_pass, atol=1e-5)
 
 
 def test_mixing_leaves_a_lone_slice_as_it_is():

@@ -38,8 +38,8 @@ def test_answers_for_a_turned_picture_are_turned_back_with_their_directions(quar
         outputs[..., sights.BEAM] = np.stack(np.gradient(pictures, axis=(1, 2)), axis=-1)
         return outputs
 
-    pictures, turns = np.random.default_rng(0).random((2, 6, 6)), [(quarters, is_mirrored)]
-    back = turned_back(answer(turned_pictures(pictures, turns)), turns)
+    pictures, turn = np.random.default_rng(0).random((2, 24, 24)), (quarters, is_mirrored)
+    back = turned_back(answer(turned_pictures(pictures, turn)), turn)
     np.testing.assert_allclose(back, answer(pictures), atol=1e-9)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -232,10 +233,10 @@ class Scan(Pictured):
         reasons = self.geometry.doubts if self.spacing is None else ()
         return (*self.geometry.notes, *reasons, *self.header.notes)
 
-    @property
+    @cached_property
     def aspect(self) -> Array:
         """Height and width of a pixel, in pixel heights. Square, unless the file says not."""
-        return np.array([1.0, self.geometry.across(0).aspect])
+        return read_only(np.array([1.0, self.geometry.across(0).aspect]))
 
     @property
     def affine(self) -> Array:

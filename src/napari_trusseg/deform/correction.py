@@ -8,16 +8,16 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
-from scipy.spatial.distance import cdist
+import scipy
 from scipy.special import softmax
 
 from napari_trusseg.deform.loop import PROPOSAL_MM, Proposal, converge
 from napari_trusseg.deform.priors import ShapePrior
 from napari_trusseg.deform.search import DRIVING, Evidence, NormalSearch, support
-from napari_trusseg.deform.settling import levelled, loose_prior, propose_level
+from napari_trusseg.deform.settling import levelled, loosened, propose_level
 from napari_trusseg.deform.tissue_map import TissueMap
 from napari_trusseg.numerics.arrays import Array, MmPoints
+from napari_trusseg.numerics.distances import distances_between, squares_between
 from napari_trusseg.probe.frame import ProbeAxes
 from napari_trusseg.shapes.distribution import ShapeModel
 from napari_trusseg.shapes.outline import UNIT, outline_of
@@ -80,7 +80,7 @@ class Anchors:
     def propose(self, vertices: MmPoints) -> Proposal:
         """Make each point the target of its nearest vertex, and each end that of the tip."""
         targets = self.points
-        nearest = cdist(targets, vertices, metric="sqeuclidean").argmin(axis=1)
+        nearest = squares_between(targets, vertices).argmin(axis=1)
         normals = outline_of(vertices).normals[nearest]
         errors = np.repeat([_PIN_ERROR_MM, _DRAWN_ERROR_MM], [len(self.pins), len(self.drawn)])
         proposal = Proposal(nearest, targets, normals, certainty=PROPOSAL_MM / errors)
@@ -125,7 +125,7 @@ class Anchors:
 
 def freedom_from(anchored: MmPoints, vertices: MmPoints, width: float) -> Array:
     """Return weights (n,) of `vertices` that are 0 at `anchored` points, and 1 beyond `width`."""
-    squared_distances = cdist(vertices, anchored, metric="sqeuclidean").min(axis=1, initial=np.inf)
+    squared_distances = squares_between(vertices, anchored).min(axis=1, initial=np.inf)
     return 1 - np.exp(-squared_distances / (2 * width**2))
 
 
@@ -156,7 +156,7 @@ def follow_pinned_map(
 ) -> MmPoints:
     """Move a `bent` outline towards the boundary of the map, levelled by the pins."""
     proposal = propose_level(bent, levelled(tissue, anchors.pins), frame) + anchors.propose(bent)
-    settled = loose_prior(bent, shapes).refit(proposal)
+    settled = loosened(ShapePrior.around(bent, shapes)).refit(proposal)
     share = _MAP_SHARE[bent.shape[1]]
     return _snap_to_pins(bent + share * (settled - bent), anchors.pins)
 
@@ -168,7 +168,7 @@ def pose_anew(guesses: MmPoints, anchors: Anchors, evidence: Evidence) -> MmPoin
     stride = 1 + len(anchors.points) // _MAX_ANCHOR_POINTS
     points = anchors.points[::stride]
     driving_vertices = guesses[:, :DRIVING].reshape(-1, ndim)
-    to_vertices = cdist(points, driving_vertices, metric="sqeuclidean")
+    to_vertices = squares_between(points, driving_vertices)
     to_guesses = to_vertices.reshape(len(points), guess_count, -1).min(axis=2)
     anchor_costs = to_guesses.sum(axis=0) / (2 * _GUESS_ERROR_MM**2)
 
@@ -194,7 +194,7 @@ def _correction_prior(prior: ShapePrior, anchors: Anchors) -> ShapePrior:
 @cache
 def _error_modes(ndim: int) -> Array:
     """Return the principal components (mode, vertex) of the error field, in mm."""
-    squared_distances = cdist(UNIT[ndim], UNIT[ndim], metric="sqeuclidean")
+    squared_distances = squares_between(UNIT[ndim], UNIT[ndim])
     covariance = np.zeros_like(squared_distances)
     for deviation, width in _ERROR_COMPONENTS:
         covariance += deviation**2 * np.exp(-squared_distances / (2 * width**2))
@@ -208,11 +208,11 @@ def _match_pins(vertices: MmPoints, pins: MmPoints) -> tuple[Array, MmPoints]:
 
     Of pins that lie close together and have the same nearest vertex, only the last is kept.
     """
-    squared_distances = cdist(vertices, pins, metric="sqeuclidean")
+    squared_distances = squares_between(vertices, pins)
     nearest = squared_distances.argmin(axis=0)
-    are_rivals = (nearest[:, None] == nearest) & (cdist(pins, pins) < _RIVALS_MM)
+    are_rivals = (nearest[:, None] == nearest) & (distances_between(pins, pins) < _RIVALS_MM)
     is_kept = ~np.triu(are_rivals, k=1).any(axis=1)
-    pinned, matched = linear_sum_assignment(squared_distances[:, is_kept])
+    pinned, matched = scipy.optimize.linear_sum_assignment(squared_distances[:, is_kept])
     return pinned, pins[is_kept][matched]
 
 
@@ -221,7 +221,7 @@ def _snap_to_pins(vertices: MmPoints, pins: MmPoints) -> MmPoints:
     pinned, pins = _match_pins(vertices, pins)
 
     # Interpolate the movements of the pinned vertices with Gaussian radial basis functions.
-    squared_distances = cdist(vertices, vertices[pinned], metric="sqeuclidean")
+    squared_distances = squares_between(vertices, vertices[pinned])
     basis = np.exp(-squared_distances / (2 * _SNAP_WIDTH_MM**2))
     basis[pinned, np.arange(len(pinned))] += _SNAP_RIDGE
     coefficients = np.linalg.solve(basis[pinned], pins - vertices[pinned])

@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_trusseg.deform.loop import PROPOSAL_MM, Proposal
 from napari_trusseg.numerics.arrays import Array, MmPoints
-from napari_trusseg.shapes.alignment import fit_pose
+from napari_trusseg.shapes.alignment import centre_of, fit_pose
 from napari_trusseg.shapes.distribution import ShapeModel
 
 # Standard deviations of the error of an initial pose.
@@ -48,7 +48,7 @@ class Movements:
 
     @cached_property
     def _centred(self) -> MmPoints:
-        return self.vertices - self.vertices.mean(axis=0)
+        return self.vertices - centre_of(self.vertices)
 
 
 @dataclass(frozen=True, eq=False)

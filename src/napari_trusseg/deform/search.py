@@ -8,6 +8,7 @@ from scipy.special import softmax
 
 from napari_trusseg.deform.loop import PROPOSAL_MM, Proposal
 from napari_trusseg.numerics.arrays import Array, MmPoints
+from napari_trusseg.numerics.sampling import points_on_lines
 from napari_trusseg.probe.frame import ProbeAxes
 from napari_trusseg.shapes.outline import outline_of
 
@@ -98,7 +99,7 @@ class NormalSearch:
     def _locate(self, centres: MmPoints, normals: Array) -> tuple[Array, Array]:
         """Return the posterior mean (n,) and variance (n,) of the boundary's outward offset."""
         offsets = self.reach * _POSITIONS
-        points = centres[:, None] + normals[:, None] * offsets[:, None]
+        points = points_on_lines(centres, normals, offsets)
         log_odds = self.evidence.at(np.arange(len(centres)), points)
         posterior = np.exp(log_odds) * _PRIOR
         posterior /= posterior.sum(axis=1, keepdims=True)

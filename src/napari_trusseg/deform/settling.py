@@ -1,23 +1,24 @@
 """The last step on an exact map: the outline leaves the shape model, and follows the map."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from napari_trusseg.deform.loop import PROPOSAL_MM, Proposal
-from napari_trusseg.deform.priors import ShapePrior
+from napari_trusseg.deform.priors import Movements, ShapePrior
 from napari_trusseg.deform.search import DRIVING
 from napari_trusseg.deform.tissue_map import TissueMap
 from napari_trusseg.numerics.arrays import Array, MmPoints
+from napari_trusseg.numerics.distances import squares_between
+from napari_trusseg.numerics.sampling import points_on_lines
 from napari_trusseg.probe.frame import ProbeAxes
-from napari_trusseg.shapes.distribution import ShapeModel
 from napari_trusseg.shapes.outline import outline_of
 
 REACH_MM = 6.0
 """How far a vertex looks each way for where the probability passes a half."""
 
-_OFFSETS_MM = np.linspace(-REACH_MM, REACH_MM, 13)
+_OFFSETS_MM, _STEP_MM = np.linspace(-REACH_MM, REACH_MM, 13, retstep=True)
 _ERROR_MM = 0.5  # of that place
 _BULGE_WIDTH_MM = 6.0  # narrow enough for a median lobe or a horn of the peripheral zone
 
@@ -30,17 +31,15 @@ _MOST_ERROR = 4.0  # log-odds; where the map is surer than this, it says nothing
 LogOdds = Callable[[MmPoints], Array]
 
 
-def settle(
-    vertices: MmPoints, tissue: TissueMap, frame: ProbeAxes, shapes: ShapeModel
-) -> tuple[Proposal, MmPoints]:
-    """Move an outline smoothly towards where the gland is as likely as not."""
-    proposal = propose_level(vertices, tissue.log_odds_at, frame)
-    return proposal, loose_prior(vertices, shapes).refit(proposal)
+def settle(prior: ShapePrior, tissue: TissueMap, frame: ProbeAxes) -> tuple[Proposal, MmPoints]:
+    """Move a prior's outline smoothly towards where the gland is as likely as not."""
+    proposal = propose_level(prior.start, tissue.log_odds_at, frame)
+    return proposal, loosened(prior).refit(proposal)
 
 
-def loose_prior(vertices: MmPoints, shapes: ShapeModel) -> ShapePrior:
-    """Allow any small smooth change of an outline."""
-    return ShapePrior.around(vertices, shapes, _BULGE_WIDTH_MM)
+def loosened(prior: ShapePrior) -> ShapePrior:
+    """Allow any small smooth change of a prior's outline."""
+    return replace(prior, movements=Movements(prior.start, _BULGE_WIDTH_MM))
 
 
 def levelled(tissue: TissueMap, pins: MmPoints) -> LogOdds:
@@ -50,7 +49,7 @@ def levelled(tissue: TissueMap, pins: MmPoints) -> LogOdds:
     """
 
     def covariance(points: MmPoints) -> Array:
-        squares = cdist(points, pins, "sqeuclidean")
+        squares = squares_between(points, pins)
         parts = [size**2 * np.exp(squares / (-2 * width**2)) for size, width in _ERROR_PARTS]
         return np.sum(parts, axis=0)
 
@@ -67,19 +66,20 @@ def levelled(tissue: TissueMap, pins: MmPoints) -> LogOdds:
 def propose_level(vertices: MmPoints, log_odds_at: LogOdds, frame: ProbeAxes) -> Proposal:
     """Propose, for each driving vertex, where along its normal the log-odds fall through 0."""
     centres = vertices[:DRIVING]
+    indices = np.arange(len(centres))
     normals = outline_of(vertices).normals[:DRIVING]
-    log_odds = log_odds_at(centres[:, None] + normals[:, None] * _OFFSETS_MM[:, None])
+    log_odds = log_odds_at(points_on_lines(centres, normals, _OFFSETS_MM))
 
     # Of several such places, take the nearest. With none, a vertex in the gland goes outwards.
     inner, outer = log_odds[:, :-1], log_odds[:, 1:]
     is_crossing = (inner > 0) & (outer <= 0)
     shares = inner / np.where(is_crossing, inner - outer, 1)
-    crossings = np.where(is_crossing, _OFFSETS_MM[:-1] + shares * np.diff(_OFFSETS_MM), np.inf)
-    offsets = np.take_along_axis(crossings, np.abs(crossings).argmin(axis=1)[:, None], 1)[:, 0]
+    crossings = np.where(is_crossing, _OFFSETS_MM[:-1] + shares * _STEP_MM, np.inf)
+    offsets = crossings[indices, np.abs(crossings).argmin(axis=1)]
     is_found = is_crossing.any(axis=1)
     is_inside = (log_odds[:, len(_OFFSETS_MM) // 2 :] > 0).all(axis=1)
     offsets = np.where(is_found, offsets, REACH_MM * is_inside)
 
     certainty = PROPOSAL_MM / np.where(is_found, _ERROR_MM, REACH_MM / 2) * (is_found | is_inside)
     targets = centres + normals * offsets[:, None]
-    return Proposal(np.arange(len(centres)), targets, normals, certainty * frame.spans(centres))
+    return Proposal(indices, targets, normals, certainty * frame.spans(centres))

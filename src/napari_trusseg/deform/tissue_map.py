@@ -8,7 +8,7 @@ from scipy.ndimage import binary_erosion
 from scipy.special import expit
 
 from napari_trusseg.numerics.arrays import Array, MmPoints
-from napari_trusseg.numerics.sampling import Raster, gradient_matrix, sample
+from napari_trusseg.numerics.sampling import Raster, gradient_matrix
 from napari_trusseg.probe.frame import Ball
 from napari_trusseg.shapes.regions import largest_region, pixels_of
 
@@ -53,9 +53,7 @@ class TissueMap:
 
     def log_odds_at(self, points: MmPoints) -> Array:
         """Interpolate at `points` (..., ndim). Past its edges the map goes on unchanged."""
-        pixels = self.log_odds.pixels
-        places = (points - self.log_odds.corner) / self.log_odds.step
-        return sample(pixels, places.clip(0, np.subtract(pixels.shape, 1)))
+        return self.log_odds.at(points, is_extended=True)
 
     def probability_at(self, points: MmPoints) -> Array:
         """Do `log_odds_at`, and return probabilities."""

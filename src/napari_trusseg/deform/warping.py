@@ -10,9 +10,9 @@ from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
-from scipy.spatial.distance import cdist
 
 from napari_trusseg.numerics.arrays import Array, Image, IndexPoints, Mask
+from napari_trusseg.numerics.distances import distances_between, squares_between
 from napari_trusseg.numerics.jit import as_input, kernel
 from napari_trusseg.numerics.sampling import sample
 from napari_trusseg.shapes.regions import boundary_points, padded_box
@@ -49,14 +49,18 @@ class Warp:
         """Return the warp that takes each of `sources` (n, ndim) to its target."""
         shifts = targets - sources
         reach = max(_LEAST_REACH_MM, _REACH_A_SHIFT * np.linalg.norm(shifts, axis=1).max())
-        overlaps = _bump(cdist(targets, targets) / reach) + _RIDGE * np.eye(len(targets))
+        overlaps = _bump(distances_between(targets, targets) / reach) + _RIDGE * np.eye(
+            len(targets)
+        )
         return cls(targets, np.linalg.solve(overlaps, shifts), reach)
 
     def moved(self, points: Array) -> Array:
         """Return where `points` (n, ndim), in mm, go."""
         moved = points
         for _ in range(_INVERSE_ITERATIONS):
-            moved = points + _bump(cdist(moved, self.centres) / self.reach) @ self.weights
+            moved = (
+                points + _bump(distances_between(moved, self.centres) / self.reach) @ self.weights
+            )
         return moved
 
     def shifts_in(self, box: tuple[slice, ...], pixel_mm: Array) -> Array:
@@ -97,7 +101,7 @@ class Pliable:
             boundary = self.boundary
             if is_coarse and (is_level := boundary[:, coarsest] == point[coarsest]).any():
                 boundary = boundary[is_level]
-            distances = cdist([point * self.pixel_mm], boundary * self.pixel_mm, "sqeuclidean")
+            distances = squares_between(point[None] * self.pixel_mm, boundary * self.pixel_mm)
             nearest.append(boundary[distances.argmin()])
         return np.reshape(nearest, points.shape)
 

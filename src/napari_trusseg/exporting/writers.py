@@ -61,7 +61,7 @@ def write_page(findings: Findings | TwoViews, target: Target) -> None:
 
 def write_sheet(findings: Findings | TwoViews, target: Target) -> None:
     """Write the report as PDF."""
-    from napari_trusseg.exporting.report_pdf import write_pdf  # matplotlib is slow to import
+    from napari_trusseg.exporting.report_pdf import write_pdf  # ReportLab is slow to import
 
     (path,) = target.paths()
     write_pdf(path, Report.of(findings))

@@ -11,6 +11,7 @@ from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError, naming, reading
 from napari_trusseg.io.files import require_content, suffix_of, writing
 from napari_trusseg.io.images import read_image
+from napari_trusseg.io.images.nrrd_writer import write_nrrd
 from napari_trusseg.io.images.objects import ImageSource, read_object
 from napari_trusseg.io.images.picture import write_picture
 from napari_trusseg.io.images.stored import StoredImage
@@ -229,9 +230,13 @@ def write_pixels(path: Path, pixels: Image, scan: Scan, overwrite: bool = True) 
     allowed = MASK_SUFFIXES if pixels.ndim == 2 else _HEADED_SUFFIXES
     if suffix not in allowed:
         raise TrussegError(f"The name must end in one of {', '.join(allowed)}.")
+    if suffix in _HEADED_SUFFIXES and pixels.dtype in (np.bool_, np.float16):  # which none has
+        pixels = pixels.astype(np.float32)
     with writing(path, overwrite) as draft:
         if suffix in _PICTURE_SUFFIXES:
             write_picture(draft, pixels)
+        elif suffix == ".nrrd":
+            write_nrrd(draft, pixels, scan)
         else:
             from napari_trusseg.io.images.itk import write_itk  # SimpleITK is slow to import
 

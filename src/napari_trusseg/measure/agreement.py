@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Literal
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from napari_trusseg.data.geometry import shape_text
 from napari_trusseg.errors import TrussegError
@@ -264,7 +264,7 @@ def _boundary_points(mask: Mask) -> IndexPoints:
 
 def _nearest_distances(points: Array, targets: Array) -> Array:
     """Return the distance from each of `points` (n, ndim) to the nearest of `targets` (m, ndim)."""
-    distances, _ = KDTree(targets).query(points)
+    distances, _ = scipy.spatial.KDTree(targets).query(points)
     return distances
 
 

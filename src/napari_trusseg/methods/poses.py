@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -29,7 +30,7 @@ class PoseModel:
     shapes: ShapeModel
     pose_prior: PosePrior
 
-    @property
+    @cached_property
     def usual_outline(self) -> MmPoints:
         """The mean shape in the mean pose."""
         return _posed(self.shapes.mean, self.pose_prior.mean)

@@ -29,6 +29,7 @@ from napari_trusseg.pose.starts import starts_in
 from napari_trusseg.probe.frame import GRID_MM, PIXEL_MM, Workspace
 from napari_trusseg.probe.overview import BlankImageError
 from napari_trusseg.shapes.alignment import fit_pose
+from napari_trusseg.shapes.outline import UNIT
 
 _REACHES_MM = (14.0, 8.0, 5.0)  # how far each round of searches looks along the normals
 _SEARCHES_A_REACH = 2
@@ -49,6 +50,27 @@ class TissueMapStep(MethodStep):
     def figures(self, so_far: Sequence[Step], choice: int) -> Iterator[Figure]:
         """Show the probability."""
         yield figures.Heat("tissue probability", self.tissue.probability)
+
+
+@dataclass(frozen=True, eq=False)
+class EdgesStep(MethodStep):
+    """A `BoundaryStep` whose map is made only when asked for, as the search does not read it."""
+
+    name = BoundaryStep.name
+    share = BoundaryStep.share
+    stage = BoundaryStep.stage
+    tissue: TissueMap
+
+    @property
+    def boundary_map(self) -> BoundaryMap:
+        """The edges of the tissue map, which are the same for every vertex."""
+        edges = self.tissue.edges
+        one_sector = np.zeros(len(UNIT[edges.pixels.ndim]), int)
+        return BoundaryMap(edges.pixels[None], one_sector, edges.corner, edges.step)
+
+    def figures(self, so_far: Sequence[Step], choice: int) -> Iterator[Figure]:
+        """Show the edges."""
+        yield figures.Heat(self.name, self.tissue.edges)
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,9 +183,7 @@ def fit_to_tissue(request: Request, tissue: TissueMap) -> Generator[Step, None, 
     frame, poses = request.frame, request.poses
     yield TissueMapStep(frame, tissue)
 
-    edges = tissue.edges
-    one_sector = np.zeros(len(poses.shapes.mean), int)
-    yield BoundaryStep(frame, BoundaryMap(edges.pixels[None], one_sector, edges.corner, edges.step))
+    yield EdgesStep(frame, tissue)
 
     if request.start is None:
         starts = _try_starts(request, tissue)
@@ -185,7 +205,7 @@ def fit_to_tissue(request: Request, tissue: TissueMap) -> Generator[Step, None, 
             yield SearchStep(frame, history[-1], reach, proposal, moved)
             history.append(moved)
     for _ in range(_SETTLINGS if tissue.is_exact else 0):  # in place of the shorter searches
-        proposal, moved = settling.settle(history[-1], tissue, frame, poses.shapes)
+        proposal, moved = settling.settle(replace(around_pose, start=history[-1]), tissue, frame)
         yield SearchStep(frame, history[-1], settling.REACH_MM, proposal, moved)
         history.append(moved)
     return Fit(tissue, tuple(history))

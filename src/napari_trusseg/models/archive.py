@@ -19,6 +19,7 @@ from napari_trusseg.numerics.arrays import Array, read_only
 SUFFIX = ".trusseg"
 LARGEST_BYTES = 256 * 2**20
 
+_UNPACKED = ("/weights.npy", "/vectors.npy")
 _CARD = "card.json"
 _FINGERPRINT_LENGTH = 12
 _DAMAGE = (
@@ -40,7 +41,9 @@ def write_archive(path: Path, manifest: Manifest, arrays: Mapping[str, Array]) -
     members |= {f"{name}.npy": array_bytes(array) for name, array in arrays.items()}
     with writing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         for name, content in members.items():
-            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+            # These would shrink by a fifteenth, and take longer to unpack than a scan to segment.
+            packing = zipfile.ZIP_STORED if name.endswith(_UNPACKED) else zipfile.ZIP_DEFLATED
+            archive.writestr(zipfile.ZipInfo(name), content, packing)
 
 
 def read_archive(path: Path) -> tuple[Manifest, dict[str, Array]]:

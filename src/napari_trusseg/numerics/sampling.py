@@ -22,29 +22,29 @@ _ROUNDING_TOLERANCE = 1e-6  # in blocks, so that a rounding error does not add a
 
 def sample(image: Image, points: IndexPoints) -> Array:
     """Interpolate a 2D or 3D image linearly at `points` (..., ndim), as if padded with zeros."""
-    values = np.empty(points.shape[:-1], np.float32)
-    flat_points = as_input(points, np.float64).reshape(-1, image.ndim)
-    interpolate = _bilinear if image.ndim == 2 else _trilinear
-    interpolate(as_input(image, np.float32), flat_points, values.reshape(-1))
-    return values
+    return Raster(image, np.zeros(image.ndim), 1.0).at(points)
 
 
 @kernel
-def _bilinear(image: Image, points: IndexPoints, values: Array) -> None:
+def _interpolate(
+    volume: Image, corner: Array, step: float, is_extended: bool, points: Array, values: Array
+) -> None:
+    """Do `Raster.at`. A 2D image is a `volume` of one slice."""
+    slices, rows, columns = volume.shape
     for n in range(len(points)):
-        values[n] = between_pixels(image, points[n, 0], points[n, 1])
-
-
-@kernel
-def _trilinear(volume: Image, points: IndexPoints, values: Array) -> None:
-    for n in range(len(points)):
-        z, y, x = points[n, 0], points[n, 1], points[n, 2]
+        z = (points[n, 0] - corner[0]) / step if len(corner) == 3 else 0.0
+        y = (points[n, -2] - corner[-2]) / step
+        x = (points[n, -1] - corner[-1]) / step
+        if is_extended:
+            z = min(max(z, 0.0), slices - 1.0)
+            y = min(max(y, 0.0), rows - 1.0)
+            x = min(max(x, 0.0), columns - 1.0)
         total = 0.0
-        if -1 < z < len(volume):
+        if -1 < z < slices:
             behind = int(z + 1)
             if behind > 0:
                 total += (behind - z) * between_pixels(volume[behind - 1], y, x)
-            if behind < len(volume):
+            if behind < slices:
                 total += (z + 1 - behind) * between_pixels(volume[behind], y, x)
         values[n] = total
 
@@ -328,9 +328,29 @@ class Raster:
     corner: Array
     step: float
 
-    def at(self, points: Array) -> Array:
-        """Interpolate at `points` (..., ndim), in the coordinates of `corner`. Outside it is 0."""
-        return sample(self.pixels, (points - self.corner) / self.step)
+    def at(self, points: Array, is_extended: bool = False) -> Array:
+        """Interpolate at `points` (..., ndim), in the coordinates of `corner`.
+
+        Outside it is 0, or if it `is_extended` it has the value of the nearest edge.
+        """
+        values = np.empty(points.shape[:-1], np.float32)
+        _interpolate(
+            as_input(self.pixels, np.float32).reshape(-1, *self.pixels.shape[-2:]),
+            as_input(self.corner, np.float64),
+            float(self.step),
+            is_extended,
+            as_input(points, np.float64).reshape(-1, self.pixels.ndim),
+            values.reshape(-1),
+        )
+        return values
+
+
+def points_on_lines(starts: Array, directions: Array, distances: Array) -> Array:
+    """Return points (n, k, ndim) at `distances` (k,) from `starts` in `directions` (n, ndim)."""
+    # As a matrix product it is several times as fast as by broadcasting over so short an axis.
+    weights = np.ones((len(distances), 2))
+    weights[:, 1] = distances
+    return weights @ np.concatenate([starts[:, None], directions[:, None]], axis=1)
 
 
 def grid_points(shape: tuple[int, ...]) -> IndexPoints:

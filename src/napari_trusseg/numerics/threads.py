@@ -3,6 +3,7 @@
 The caller divides the work into fixed parts, so the results do not depend on the number of cores.
 """
 
+import operator
 import os
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
@@ -82,13 +83,23 @@ def in_parallel(function: Callable[[A], R], parts: Sequence[A] | Array) -> list[
 
     helper_count = min(_thread_limit(), len(parts)) - 1
     helpers = [_thread_pool(os.getpid()).submit(work) for _ in range(helper_count)]
-    work()
-    for helper in helpers:
-        # A helper that has not started has nothing left to do, so it is cancelled.
-        has_started = not helper.cancel()
-        if has_started:
-            helper.result()
+    try:
+        work()
+    finally:  # even after an error, no helper may go on behind the caller's back
+        waiting.clear()
+        started = [helper for helper in helpers if not helper.cancel()]
+        failures = [helper.exception() for helper in started]
+    for failure in failures:
+        if failure:
+            raise failure
     return [results[number] for number in range(len(parts))]
+
+
+def side_by_side(first: Callable[[], A], second: Callable[[], R]) -> tuple[A, R]:
+    """Make two calls at once. That gains time as far as one of them releases the GIL."""
+    calls: list[Callable[[], Any]] = [first, second]
+    of_first, of_second = in_parallel(operator.call, calls)
+    return of_first, of_second
 
 
 def _thread_limit() -> int:

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from statistics import mode
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from napari_trusseg.data.edits import Edits
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.numerics.arrays import Array, IndexPoints
+from napari_trusseg.numerics.distances import distances_between
 from napari_trusseg.pipeline.changes import CLEAR_GLAND
 from napari_trusseg.pipeline.job import Job, WrongPlaneError
 from napari_trusseg.pipeline.likeness import Motion, Patch
@@ -133,7 +133,7 @@ def _steadied(refitter: Refitter, last: _Last, motion: Motion) -> tuple[Refitter
     """Blend an outline with the last one, moved as the tissue did, by an alpha-beta filter."""
     measured = refitter.fit.history[-1]
     moved = refitter.frame.from_scan(motion.apply(last.result.outline.vertices))
-    nearest = cdist(measured, moved).argmin(axis=1)
+    nearest = distances_between(measured, moved).argmin(axis=1)
     normals = Contour(moved).normals[nearest]
     drift = last.drift[nearest]
     surprise = np.einsum("nd,nd->n", measured - moved[nearest], normals) - drift

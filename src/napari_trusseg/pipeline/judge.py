@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial.distance import cdist
 from scipy.special import expit
 
 from napari_trusseg.deform.tissue_map import TissueMap
 from napari_trusseg.numerics.arrays import Array, Mask, MmPoints
+from napari_trusseg.numerics.distances import squares_between
 from napari_trusseg.probe.frame import GRID_MM, Workspace
 from napari_trusseg.probe.locate import Location
 from napari_trusseg.results.verdict import UNCONFIRMED, Verdict
@@ -106,7 +106,7 @@ class Judge:
         """Return how far in mm the farthest pin lies from the map's boundary."""
         if not (len(pins) and len(self.tissue.boundary)):
             return 0.0
-        return float(np.sqrt(cdist(pins, self.tissue.boundary, "sqeuclidean").min(axis=1).max()))
+        return float(np.sqrt(squares_between(pins, self.tissue.boundary).min(axis=1).max()))
 
     def _glare(self, lining: MmPoints) -> float:
         """Return how much of the `lining`, just inside the outline, is saturated."""

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from napari_trusseg.data.edits import MOST_PINS, Edits
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.numerics.arrays import Array, IndexPoints, Mask
+from napari_trusseg.numerics.distances import distances_between
 from napari_trusseg.numerics.threads import one_blas_thread
 from napari_trusseg.pipeline.following import radius_of
 from napari_trusseg.pipeline.job import Job, WrongPlaneError
@@ -146,7 +146,9 @@ class Loop:
         for carry in self._carries_to(number, pinned):
             if carry.share > 0.5:
                 carried = carry.motion.apply(pinned[carry.source])
-                apart = cdist(carried, pins).min(axis=1) / radius_of(self._frames[number].vertices)
+                apart = distances_between(carried, pins).min(axis=1) / radius_of(
+                    self._frames[number].vertices
+                )
                 pins = np.vstack([pins, carried[apart > _OVERRULED_RADII]])
         return pins
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from napari_trusseg.data.edits import Edits
 from napari_trusseg.data.scan import Scan
@@ -17,6 +16,7 @@ from napari_trusseg.deform.tissue_map import TissueMap
 from napari_trusseg.methods.poses import PoseModel
 from napari_trusseg.methods.protocol import Fit
 from napari_trusseg.numerics.arrays import Array, IndexPoints, Mask, MmPoints
+from napari_trusseg.numerics.distances import distances_between
 from napari_trusseg.numerics.threads import one_blas_thread
 from napari_trusseg.pipeline.anchoring import SETTLED_MM, Ends, anchors_of, cut_at_ends, ends_of
 from napari_trusseg.pipeline.given_outline import GivenOutline
@@ -160,7 +160,7 @@ class Refitter:
         """Bend the outline. After a wide miss, try a new pose too, and keep the likelier."""
         search = NormalSearch(self.fit.evidence, self.frame, _REACH_MM)
         bent = bend(self._prior, anchors, search)
-        misses = cdist(anchors.points, self._prior.start).min(axis=1)
+        misses = distances_between(anchors.points, self._prior.start).min(axis=1)
         if misses.max(initial=0) >= _WIDE_MISS_MM:
             reposed = self._posed_anew(anchors, search)
             gain = self.poses.plausibility(reposed, search) - self.poses.plausibility(bent, search)

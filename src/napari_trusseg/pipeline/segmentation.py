@@ -124,7 +124,7 @@ def _steps(
 ) -> Generator[Step, None, None]:
     with naming(scan.name):
         job = Job.of(scan, model, method_name, hints)
-        edits = Edits(as_pins([] if pins is None else pins, scan)).checked(scan)
+        edits = Edits(as_pins([] if pins is None else pins, scan))
         refitter = yield from _automatic(job, scan, hints)
         result = refitter(edits)
     yield ResultStep(result)

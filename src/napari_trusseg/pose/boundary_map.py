@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from napari_trusseg.numerics.arrays import Array, Image, MmPoints
-from napari_trusseg.numerics.sampling import Raster, sample
+from napari_trusseg.numerics.sampling import Raster
 
 UNSEEN = -0.5
 """The log-odds of a boundary outside the field of view. A gland may leave it, but seldom does."""
@@ -43,11 +43,11 @@ class BoundaryMap:
         `vertices` (n,) holds the index of the vertex that each row of points belongs to, which
         selects the sector. A point outside the map gets the value at the map's edge.
         """
-        last_index = np.array(self.planes.shape[1:]) - 1
-        indices = np.clip((points - self.corner) / self.step, 0, last_index)
         sectors = self.sector_of[vertices]
         log_odds = np.empty(points.shape[:-1])
         for sector, plane in enumerate(self.planes):
             in_sector = sectors == sector
-            log_odds[in_sector] = sample(plane, indices[in_sector])
+            log_odds[in_sector] = Raster(plane, self.corner, self.step).at(
+                points[in_sector], is_extended=True
+            )
         return log_odds

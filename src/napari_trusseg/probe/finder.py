@@ -209,14 +209,12 @@ class Finder:
         pictures = np.array(in_parallel(lambda pixels: square.picture(pixels, black), slices))
         pictures = np.maximum(pictures, 0) * shown
 
-        def answers(some_turns: Sequence[Turn]) -> Array:
-            seen = np.concatenate([turned_pictures(pictures, turn) for turn in some_turns])
-            outputs = self.network.predict(sights.channels(seen))
-            by_turn = outputs.reshape(len(some_turns), -1, *outputs.shape[1:])
-            return np.array([*map(turned_back, by_turn, some_turns)])
-
-        halves = turns[: len(turns) // 2], turns[len(turns) // 2 :]
-        return Look(square, np.concatenate(in_parallel(answers, halves)).mean(axis=0))
+        seen = np.concatenate([turned_pictures(pictures, turn) for turn in turns])
+        channels = sights.channels(seen)
+        halves = channels[: len(seen) // 2], channels[len(seen) // 2 :]
+        outputs = np.concatenate(in_parallel(self.network.predict, halves))
+        by_turn = outputs.reshape(len(turns), -1, *outputs.shape[1:])
+        return Look(square, np.mean([*map(turned_back, by_turn, turns)], axis=0))
 
 
 def _view_in(look: Look, around: IndexPoints | None) -> Mask:
@@ -286,9 +284,10 @@ def _gland_in(look: Look, view: Mask, presences: Array) -> Gland:
     merits = maps.sum(axis=(1, 2)) * presences + 1e-12
     shares = (merits / merits.max()) ** 4
     shares /= shares.sum()
-    probability = np.einsum("n,nij->ij", shares, maps)
-    level = probability.max() / 2
-    contours = find_contours(np.pad(probability, 1), level)
+    padded = np.zeros(np.add(view.shape, 2))  # so that every contour is closed
+    padded[1:-1, 1:-1] = np.einsum("n,nij->ij", shares, maps)
+    level = padded.max() / 2
+    contours = find_contours(padded, level)
     if not contours:
         raise BlankImageError("Nothing in the image looks like one.")
     widest = max(contours, key=lambda points: abs(Contour(points).signed_area))

@@ -11,7 +11,7 @@ import numpy as np
 
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.numerics.arrays import Array, Image, IndexPoints, Mask, MmPoints
-from napari_trusseg.numerics.sampling import Raster, grid_points, resample, sample, sample_lines
+from napari_trusseg.numerics.sampling import Raster, grid_points, resample, sample_lines
 from napari_trusseg.probe.geometry import basis_of
 from napari_trusseg.probe.overview import BlankImageError
 from napari_trusseg.probe.view import View
@@ -27,6 +27,7 @@ CORNER_MM = np.array([-20.0, -60.0])
 
 GRID_MM = CORNER_MM + PIXEL_MM * grid_points(SHAPE)
 
+_PIXEL_CORNERS_MM = PIXEL_MM * (grid_points((2, 2)).reshape(4, 2) - 0.5)
 _SMALLEST_VIEW_MM2 = 100.0
 _LINEAR_RADIUS_MM = 1000.0  # so great that the beams are parallel
 
@@ -178,10 +179,11 @@ class ProbeFrame(Workspace):
         return (np.where(self.in_view, pixels, seen.min()) - seen.mean()) / (seen.std() or 1)
 
     def grey_at(self, points: MmPoints) -> Array:
-        """Return the `source`'s nearest pixel to each of `points` (n, 2). Black is 0."""
-        rows, columns = np.rint(self.to_scan(points)).astype(int).T
+        """Return the `source`'s mean just round each of `points` (n, 2). Black is 0."""
+        corners = self.to_scan(points).T[:, None] + (_PIXEL_CORNERS_MM @ self.steps).T[..., None]
+        rows, columns = np.rint(corners).astype(int)
         nearest = np.ravel_multi_index((rows, columns), self.source.shape, mode="clip")
-        return self.source.flat[nearest] - self.black
+        return self.source.flat[nearest].mean(axis=0) - self.black
 
     @property
     def transverse(self) -> "ProbeFrame":
@@ -240,7 +242,7 @@ class ProbeFrame(Workspace):
 
 def sample_mm(image: Image, points: MmPoints) -> Array:
     """Interpolate an image on the working grid at `points` (..., 2)."""
-    return sample(image, (points - CORNER_MM) / PIXEL_MM)
+    return Raster(image, CORNER_MM, PIXEL_MM).at(points)
 
 
 def lines_mm(image: Image, starts: MmPoints, directions: Array, distances: Array) -> Array:

@@ -4,7 +4,7 @@ Depth and lateral are those of a frame. Along the probe, 0 is the middle of the 
 anything, and either way may lead to the base.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 from scipy import ndimage
@@ -192,7 +192,8 @@ def make_probe_volume(frame: ProbeStack) -> ProbeVolume:
         for axis in range(3):
             voxels = ndimage.gaussian_filter1d(voxels, 1, axis, mode="nearest", radius=2)
             voxels = voxels.take(np.arange(0, voxels.shape[axis], 2), axis)
-    return ProbeVolume(**vars(frame), pyramid=tuple(pyramid))
+    placing = {field.name: getattr(frame, field.name) for field in fields(frame)}
+    return ProbeVolume(**placing, pyramid=tuple(pyramid))
 
 
 def _step(stack: Stack, mm_per_row: float) -> float:

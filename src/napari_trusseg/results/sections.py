@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from napari_trusseg.data.geometry import Kind
 from napari_trusseg.numerics.arrays import Array, IndexPoints, Mask
@@ -56,7 +56,7 @@ class Sections:
         if len(vertices) == 0:
             return lines, np.zeros(len(lines))
         lengths = result.scan.spacing if result.scan.is_metric else 1
-        _, nearest = KDTree(vertices * lengths).query(lines[:, 0] * lengths)
+        _, nearest = scipy.spatial.KDTree(vertices * lengths).query(lines[:, 0] * lengths)
         return lines, uncertainty[nearest]
 
     @cached_property

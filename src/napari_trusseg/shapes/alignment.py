@@ -8,7 +8,7 @@ import numpy as np
 from napari_trusseg.numerics.arrays import Array
 
 _MAX_ITERATIONS = 200
-_SCALE_TOLERANCE = 1e-8  # The fit has converged when no scale changes by more than this.
+_SCALE_TOLERANCE = 1e-8  # The fit has converged when the scales change by less than this.
 _MIN_SCALE = 1e-3  # Scales stay positive, so that a pose can always be undone.
 
 
@@ -64,6 +64,11 @@ def plane_rotation(degrees: Array | float, ndim: int = 2) -> Array:
     return matrices
 
 
+def centre_of(points: Array) -> Array:
+    """Return the mean (ndim,) of `points` (n, ndim), in a fraction of `np.mean`'s time."""
+    return np.ones(len(points)) @ points / len(points)
+
+
 def fit_pose(source: Array, target: Array) -> Pose:
     """Find the pose that brings `source` (n, ndim) nearest to `target` (Vafaie, Eq. 3.24).
 
@@ -71,18 +76,18 @@ def fit_pose(source: Array, target: Array) -> Pose:
     directly. The best rotation for given scales and the best scales for a given rotation both
     have exact solutions. We alternate between them until the scales stop changing.
     """
-    source_centre = source.mean(axis=0)
-    target_centre = target.mean(axis=0)
+    source_centre = centre_of(source)
+    target_centre = centre_of(target)
     centred_source = source - source_centre
-    cross_moments = (target - target_centre).T @ centred_source
-    source_moments = (centred_source**2).sum(axis=0)
+    cross_moments = target.T @ centred_source
+    source_moments = (centred_source.T @ centred_source).diagonal()
 
     scales = np.ones(source.shape[1])
     for _ in range(_MAX_ITERATIONS):
         rotation = _nearest_rotation(cross_moments * scales)
         previous = scales
-        scales = np.maximum((rotation * cross_moments).sum(axis=0) / source_moments, _MIN_SCALE)
-        if np.abs(scales - previous).max() < _SCALE_TOLERANCE:
+        scales = np.maximum((rotation.T @ cross_moments).diagonal() / source_moments, _MIN_SCALE)
+        if math.dist(scales, previous) < _SCALE_TOLERANCE:
             break
     translation = target_centre - (rotation * scales) @ source_centre
     return Pose(scales, rotation, translation)

@@ -3,7 +3,7 @@
 from functools import cache
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from napari_trusseg.numerics.arrays import Array
 from napari_trusseg.shapes.contour import Contour
@@ -25,7 +25,7 @@ def outline_of(vertices: Array) -> Contour | Surface:
 @cache
 def mirror_order(ndim: int, axis: int) -> Array:
     """Return the order (vertex,) that restores correspondence after a reflection along `axis`."""
-    _, nearest = KDTree(UNIT[ndim]).query(reflected(UNIT[ndim], axis))
+    _, nearest = scipy.spatial.KDTree(UNIT[ndim]).query(reflected(UNIT[ndim], axis))
     return nearest
 
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 from scipy import ndimage
-from scipy.spatial.distance import cdist
 
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.numerics.arrays import Array, IndexPoints, Mask
+from napari_trusseg.numerics.distances import distances_between
 from napari_trusseg.shapes.contour import Contour
 
 _CLOSING_GAP = 0.25  # share of a stroke's length, within which its ends count as meeting
@@ -35,7 +35,7 @@ def _spliced(regions: Array, stroke: IndexPoints, pixel: Array) -> Mask:
     for number in range(1, regions.max() + 1):
         region = regions == number
         ring = Contour.from_mask(region).vertices
-        distances = cdist(stroke[[0, -1]] * pixel, ring * pixel)
+        distances = distances_between(stroke[[0, -1]] * pixel, ring * pixel)
         radius = np.sqrt(np.count_nonzero(region) * pixel.prod() / np.pi)
         if distances.min(axis=1).max() > _NEAR_OUTLINE * radius:
             continue

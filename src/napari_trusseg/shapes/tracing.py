@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 import numpy as np
+import scipy
 from scipy import ndimage
-from scipy.spatial import KDTree
 from skimage.measure import find_contours, marching_cubes, points_in_poly
 
 from napari_trusseg.numerics.arrays import Array, Image, IndexPoints, Mask
+from napari_trusseg.numerics.sampling import blur
 from napari_trusseg.shapes.contour import Contour
 from napari_trusseg.shapes.regions import box_of
 from napari_trusseg.shapes.rings import zero_rings
@@ -44,28 +45,29 @@ def trace_for_display(mask: Mask, spacing: Array) -> list[IndexPoints]:
     """Return the rings (n, 2) round a 2D mask, with straight lines between far-apart slices."""
     if not mask.any():
         return []
-    box = box_of(mask)
-    inside = np.pad(mask[box], _PADDING_PIXELS)
+    inside, corner = _cropped(mask)
     steps = spacing / spacing.min()
     depth = ndimage.distance_transform_edt(inside, steps)
     depth -= ndimage.distance_transform_edt(~inside, steps)
     smooth = ndimage.gaussian_filter(depth, _DISPLAY_SMOOTHING_PIXELS / steps)
-    corner = np.array([side.start - _PADDING_PIXELS for side in box])
     return [ring[:-1] + corner for ring in find_contours(_true_to(inside, smooth), level=0)]
 
 
 def trace_surface(mask: Mask, spacing: Array) -> tuple[IndexPoints, Array]:
     """Return the vertices (n, 3) and the faces (m, 3) of a closed mesh round a 3D mask."""
-    level_set, corner = _level_set(mask, spacing, np.float32)  # as marching cubes takes it
-    vertices, faces, _normals, _values = marching_cubes(level_set, level=0)
+    inside, corner = _cropped(mask)
+    smooth = inside - np.float32(0.5)
+    ndimage.gaussian_filter(smooth, _SMOOTHING_PIXELS * spacing.min() / spacing, output=smooth)
+    vertices, faces, _normals, _values = marching_cubes(_true_to(inside, smooth), level=0)
     return vertices + corner, faces
 
 
 def _rings_of_slices(mask: Mask) -> Iterator[tuple[int, list[IndexPoints], IndexPoints]]:
     """Yield each occupied slice's index, its rings, and the corner that they are counted from."""
     for index in np.flatnonzero(mask.any(axis=(1, 2))).tolist():
-        level_set, corner = _level_set(mask[index], spacing=np.ones(2))
-        yield index, zero_rings(level_set), corner
+        inside, corner = _cropped(mask[index])
+        smooth = blur(inside - np.float32(0.5), _SMOOTHING_PIXELS)
+        yield index, zero_rings(_true_to(inside, smooth)), corner
 
 
 def _join_holes(contours: list[Contour]) -> list[IndexPoints]:
@@ -84,24 +86,18 @@ def _join_holes(contours: list[Contour]) -> list[IndexPoints]:
 
 def _with_keyhole(ring: IndexPoints, hole: IndexPoints) -> IndexPoints:
     """Leave `ring` where it is nearest to `hole`, go once round the hole, and come back."""
-    distances, nearest = KDTree(ring).query(hole)
+    distances, nearest = scipy.spatial.KDTree(ring).query(hole)
     on_hole = int(distances.argmin())
     on_ring = nearest[on_hole]
     return np.vstack([ring[: on_ring + 1], hole[on_hole:], hole[: on_hole + 1], ring[on_ring:]])
 
 
-def _level_set(mask: Mask, spacing: Array, dtype: type = np.float64) -> tuple[Image, IndexPoints]:
-    """Return a smooth image that is positive inside the mask and negative outside it.
-
-    The image is cropped to the mask, so the index (ndim,) of its first pixel is returned too.
-    """
+def _cropped(mask: Mask) -> tuple[Mask, IndexPoints]:
+    """Return a mask's box with some background round it, and the index of its first pixel."""
     box = box_of(mask)
-    inside = np.pad(mask[box], _PADDING_PIXELS)
-    sigmas = _SMOOTHING_PIXELS * spacing.min() / spacing
-    smooth = np.subtract(inside, 0.5, dtype=dtype)
-    ndimage.gaussian_filter(smooth, sigmas, output=smooth)
-    corner = np.array([side.start - _PADDING_PIXELS for side in box])
-    return _true_to(inside, smooth), corner
+    inside = np.zeros([side.stop - side.start + 2 * _PADDING_PIXELS for side in box], bool)
+    inside[(slice(_PADDING_PIXELS, -_PADDING_PIXELS),) * mask.ndim] = mask[box]
+    return inside, np.array([side.start - _PADDING_PIXELS for side in box])
 
 
 def _true_to(inside: Mask, smooth: Image) -> Image:

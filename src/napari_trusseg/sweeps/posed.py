@@ -6,10 +6,10 @@ than a voxel are averaged, and so are several passes over one place.
 
 import numpy as np
 import scipy
-from scipy.spatial.distance import pdist, squareform
 
 from napari_trusseg.data.scan import Grid
 from napari_trusseg.numerics.arrays import Array, Image, Mask
+from napari_trusseg.numerics.distances import distances_between
 from napari_trusseg.numerics.jit import allocating_kernel, as_input, inlined
 from napari_trusseg.numerics.sampling import between_pixels
 from napari_trusseg.numerics.threads import in_parallel
@@ -67,8 +67,9 @@ def _axes(poses: Array, corners: Array) -> Array:
 
 def _neighbours(corners: Array) -> Array:
     """Join the frames into pairs (n - 1, 2) by where they lie, whatever order they came in."""
-    distances = pdist(corners.reshape(len(corners), -1)) + 1  # SciPy takes 0 for no link
-    tree = scipy.sparse.csgraph.minimum_spanning_tree(squareform(distances))
+    places = corners.reshape(len(corners), -1)
+    distances = distances_between(places, places) + 1  # SciPy takes 0 for no link
+    tree = scipy.sparse.csgraph.minimum_spanning_tree(distances)
     return as_input(np.transpose(tree.nonzero()), np.int64)
 
 

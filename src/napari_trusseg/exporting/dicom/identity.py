@@ -22,6 +22,7 @@ from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.io.dicom.derived import MAKER
 from napari_trusseg.io.files import suffix_of
+from napari_trusseg.numerics.arrays import Array
 from napari_trusseg.results.findings import Findings
 
 _INHERITED = (
@@ -34,6 +35,7 @@ _DEIDENTIFICATION = (
     "DeidentificationMethodCodeSequence",
 )
 _LOSSY_SYNTAXES = (JPEGBaseline8Bit, JPEGExtended12Bit, JPEGLSNearLossless, *MPEGTransferSyntaxes)
+_PLACES = 4
 _LOSSY_SUFFIXES = (".jpg", ".jpeg", ".mp4", ".m4v", ".mpg", ".mpeg")
 
 
@@ -127,7 +129,22 @@ def decimals(values: ArrayLike) -> list[str]:
     return ("%.8g " * len(numbers) % tuple(numbers.tolist())).split()
 
 
-def decimal_text(values: ArrayLike) -> bytes:
-    """Encode numbers as the value of one element, whose length must be even (PS3.5 6.4)."""
-    text = "\\".join(decimals(values))
-    return text.ljust(len(text) + len(text) % 2).encode()
+def decimal_text(values: Array) -> bytes:
+    """Encode many lengths in mm, to four places, as the value of one element.
+
+    It works on all the digits at once, as formatting each number would take most of an export.
+    """
+    units = np.rint(np.abs(values).ravel() * 10**_PLACES).astype(np.int64)
+    # Each number is a column of letters, from its end to its start. A 0 stands for no letter.
+    letters = [np.full(len(units), ord("\\"))]
+    rest = units
+    for place in range(max(len(str(units.max())), _PLACES + 1)):
+        if place == _PLACES:
+            letters.append(np.full(len(units), ord(".")))
+        higher = rest // 10
+        digits = ord("0") + rest - 10 * higher
+        letters.append(digits if place <= _PLACES else np.where(rest > 0, digits, 0))
+        rest = higher
+    letters.append(np.where((values.ravel() < 0) & (units > 0), ord("-"), 0))
+    text = np.array(letters[::-1], np.uint8).T.tobytes().replace(b"\0", b"")[:-1]
+    return text.ljust(len(text) + len(text) % 2)  # a value's length is even (PS3.5 6.4)

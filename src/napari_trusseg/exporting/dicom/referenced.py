@@ -6,15 +6,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from pydicom import Dataset, FileMetaDataset
-from pydicom.dataset import validate_file_meta
+from pydicom import DataElement, Dataset, FileMetaDataset
+from pydicom.datadict import keyword_dict
 from pydicom.uid import UltrasoundImageStorage
+from pydicom.valuerep import IS
 
 from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.plane import Plane
 from napari_trusseg.data.scan import NEEDS_LENGTHS, Scan
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.exporting.blanking import blanked_scan
+from napari_trusseg.exporting.dicom.encoding import complete_file_meta, like, write_series
 from napari_trusseg.exporting.dicom.identity import (
     check_patient,
     decimals,
@@ -24,12 +26,12 @@ from napari_trusseg.exporting.dicom.identity import (
     study_of,
     uid_of,
 )
-from napari_trusseg.exporting.dicom.series import like, write_series
 from napari_trusseg.exporting.dicom.spacing import Planes, is_respaced
 from napari_trusseg.io.dicom.derived import Turn, frame_uid
 from napari_trusseg.io.dicom.files import frames_in
 from napari_trusseg.io.stamp import Stamp
 from napari_trusseg.numerics.arrays import Array
+from napari_trusseg.numerics.threads import side_by_side
 from napari_trusseg.results.findings import Findings
 from napari_trusseg.results.provenance import NOTICE
 
@@ -107,12 +109,17 @@ def plan_images(findings: Findings, placed: bool) -> Callable[[Dataset], Referen
 def reference_to(plane: Plane) -> Dataset:
     """Make the item that names an image."""
     header = plane.header
-    reference = item(
-        ReferencedSOPClassUID=header.SOPClassUID, ReferencedSOPInstanceUID=header.SOPInstanceUID
-    )
+    reference = Dataset()
+    reference.add(_unchecked("ReferencedSOPClassUID", "UI", header.SOPClassUID))
+    reference.add(_unchecked("ReferencedSOPInstanceUID", "UI", header.SOPInstanceUID))
     if frames_in(header) > 1:
         reference.ReferencedFrameNumber = plane.number + 1
     return reference
+
+
+def _unchecked(keyword: str, representation: str, value: object) -> DataElement:
+    """Make an element of a value that has pydicom's type already, far faster than pydicom would."""
+    return DataElement(keyword_dict[keyword], representation, value, already_converted=True)
 
 
 def _can_be_named(scan: Scan) -> bool:
@@ -144,11 +151,14 @@ def _derive(findings: Findings, study: Dataset, turn: Turn, chosen: Planes) -> l
     """Make 8-bit axial images."""
     scan = findings.result.scan
     assert scan.spacing
-    slices = np.ascontiguousarray(turn.apply(blanked_scan(findings.result))[chosen.slices])
+    slices, frame = side_by_side(
+        lambda: np.ascontiguousarray(turn.apply(blanked_scan(findings.result))[chosen.slices]),
+        lambda: frame_uid(scan, turn),
+    )
     pixel_size = turn.spacing(scan.spacing)[-2:]
     stamp = Stamp(tuple(Stamp.of(scan).words[axis] for axis in turn.order)).with_step(chosen.step)
     shared = item(
-        FrameOfReferenceUID=frame_uid(scan, turn),
+        FrameOfReferenceUID=frame,
         PositionReferenceIndicator="",
         DerivationDescription=f"Grey, axial and blanked, with the user's sides. {NOTICE}",
         ImageComments=str(stamp),
@@ -157,7 +167,7 @@ def _derive(findings: Findings, study: Dataset, turn: Turn, chosen: Planes) -> l
         PixelSpacing=decimals(pixel_size),
         SliceThickness=decimals(chosen.step)[0],
     )
-    planes = _series_of(scan, study, slices, shared, shared.FrameOfReferenceUID, stamp)
+    planes = _series_of(scan, study, slices, shared, frame, stamp)
     for plane, height in zip(planes, chosen.heights, strict=True):
         plane.header.ImagePositionPatient = decimals([0, 0, height])
     return planes
@@ -190,17 +200,18 @@ def _series_of(
     template.set_pixel_data(slices[0], "MONOCHROME2", 8)
     template.update(shared)
     template.SeriesInstanceUID = uid_of(key, "series")
-    template.file_meta.MediaStorageSOPClassUID = UltrasoundImageStorage
-    validate_file_meta(template.file_meta)  # which adds the implementation's UID and version
+    complete_file_meta(template)
     del template.SOPInstanceUID, template.file_meta.MediaStorageSOPInstanceUID
     del template.InstanceNumber, template.PixelData
 
     planes = []
     for number, pixels in enumerate(slices):
+        uid = uid_of(key, number)
         image = like(template)
         image.file_meta = FileMetaDataset(like(template.file_meta))
-        image.SOPInstanceUID = image.file_meta.MediaStorageSOPInstanceUID = uid_of(key, number)
-        image.InstanceNumber = number + 1
-        image.add_new("PixelData", "OB", pixels.tobytes())
+        image.file_meta.add(_unchecked("MediaStorageSOPInstanceUID", "UI", uid))
+        image.add(_unchecked("SOPInstanceUID", "UI", uid))
+        image.add(_unchecked("InstanceNumber", "IS", IS(number + 1)))
+        image.add(_unchecked("PixelData", "OB", pixels.tobytes()))
         planes.append(Plane(image))
     return planes

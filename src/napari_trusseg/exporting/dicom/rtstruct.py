@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
 from PIL import ImageColor
 from pydicom import Dataset
 from pydicom.uid import UID, ImplicitVRLittleEndian, RTStructureSetStorage
 
+from napari_trusseg.exporting.dicom.encoding import write_dataset
 from napari_trusseg.exporting.dicom.identity import decimal_text, item, new_instance
 from napari_trusseg.exporting.dicom.referenced import Referenced, reference_to
 from napari_trusseg.numerics.arrays import Mask
@@ -22,10 +22,8 @@ def write_rtstruct(path: Path, findings: Findings, images: Referenced) -> None:
     """Write every structure as closed contours on `images`, along the edges of its pixels."""
     first = images.planes[0].header
     frame = first.FrameOfReferenceUID
-    series = item(
-        SeriesInstanceUID=first.SeriesInstanceUID,
-        ContourImageSequence=[reference_to(plane) for plane in images.planes],
-    )
+    references = [reference_to(plane) for plane in images.planes]
+    series = item(SeriesInstanceUID=first.SeriesInstanceUID, ContourImageSequence=references)
     study = item(
         ReferencedSOPClassUID=_STUDY_CLASS,
         ReferencedSOPInstanceUID=first.StudyInstanceUID,
@@ -54,13 +52,15 @@ def write_rtstruct(path: Path, findings: Findings, images: Referenced) -> None:
     )
     if images.is_respaced:
         dataset.StructureSetName = f"Planes {images.step:g} mm apart"
-    _add_structures(dataset, findings, images)
+    _add_structures(dataset, findings, images, references)
     # With explicit VR, a contour's text could be no longer than 64 kB.
     dataset.file_meta.TransferSyntaxUID = ImplicitVRLittleEndian
-    dataset.save_as(path, enforce_file_format=True)
+    write_dataset(path, dataset)
 
 
-def _add_structures(dataset: Dataset, findings: Findings, images: Referenced) -> None:
+def _add_structures(
+    dataset: Dataset, findings: Findings, images: Referenced, references: list[Dataset]
+) -> None:
     """Give each structure its item in the three sequences that describe it."""
     colours = findings.colours
     for number, (name, mask) in enumerate(findings.structures.items(), 1):
@@ -76,7 +76,7 @@ def _add_structures(dataset: Dataset, findings: Findings, images: Referenced) ->
             item(
                 ReferencedROINumber=number,
                 ROIDisplayColor=list(ImageColor.getrgb(colours[name])),
-                ContourSequence=list(_contours(mask, images)),
+                ContourSequence=list(_contours(mask, images, references)),
             )
         )
         dataset.RTROIObservationsSequence.append(
@@ -89,14 +89,14 @@ def _add_structures(dataset: Dataset, findings: Findings, images: Referenced) ->
         )
 
 
-def _contours(mask: Mask, images: Referenced) -> Iterator[Dataset]:
+def _contours(mask: Mask, images: Referenced, references: list[Dataset]) -> Iterator[Dataset]:
     for index, ring in trace_keyholed(images.arrange(mask)):
         plane = images.planes[index]
         contour = item(
-            ContourImageSequence=[reference_to(plane)],
+            ContourImageSequence=[references[index]],
             ContourGeometricType="CLOSED_PLANAR",
             NumberOfContourPoints=len(ring),
         )
         # pydicom would parse and check each number. Implicit VR stores the bytes without the "OB".
-        contour.add_new("ContourData", "OB", decimal_text(np.round(plane.to_mm(ring), 4)))
+        contour.add_new("ContourData", "OB", decimal_text(plane.to_mm(ring)))
         yield contour

@@ -11,17 +11,18 @@ from pydicom.uid import UltrasoundImageStorage, generate_uid
 from napari_trusseg import __version__
 from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
+from napari_trusseg.exporting.dicom.encoding import like, write_dataset
 from napari_trusseg.exporting.dicom.identity import decimals, flags_of, item
 from napari_trusseg.exporting.dicom.loop_seg import spread_over
 from napari_trusseg.exporting.dicom.referenced import Referenced
 from napari_trusseg.exporting.dicom.seg_pixels import TICKET_SHAPE, redeem_tickets, tickets_for
-from napari_trusseg.exporting.dicom.series import like
 from napari_trusseg.io.dicom.derived import MAKER
 from napari_trusseg.io.dicom.files import frames_in
 from napari_trusseg.numerics.arrays import Mask
 from napari_trusseg.results.details import GLAND
 from napari_trusseg.results.findings import Findings
 from napari_trusseg.results.provenance import NOTICE
+from napari_trusseg.shapes.regions import box_of
 
 _ANATOMY = "91723000", "SCT", "Anatomical Structure"
 _TYPES = {
@@ -65,6 +66,7 @@ def write_seg(path: Path, findings: Findings, images: Referenced) -> None:
         sources = [_stand_in(findings, images)]
         masks = np.ones((1, *arranged[0].shape[1:], len(arranged)), bool)
     else:
+        images, arranged = _without_empty_ends(images, arranged)
         sources = _sources(findings, images)
         masks = _in_files_order(tickets_for(arranged), sources, images)
         for source in sources:
@@ -101,7 +103,7 @@ def write_seg(path: Path, findings: Findings, images: Referenced) -> None:
     segmentation.ContentCreatorName = ""
     if is_in_time or not images.planes[0].in_patient:
         segmentation.PatientOrientation = ""
-    segmentation.save_as(path)
+    write_dataset(path, segmentation)
 
 
 def _type_of(name: str, findings: Findings) -> tuple[str, str, str]:
@@ -113,6 +115,14 @@ def _is_in_time(scan: Scan, images: Referenced) -> bool:
     """Tell whether the images are a loop's frames, or one that was taken out of a loop's file."""
     is_taken_out = scan.grid is None and frames_in(images.planes[0].header) > 1
     return scan.kind is Kind.CINE or is_taken_out
+
+
+def _without_empty_ends(images: Referenced, masks: list[Mask]) -> tuple[Referenced, list[Mask]]:
+    """Leave out the derived images before and after all structures, which no frame refers to."""
+    if not images.derived:
+        return images, masks
+    (shown,) = box_of(np.any([mask.any(axis=(1, 2)) for mask in masks], axis=0))
+    return replace(images, planes=images.planes[shown]), [mask[shown] for mask in masks]
 
 
 def _stand_in(findings: Findings, images: Referenced) -> Dataset:

@@ -1,4 +1,4 @@
-"""SimpleITK's images, through which NIfTI, NRRD and MetaImage are written."""
+"""SimpleITK's images, through which NIfTI and MetaImage are written."""
 
 import locale
 import sys
@@ -110,8 +110,6 @@ def to_itk(pixels: Image, scan: Scan, time_as_fourth: bool = False) -> sitk.Imag
         spacing = np.append(spacing, 1)
         directions = np.pad(directions, (0, 1)) + np.diag([0, 0, 0, 1])
 
-    if pixels.dtype in (np.bool_, np.float16):  # which ITK does not have
-        pixels = pixels.astype(np.float32)
     image = sitk.GetImageFromArray(pixels.reshape(sizes[::-1]), isVector=False)
     image.SetSpacing(spacing.tolist())
     image.SetOrigin(origin.tolist())

@@ -59,4 +59,4 @@ class Crop:
         return self.frame.raster_of(answers, corner, self.zoom * self.window.answer_mm, self.along)
 
     def _placed(self, points: MmPoints) -> MmPoints:
-        return self.centre + self.zoom * (points - self.window.middle)
+        return self.zoom * points + (self.centre - self.zoom * self.window.middle)

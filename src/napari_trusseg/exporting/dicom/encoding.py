@@ -1,0 +1,99 @@
+"""Writing DICOM files (PS3.10 7.1) whose images or items share most of their elements.
+
+It writes what pydicom's ``save_as`` would, but encodes each element only once.
+"""
+
+import struct
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydicom import DataElement, Dataset
+from pydicom.dataset import validate_file_meta
+from pydicom.filebase import DicomBytesIO
+from pydicom.filewriter import correct_ambiguous_vr_element, write_data_element
+from pydicom.tag import ItemTag, Tag
+
+from napari_trusseg.numerics.threads import in_parallel
+
+# The preamble, the prefix, and all but the value of File Meta Information Group Length.
+_START = bytes(128) + b"DICM" + b"\x02\0\0\0UL\x04\0"
+_PIXEL_DATA = Tag("PixelData")
+_ENCODING = "ISO_IR 192"  # UTF-8, which all of our files state
+
+
+def like(template: Dataset) -> Dataset:
+    """Start a dataset that shares the elements of `template`. Setting one changes it in both."""
+    return Dataset(dict(template.items()))
+
+
+def complete_file_meta(dataset: Dataset) -> None:
+    """Name a dataset's class, its instance and the implementation in its ``file_meta``."""
+    meta = dataset.file_meta
+    meta.MediaStorageSOPClassUID = dataset.SOPClassUID
+    meta.MediaStorageSOPInstanceUID = dataset.SOPInstanceUID
+    meta.pop("FileMetaInformationGroupLength", None)  # which is written last
+    validate_file_meta(meta)
+
+
+def write_dataset(path: Path, dataset: Dataset) -> None:
+    """Write one file, in the little-endian transfer syntax that its ``file_meta`` names."""
+    complete_file_meta(dataset)
+    encoder = _Encoder(dataset.file_meta.TransferSyntaxUID.is_implicit_VR)
+    path.write_bytes(_head(dataset, _Encoder()) + encoder.encode(dataset))
+
+
+def write_series(folder: Path, images: Sequence[Dataset]) -> None:
+    """Write images, each with a complete ``file_meta``, in explicit VR."""
+    folder.mkdir()
+    encoder = _Encoder()
+
+    def write(number: int) -> None:
+        image = images[number]
+        content = _head(image, encoder) + encoder.encode(image)
+        (folder / f"{number + 1:04d}.dcm").write_bytes(content)
+
+    in_parallel(write, range(len(images)))
+
+
+def _head(dataset: Dataset, encoder: "_Encoder") -> bytes:
+    meta = encoder.encode(dataset.file_meta)
+    return _START + struct.pack("<I", len(meta)) + meta
+
+
+class _Encoder:
+    """Encodes datasets, and remembers the bytes of their elements. Those must not change."""
+
+    def __init__(self, is_implicit: bool = False) -> None:
+        self._is_implicit = is_implicit
+        self._known: dict[int, bytes] = {}
+
+    def encode(self, dataset: Dataset) -> bytes:
+        known = self._known
+        elements = sorted(dataset.values(), key=lambda element: int(element.tag))
+        return b"".join(
+            known.get(id(each)) or self._new(dataset[each.tag], dataset) for each in elements
+        )
+
+    def _new(self, element: DataElement, dataset: Dataset) -> bytes:
+        if element.VR == "SQ":
+            items = (_framed(ItemTag, b"", self.encode(item)) for item in element.value)
+            content = _framed(element.tag, b"" if self._is_implicit else b"SQ\0\0", b"".join(items))
+        else:
+            stream = DicomBytesIO()
+            stream.is_little_endian = True
+            stream.is_implicit_VR = self._is_implicit
+            write_data_element(
+                stream, correct_ambiguous_vr_element(element, dataset, True), _ENCODING
+            )
+            content = stream.getvalue()
+        if element.tag != _PIXEL_DATA:  # which is large, and never shared
+            self._known[id(element)] = content
+        return content
+
+
+def _framed(tag: int, representation: bytes, value: bytes) -> bytes:
+    """Put a tag, any VR and a length before a value (PS3.5 7.1 and 7.5)."""
+    group, element = divmod(tag, 2**16)
+    return (
+        struct.pack("<HH", group, element) + representation + struct.pack("<I", len(value)) + value
+    )

@@ -1,0 +1,32 @@
+from io import BytesIO
+
+import numpy as np
+import pydicom
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import napari_trusseg as ts
+from napari_trusseg.exporting.dicom.identity import decimal_text
+
+
+@given(st.lists(st.floats(-1e5, 1e5) | st.floats(-1e-3, 1e-3), min_size=1))
+def test_lengths_are_written_as_python_writes_them(numbers):
+    rounded = np.round(numbers, 4) + 0.0
+    text = decimal_text(np.array(numbers))
+    assert text.decode().rstrip(" ").split("\\") == [f"{number:.4f}" for number in rounded]
+    assert len(text) % 2 == 0
+
+
+@pytest.mark.parametrize("name", ["rtstruct", "seg"])
+def test_pydicom_would_write_each_file_byte_for_byte(name, tmp_path):
+    result = ts.segment(ts.simulate(2, (14, 80, 96), spacing=(5, 0.9, 0.9)).scan)
+    details = ts.Details(sides=ts.Sides("right", "last"), operator="Müller^Jürgen")
+    ts.export(ts.Findings(result, details), tmp_path, [name])
+    paths = list(tmp_path.rglob("*.dcm"))
+    assert len(paths) == 15
+    for path in paths:
+        dataset, again = pydicom.dcmread(path), BytesIO()
+        dataset.walk(lambda *_: None)  # or it would copy the bytes that it has not parsed
+        dataset.save_as(again, enforce_file_format=True)
+        assert again.getvalue() == path.read_bytes()
