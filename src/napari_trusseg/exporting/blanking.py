@@ -4,13 +4,13 @@ from typing import Protocol
 
 import numpy as np
 from scipy import ndimage
-from scipy.spatial import ConvexHull
 
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.exporting.lettering import find_lettering
 from napari_trusseg.numerics.arrays import Array, Mask
 from napari_trusseg.probe.view import View
 from napari_trusseg.shapes.contour import Contour
+from napari_trusseg.shapes.hull import convex_hull
 
 _SAMPLED_SLICES = 24
 _MOST_STILLS = 40  # a stack of up to so many may be stills, each with a caption of its own
@@ -53,7 +53,7 @@ def safe_region(result: Outlined) -> Mask:
     sampled = slices[:: 1 + len(slices) // _SAMPLED_SLICES]
     mean = sampled.mean(axis=0, dtype=np.float32)
     fan = result.view.fan  # whose hull holds all the echo, even if the probe was misplaced
-    in_view = Contour(fan[ConvexHull(fan).vertices]).to_mask(mean.shape)
+    in_view = Contour(convex_hull(fan)).to_mask(mean.shape)
     region = (in_view & ~_thin_on_black(mean)) | as_slices(result.mask, result).any(axis=0)
     region &= ~find_lettering(mean)  # in which speckle fades, and text does not
     return region

@@ -8,10 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy
 from scipy import ndimage
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
 
 from napari_trusseg.numerics.arrays import Array, Mask
 from napari_trusseg.numerics.threads import in_parallel
@@ -105,7 +103,7 @@ def _lines(blobs: _Blobs) -> Iterator[tuple[slice, slice]]:
     )
     if len(blobs.ink) < _FEWEST_LETTERS:
         return
-    _, runs = connected_components(_neighbours(blobs), directed=False)
+    _, runs = scipy.sparse.csgraph.connected_components(_neighbours(blobs), directed=False)
     for run in np.flatnonzero(np.bincount(runs, blobs.is_shaped) >= _FEWEST_LETTERS):
         letters = blobs.where(runs == run)
         if not _has_few_heights(letters):
@@ -124,11 +122,11 @@ def _has_few_heights(letters: _Blobs) -> bool:
     return bool(alike >= _FEWEST_LETTERS or on_one_line > _FEWEST_LETTERS)
 
 
-def _neighbours(blobs: _Blobs) -> coo_array:
+def _neighbours(blobs: _Blobs) -> "scipy.sparse.coo_array":
     """Link the blobs that share a baseline or a top line, a height, an ink and a narrow space."""
     centres = np.column_stack([_WIDEST * blobs.rows.mean(axis=1), blobs.columns.mean(axis=1)])
     farthest = (_WIDEST + _SPACE) * blobs.heights.max()
-    pairs = KDTree(centres).query_pairs(farthest, output_type="ndarray")
+    pairs = scipy.spatial.KDTree(centres).query_pairs(farthest, output_type="ndarray")
     first, second = pairs.T
     lower, taller = np.sort(blobs.heights[pairs], axis=1).T
     misses = np.abs(blobs.rows[first] - blobs.rows[second])
@@ -141,4 +139,4 @@ def _neighbours(blobs: _Blobs) -> coo_array:
         & (np.abs(blobs.ink[first] - blobs.ink[second]) <= _SAME_INK)
     )
     links = np.ones(np.count_nonzero(are_linked))
-    return coo_array((links, pairs[are_linked].T), shape=(len(centres),) * 2)
+    return scipy.sparse.coo_array((links, pairs[are_linked].T), shape=(len(centres),) * 2)

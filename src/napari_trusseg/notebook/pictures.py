@@ -7,7 +7,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image
-from scipy.spatial import ConvexHull
 
 from napari_trusseg import colours
 from napari_trusseg.data.geometry import Kind
@@ -17,6 +16,7 @@ from napari_trusseg.models.model import Model, built_in_model
 from napari_trusseg.numerics.arrays import MmPoints
 from napari_trusseg.probe.locate import find_view
 from napari_trusseg.results.result import Result
+from napari_trusseg.shapes.hull import convex_hull
 
 _TITLE_WIDTH = 80  # characters
 _TITLE_POINTS = 9
@@ -83,6 +83,6 @@ def _transverse(vertices: MmPoints) -> MmPoints:
     """Return the lateral places and the depths (2, n) of an outline, seen along the probe."""
     points = vertices[:, -2:]
     if vertices.shape[1] == 3:
-        points = points[ConvexHull(points).vertices]
+        points = convex_hull(points)
     closed = np.vstack([points, points[:1]])
     return closed.T[::-1]

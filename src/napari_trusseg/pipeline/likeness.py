@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft, ndimage
+import scipy
+from scipy import ndimage
 
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.numerics.arrays import Array, Image, IndexPoints
@@ -116,8 +117,11 @@ class Patch:
             _normalised(sample(self.detail, _MIDDLE + _OFFSETS / zoom))
             for zoom in np.exp(_LOG_ZOOMS)
         ]
-        spectra = fft.rfft2(np.array(zoomed), _PADDED) * fft.rfft2(later.detail, _PADDED).conj()
-        likenesses = fft.irfft2(spectra, _PADDED).max(axis=(1, 2))
+        spectra = (
+            scipy.fft.rfft2(np.array(zoomed), _PADDED)
+            * scipy.fft.rfft2(later.detail, _PADDED).conj()
+        )
+        likenesses = scipy.fft.irfft2(spectra, _PADDED).max(axis=(1, 2))
         best = int(likenesses.argmax())
         log_zoom = _LOG_ZOOMS[best]
         if 0 < best < len(likenesses) - 1:  # the peak of a parabola through three
