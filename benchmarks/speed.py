@@ -27,6 +27,7 @@ from napari_trusseg.progress import finish
 from napari_trusseg.validation.cross_validation import FOLDS, split
 
 Call = Callable[[], object]
+IMPORTS = "import numpy, numba, scipy.ndimage"
 PAPERS = {"frame": "mrf", "volume": "texture"}
 
 
@@ -160,35 +161,29 @@ def scaling() -> None:
 
 def starts() -> None:
     """Whole commands, first with no compiled kernel and then with the cache that this left."""
-    row("Command", ["First", "Later", "Peak of the process"])
+    imports = partial(subprocess.run, [sys.executable, "-c", IMPORTS])
+    row("Command", ["First", "Later", "Times the imports", "Peak of the process"])
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
         for kind in PAPERS:
-            ts.write_cases(folder / kind, [ts.Case(scan := scans(kind)[0], scan.pixels > 0)])
-            images, environment = folder / kind / "images", {"NUMBA_CACHE_DIR": str(folder / kind)}
-            outs = iter(folder / f"{kind}{number}" for number in range(9))
-            peaks: list[int] = []
-            call = partial(_command, ["segment", images], outs, environment, peaks)
-            first, later = timed([call], 1, False), timed([call], 5, False)
-            row(
-                f"`trusseg segment`, one {kind}",
-                [f"{first[0]:.0f} ms", spread(later), f"{peaks[-1]} MB"],
-            )
-    row(
-        "`trusseg --help`",
-        ["", spread(timed([partial(_command, ["--help"], None, {}, [])], 9)), ""],
-    )
-    imports = [sys.executable, "-c", "import numpy, numba, scipy.ndimage"]
-    row(f"`{imports[-1]}`", ["", spread(timed([partial(subprocess.run, imports)], 9)), ""])
+            folder, scan = Path(scratch, kind), scans(kind)[0]
+            ts.write_cases(folder, [ts.Case(scan, scan.pixels > 0)])
+            arguments = ["segment", folder / "images", "--out", folder / "out", "--overwrite"]
+            segment = partial(run_command, arguments, NUMBA_CACHE_DIR=str(folder / "kernels"))
+            (first,) = timed([segment], 1, warm=False)
+            later, of_imports = timed([segment, imports], 9, warm=False).reshape(-1, 2).T
+            cells = [f"{first:.0f} ms", spread(later), ratio(later, of_imports), f"{segment()} MB"]
+            row(f"`trusseg segment`, one {kind}", cells)
+    row("`trusseg --help`", ["", spread(timed([partial(run_command, ["--help"])], 9))])
+    row(f"`{IMPORTS}`", ["", spread(of_imports)])
 
 
-def _command(arguments: list, outs: Iterable | None, environment: dict, peaks: list[int]) -> None:
-    """Run `trusseg`, and note its peak resident memory, which Linux reports."""
+def run_command(arguments: list, **environment: str) -> int:
+    """Run `trusseg`, and return its peak resident memory in MB, which Linux reports."""
     report = "atexit.register(lambda: print(open('/proc/self/status').read()))"
     code = f"import atexit; {report}; from napari_trusseg.cli import main; main()"
-    command = [sys.executable, "-c", code, *arguments, *(["--out", next(outs)] if outs else [])]
+    command = [sys.executable, "-c", code, *arguments]
     done = subprocess.run(command, env=os.environ | environment, capture_output=True, check=True)
-    peaks.append(int((done.stdout.partition(b"VmHWM:")[2] or b"0").split()[0]) // 1000)
+    return int((done.stdout.partition(b"VmHWM:")[2] or b"0").split()[0]) // 1000
 
 
 def unet() -> None:

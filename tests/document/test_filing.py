@@ -314,3 +314,23 @@ def test_an_export_keeps_a_case_that_has_anothers_outline(path, dataset, out, tr
     export(segmented(path), out)
     methods = {stem: row["method"] for stem, row in rows_of(out).items()}
     assert methods == {STEM: "given", f"{STEM}-2": "learned"}
+
+
+@pytest.mark.parametrize("change", ["none", "another window's pin", "a mask edited elsewhere"])
+def test_a_case_that_was_read_ahead_opens_as_it_is_now(dataset, out, change, monkeypatch):
+    ts.segment_folder(dataset / "images", out)
+    queue = ReviewQueue(out)
+    queue.read_ahead()
+    stem = queue.records[0].stem
+    expected = queue._ahead[stem].result().mask
+    if change == "none":
+        monkeypatch.delattr(ScanDocument, "of_case")
+    elif change == "another window's pin":
+        other = reopened(out, stem)
+        pin(other)
+        other.filing_in(out).autosave(other.findings, None)
+        expected = other.mask
+    else:
+        expected = np.roll(expected, 3, axis=1)
+        ts.write_mask(out / f"{stem}_mask.nrrd", expected, reopened(out, stem).scan)
+    np.testing.assert_array_equal(queue.open(0).mask, expected)

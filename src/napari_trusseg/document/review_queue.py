@@ -1,11 +1,13 @@
 """The order in which the cases of an output folder are reviewed."""
 
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from napari_trusseg.cohort.folder import Folder
 from napari_trusseg.cohort.record import Record, Review
 from napari_trusseg.data.cases import Case
 from napari_trusseg.data.geometry import Kind
+from napari_trusseg.document.scan_document import ScanDocument
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.progress import Progress, Work
 
@@ -17,6 +19,8 @@ class ReviewQueue:
         self.folder = Folder(path.absolute())
         self.records = self.folder.records()
         self.place = -1
+        self._reader = ThreadPoolExecutor(max_workers=1)
+        self._ahead: dict[str, Future[ScanDocument | None]] = {}
         if not self.records:
             raise TrussegError(f"{path}: This has no results. Run `trusseg segment --out` into it.")
 
@@ -37,6 +41,32 @@ class ReviewQueue:
         if self.place < 1:
             raise TrussegError("This is the first case.")
         return self.place - 1
+
+    def read_ahead(self) -> None:
+        """Begin to read the next undecided case, while the user looks at the one in hand."""
+        place = self.next_undecided()
+        if place is not None:
+            stem = self.records[place].stem
+            self._ahead = {stem: self._reader.submit(self._read_unless_changed, stem)}
+
+    def open(self, place: int) -> ScanDocument:
+        """Return a case as it is in the folder now."""
+        listed = self.records[place]
+        ahead, self._ahead = self._ahead.get(listed.stem), {}
+        if ahead and not ahead.exception() and (document := ahead.result()):
+            read = document.filing_in(self.folder.path).record
+            if read and read == self.folder.record(listed.stem) and self.folder.is_intact(read):
+                return document
+        return ScanDocument.of_case(self.folder, listed)
+
+    def _read_unless_changed(self, stem: str) -> ScanDocument | None:
+        """Leave a case whose files were edited elsewhere, because opening that saves the edits."""
+        record = self.folder.record(stem)
+        if record is None or not self.folder.is_intact(record):
+            return None
+        document = ScanDocument.of_case(self.folder, record)
+        _ = document.findings.measures  # which are kept
+        return document
 
     def __str__(self) -> str:
         excluded = sum(record.review is Review.EXCLUDED for record in self.records)
