@@ -59,6 +59,8 @@ class User:
 
     def click(self, widget: QWidget, at: QPoint | None = None) -> None:
         """Click a place of a widget, by default its left end, where a tick box has its box."""
+        assert widget.isVisible()
+        assert widget.isEnabled()
         at = QPoint(12, widget.height() // 2) if at is None else at
         top = widget.window()
         QTest.mouseClick(top.windowHandle(), LEFT, NO_KEY, widget.mapTo(top, at), 500)

@@ -246,7 +246,9 @@ def adapt(inputs: Inputs) -> Ways:
     def window(user: User) -> Call:
         for case in cases:
             user.session.add_case(case)
-        return partial(user.press, user.tab("Training"), "Adapt")
+        dock = user.tab("Training")
+        dock.pages.setCurrentIndex(0)
+        return partial(user.press, dock, "Adapt")
 
     model = inputs.folder / "adapted.trusseg"
     command = ["train", inputs.dataset, "--base", "built-in", "--overwrite", "--out", model]

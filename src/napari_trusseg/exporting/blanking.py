@@ -59,9 +59,12 @@ def safe_region(result: Outlined) -> Mask:
     return region
 
 
-def blanked_slice(pixels: Array, region: Mask) -> Array:
-    """Return one image, black but for its safe `region`, and without any lettering of its own."""
-    return np.where(region & ~find_lettering(pixels), pixels, pixels.min())
+def blanked_slice(slices: Array, index: int, region: Mask) -> Array:
+    """Return one image, black but for the safe `region`, and without any lettering of its own."""
+    pixels = slices[index]
+    if len(slices) > 1:  # a lone frame's lettering is not in the region
+        region = region & ~find_lettering(pixels)
+    return np.where(region, pixels, pixels.min())
 
 
 def blanked_scan(result: Outlined) -> Array:

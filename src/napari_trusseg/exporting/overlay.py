@@ -97,7 +97,7 @@ class Screen:
 
     def transverse(self, index: int) -> Array:
         """Return one of the images that the scanner showed."""
-        return self._as_bytes(blanked_slice(self._slices[index], self._region))
+        return self._as_bytes(blanked_slice(self._slices, index, self._region))
 
     def cut(self, axis: int, index: int) -> Array:
         """Return a slice across any axis."""

@@ -27,6 +27,7 @@ _LOWEST_PEAK = 0.8
 # A line through a smooth region rises to its peak and falls, once. Lines that rise and fall more
 # than this many times as far, on average, run through speckle.
 _ROUGHEST = 1.5
+_ENOUGH_VALUES = 2**20  # to tell that by; of a larger image, only some lines are followed
 
 # Flat grey patches of this many pixels a side are a second region, if they make up this share of
 # the white one.
@@ -72,10 +73,12 @@ def _white_of_hill(values: Image) -> float | None:
     scales = [scale for scale in _FULL_SCALES if _LOWEST_PEAK * scale <= peak <= scale]
     if not scales:
         return None
-    padded = np.pad(values.astype(np.float32), 1)
-    for axis in range(padded.ndim):
-        rise_and_fall = np.abs(np.diff(padded, axis=axis)).sum()
-        if rise_and_fall > _ROUGHEST * 2 * padded.max(axis=axis).sum():
+    stride = 1 + int(np.sqrt(values.size / _ENOUGH_VALUES))
+    for axis in range(values.ndim):
+        sparse = (slice(None, None, stride),) * (values.ndim - 1)
+        lines = np.moveaxis(values, axis, -1)[sparse].astype(np.float32)
+        rise_and_fall = np.abs(np.diff(lines, prepend=0, append=0)).sum()
+        if rise_and_fall > _ROUGHEST * 2 * lines.max(axis=-1).sum():
             return None
     return float(scales[0])
 
