@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import napari_trusseg as ts
-from napari_trusseg.data.geometry import Geometry, Given, SpacingSource, header_lengths
+from napari_trusseg.data.geometry import Geometry, SpacingSource, header_lengths
+from napari_trusseg.data.given import Given
 
 SHAPE = (20, 64, 64)
 MM = st.sampled_from([0.2, 0.5, 1.0, 2.0, 5.0])

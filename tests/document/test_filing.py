@@ -10,9 +10,11 @@ import napari_trusseg as ts
 from napari_trusseg.cohort.folder import Folder
 from napari_trusseg.cohort.readers import handing_out, reader_folder
 from napari_trusseg.cohort.record import Review, ReviewLog
+from napari_trusseg.cohort.table import add_rows, earlier_rows
 from napari_trusseg.document.review_queue import ReviewQueue
 from napari_trusseg.document.scan_document import ScanDocument
 from napari_trusseg.document.sitting import LONGEST_PAUSE_S, Sitting
+from napari_trusseg.io.files import in_use
 from napari_trusseg.progress import finish
 
 STEM = "phantom0100"
@@ -334,3 +336,20 @@ def test_a_case_that_was_read_ahead_opens_as_it_is_now(dataset, out, change, mon
         expected = np.roll(expected, 3, axis=1)
         ts.write_mask(out / f"{stem}_mask.nrrd", expected, reopened(out, stem).scan)
     np.testing.assert_array_equal(queue.open(0).mask, expected)
+
+
+def test_a_review_goes_on_while_the_table_is_open_elsewhere(path, out, monkeypatch):
+    def held(folder, content):
+        raise in_use(folder.table)
+
+    ts.segment_folder(path, out)
+    document = reopened(out)
+    pin(document)
+    filing = document.filing_in(out)
+    with monkeypatch.context() as excel:
+        excel.setattr("napari_trusseg.cohort.table._replace_table", held)
+        assert "Excel" in filing.autosave(document.findings, None)[0]
+        assert "Excel" in filing.write_files(None, Review.ACCEPTED)[0]
+    assert Folder(out).record(STEM).review is Review.ACCEPTED
+    add_rows(Folder(out), [])
+    assert earlier_rows(Folder(out).table)[STEM]["review"] == "accepted"

@@ -6,8 +6,9 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 import napari_trusseg as ts
+from napari_trusseg.exporting.blanking import blanked_scan
 from napari_trusseg.exporting.lettering import find_lettering
-from napari_trusseg.exporting.overlay import draw_overlay
+from napari_trusseg.exporting.overlay import Screen, draw_overlay
 
 SIDES = ts.Details(sides=ts.Sides("right", "last"))
 
@@ -68,3 +69,25 @@ def test_an_overlay_takes_less_memory_than_its_scan_has(volume):
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < pixels.nbytes
+
+
+@pytest.mark.parametrize("is_posed", [False, True])
+def test_text_in_a_sweeps_frames_reaches_no_picture_and_no_scan(is_posed):
+    sweep = ts.simulate_sweep(3, (31, 192, 256))
+    frames = np.array([burned(frame, (50, 20))[0] for frame in sweep.scan.pixels])
+    placing = {"degrees": (-75, 75), "probe_radius": sweep.probe_radius}
+    if is_posed:
+        placing = {"poses": np.tile(np.eye(4), (len(frames), 1, 1))}
+        placing["poses"][:, 2, 3] = np.arange(len(frames))
+    clean, lettered = (
+        ts.reconstruct(ts.Scan(pixels, sweep.scan.spacing, "cine"), **placing)
+        for pixels in (sweep.scan.pixels, frames)
+    )
+    is_ink = lettered.pixels > clean.pixels + 20.0
+    result = ts.segment(lettered)
+    blanked = blanked_scan(result)
+    assert is_ink.sum() > 1000
+    assert blanked[is_ink].max() <= lettered.pixels.min()
+    assert blanked[result.mask].any()
+    middle = is_ink.shape[2] // 2
+    assert not Screen(result).cut(2, middle)[is_ink[..., middle]].any()

@@ -28,8 +28,8 @@ _DISTANCES = {
 _OF_THIRDS = {
     "dice": "Dice",
     "mean_surface_distance": "Surface distance",
-    "overlap_error": "Overlap error",
-    "volume_error": "Volume error",
+    "overlap_error": "Overlap error (share)",
+    "volume_error": "Volume error (share)",
 }
 
 
@@ -52,7 +52,7 @@ def show_thirds(cases: "Sequence[tuple[Agreement, Mapping[str, Agreement]]]") ->
             groups.setdefault(f"{part} third", []).append(agreement)
     if groups:
         rows = (_row(name, agreements, _OF_THIRDS) for name, agreements in groups.items())
-        show_table(("", *_OF_THIRDS.values(), "Unit"), rows)
+        show_table(("", *_OF_THIRDS.values(), "Unit of distance"), rows)
 
 
 def show_differences(differences: "Sequence[Row]") -> None:

@@ -11,7 +11,7 @@ from napari_trusseg.errors import TrussegError
 
 if TYPE_CHECKING:
     from napari_trusseg.data.cases import Case
-    from napari_trusseg.data.geometry import Given
+    from napari_trusseg.data.given import Given
     from napari_trusseg.models.model import Model
     from napari_trusseg.settings import Settings
 
@@ -90,7 +90,7 @@ def parse_given(
     spacing: str | None, force: bool, step: float | None = None, cine: bool = False
 ) -> "Given":
     """Read the options that say what a scan's geometry is."""
-    from napari_trusseg.data.geometry import Given
+    from napari_trusseg.data.given import Given
 
     if step is not None and (cine or not 0 < step < float("inf")):
         raise TrussegError("--step takes mm above 0, and does not go with --cine.")

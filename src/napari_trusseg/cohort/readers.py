@@ -6,7 +6,7 @@ from pathlib import Path
 from napari_trusseg.cohort.folder import READERS, Folder
 from napari_trusseg.cohort.record import Record, Review, ReviewLog
 from napari_trusseg.cohort.table import add_rows
-from napari_trusseg.data.geometry import Given
+from napari_trusseg.data.given import Given
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.io.dataset import free_name
 from napari_trusseg.progress import Progress, Work

@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from napari_trusseg import __version__
-from napari_trusseg.data.geometry import Given
+from napari_trusseg.data.given import Given
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.probe.geometry import ScanPlane
 from napari_trusseg.results.details import Details

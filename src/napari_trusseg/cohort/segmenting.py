@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from napari_trusseg.cohort.folder import Folder
 from napari_trusseg.cohort.run import Listener, Run
 from napari_trusseg.cohort.tasks import Order
-from napari_trusseg.data.geometry import Given, Spacing, checked_spacing
+from napari_trusseg.data.geometry import Spacing, checked_spacing
+from napari_trusseg.data.given import Given
 from napari_trusseg.data.sweep import Sweep
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.exporting.formats import check_formats

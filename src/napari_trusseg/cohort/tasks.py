@@ -7,7 +7,7 @@ from napari_trusseg.cohort.folder import ChangedMeanwhileError, Folder
 from napari_trusseg.cohort.outlines import OutlineFile
 from napari_trusseg.cohort.record import Recipe, Record, Review
 from napari_trusseg.cohort.table import failed_row, with_remark
-from napari_trusseg.data.geometry import Given
+from napari_trusseg.data.given import Given
 from napari_trusseg.errors import TrussegError, describe_fault, naming
 from napari_trusseg.io.scans import read_source
 from napari_trusseg.io.sources import Source

@@ -9,6 +9,7 @@ import numpy as np
 
 from napari_trusseg.data.geometry import Geometry, Kind, Spacing, shape_text
 from napari_trusseg.data.plane import Plane
+from napari_trusseg.data.sweep import SweptScreen
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.numerics.arrays import Array, Mask, read_only
 from napari_trusseg.pictured import Pictured
@@ -49,6 +50,8 @@ class Header:
         The fields of a PLUS sequence that place its frames.
     missed : array of bool or None
         In a volume that was reconstructed from a sweep, the voxels that the sweep did not reach.
+    screen : SweptScreen or None
+        In such a volume, what its frames all showed.
     """
 
     files: tuple[Path, ...] = field(default=(), repr=False)
@@ -60,6 +63,7 @@ class Header:
     notes: tuple[str, ...] = ()
     tracking: Mapping[str, str] = field(default_factory=dict, repr=False)
     missed: Mask | None = field(default=None, repr=False)
+    screen: SweptScreen | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)

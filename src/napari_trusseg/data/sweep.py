@@ -1,12 +1,14 @@
 """What the user states of a sweep. With the loop's files, it always gives the same volume."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_trusseg.errors import TrussegError
+from napari_trusseg.numerics.arrays import Image, Mask
 
 VOXEL_MM = 0.4
 """Finer than the grid on which a gland is outlined, and coarse enough to average speckle."""
@@ -99,3 +101,14 @@ def checked_degrees(degrees: ArrayLike) -> tuple[float, ...]:
             "those of every frame."
         )
     return tuple(values.tolist())
+
+
+@dataclass(frozen=True, eq=False)
+class SweptScreen:
+    """The `mean` of a sweep's frames, in which speckle fades and the scanner's text does not.
+
+    `voxels_of` takes a mask of that image to all the voxels that its pixels went into.
+    """
+
+    mean: Image
+    voxels_of: Callable[[Mask], Mask]

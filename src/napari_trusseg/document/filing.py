@@ -11,11 +11,11 @@ from napari_trusseg.cohort.folder import ChangedMeanwhileError, Folder
 from napari_trusseg.cohort.record import Recipe, Record, Review, ReviewLog
 from napari_trusseg.cohort.table import add_rows, with_remark
 from napari_trusseg.cohort.work_arrays import arrays_of_edits, arrays_of_structures
-from napari_trusseg.data.geometry import Given
+from napari_trusseg.data.given import Given
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.io.dataset import free_name
-from napari_trusseg.io.files import numbered
+from napari_trusseg.io.files import FileInUseError, numbered
 from napari_trusseg.io.scans import read_source
 from napari_trusseg.io.sources import Source
 from napari_trusseg.models.model import Model
@@ -84,17 +84,16 @@ class Filing:
         self.saved = findings
         if not self.is_behind:  # the table must say so, in case the files are never written
             self.is_behind = True
-            self._write_row(self.record)
+            return self._write_row(self.record)
         return []
 
-    def save_log(self, log: ReviewLog) -> None:
+    def save_log(self, log: ReviewLog) -> list[str]:
         """Save who has reviewed the case and how. Only a new comment goes into the table now."""
         assert self.record
         has_new_comment = log.comment != self.record.log.comment
         self.record = replace(self.record, log=log)
         saved = self.folder.save_log(self.record.stem, log)
-        if saved and has_new_comment:
-            self._write_row(saved)
+        return self._write_row(saved) if saved and has_new_comment else []
 
     def write_files(self, model: Model | None, review: Review) -> list[str]:
         """Write the files and the row of the saved work, with the state of its `review`."""
@@ -123,13 +122,16 @@ class Filing:
         self.record = self.folder.save(record, findings, keep=keep, last_seen=last_seen)
         self.saved = findings
         self.is_behind = False
-        self._write_row(self.record)
-        return list(self.record.left_out)
+        return [*self.record.left_out, *self._write_row(self.record)]
 
-    def _write_row(self, record: Record) -> None:
+    def _write_row(self, record: Record) -> list[str]:
         """Write a case's row, which says so if it is out of date."""
         row = with_remark(record.row, OUT_OF_DATE) if self.is_behind else record.row
-        add_rows(self.folder, [{**row, "review": record.review.value}])
+        try:
+            add_rows(self.folder, [{**row, "review": record.review.value}])
+        except FileInUseError as error:  # the row waits, so the user may go on
+            return [str(error)]
+        return []
 
     def _branch_off(
         self,

@@ -11,7 +11,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from pydantic import TypeAdapter
 
-from napari_trusseg.data.geometry import Geometry, Given
+from napari_trusseg.data.geometry import Geometry
+from napari_trusseg.data.given import Given
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError, naming
 from napari_trusseg.io.files import DIGEST_LENGTH, writing

@@ -45,6 +45,14 @@ def as_slices(array: Array, result: Outlined) -> Array:
     return np.moveaxis(array, result.slice_axis, 0)
 
 
+def without_swept_text(scan: Scan) -> Array:
+    """Return a scan's pixels, black wherever a sweep has carried the lettering of its frames."""
+    screen = scan.header.screen
+    if screen is None or not (lettered := find_lettering(screen.mean)).any():
+        return scan.pixels
+    return np.where(screen.voxels_of(lettered), scan.pixels.min(), scan.pixels)
+
+
 def safe_region(result: Outlined) -> Mask:
     """Return the part of every slice that is in the field of view, and has no lasting lettering."""
     slices = as_slices(result.scan.pixels, result)
@@ -69,7 +77,7 @@ def blanked_slice(slices: Array, index: int, region: Mask) -> Array:
 
 def blanked_scan(result: Outlined) -> Array:
     """Return the scan in 8 bits, black outside its field of view and wherever it has lettering."""
-    pixels = result.scan.pixels
+    pixels = without_swept_text(result.scan)
     region = safe_region(result)
     black, white = (0.0, 255.0) if pixels.dtype == np.uint8 else (pixels.min(), pixels.max())
     gain = np.float32(255 / (float(white) - float(black) or 1))

@@ -28,6 +28,8 @@ class Format:
         The name of its function in `writers`.
     is_report : bool
         Whether one file describes both of two views. Other formats get files for each.
+    is_dicom : bool
+        Whether it needs the scan's place in the patient, and names the patient.
     """
 
     name: str
@@ -37,6 +39,12 @@ class Format:
     suffixes: tuple[str, ...]
     writer: str
     is_report: bool = False
+    is_dicom: bool = False
+
+    @property
+    def names_people(self) -> bool:
+        """Whether its files show the patient ID or the operator."""
+        return self.is_report or self.is_dicom
 
     def file_names(self, stem: str) -> list[str]:
         """List every name that a file of this format may have, for a scan with this `stem`."""
@@ -101,6 +109,7 @@ _TABLE = (
         endings=("_rtstruct",),
         suffixes=(".dcm",),
         writer="write_structure_set",
+        is_dicom=True,
     ),
     Format(
         name="seg",
@@ -109,6 +118,7 @@ _TABLE = (
         endings=("_seg",),
         suffixes=(".dcm",),
         writer="write_segmentation",
+        is_dicom=True,
     ),
     Format(
         name="labels",

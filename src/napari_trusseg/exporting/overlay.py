@@ -10,7 +10,13 @@ from skimage.measure import find_contours
 from napari_trusseg import colours
 from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
-from napari_trusseg.exporting.blanking import Outlined, as_slices, blanked_slice, safe_region
+from napari_trusseg.exporting.blanking import (
+    Outlined,
+    as_slices,
+    blanked_slice,
+    safe_region,
+    without_swept_text,
+)
 from napari_trusseg.numerics.arrays import Array, Mask
 from napari_trusseg.probe.view import View
 from napari_trusseg.results.result import Result
@@ -84,7 +90,7 @@ class Screen:
     """Gives blanked 8-bit slices of a result's scan, and converts no more of it than those."""
 
     def __init__(self, result: Outlined) -> None:
-        self._pixels = result.scan.pixels
+        self._pixels = without_swept_text(result.scan)
         self._slices = as_slices(self._pixels, result)
         self._axis = result.slice_axis
         self._region = safe_region(result)

@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from napari_trusseg.data.cases import Case
-from napari_trusseg.data.geometry import Given, Kind, Spacing
+from napari_trusseg.data.geometry import Kind, Spacing
+from napari_trusseg.data.given import Given
 from napari_trusseg.errors import TrussegError, naming
 from napari_trusseg.io.dicom.files import SUFFIXES as DICOM_SUFFIXES
 from napari_trusseg.io.files import numbered, scratch_in, stem_of, suffix_of, unused, visible_in

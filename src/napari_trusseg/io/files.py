@@ -78,12 +78,9 @@ def numbered(name: str, pattern: str = "{}-{}") -> Iterator[str]:
 
 def unused(path: Path) -> Path:
     """Return `path`, or else the first of ``path-2``, ``path-3`` and so on that is free."""
-    candidate = path
-    number = 1
-    while candidate.exists():
-        number += 1
-        candidate = path.with_name(f"{stem_of(path)}-{number}{suffix_of(path)}")
-    return candidate
+    ending = path.name.removeprefix(stem_of(path))
+    candidates = (path.with_name(stem + ending) for stem in numbered(stem_of(path)))
+    return next(candidate for candidate in candidates if not candidate.exists())
 
 
 @contextmanager

@@ -5,7 +5,8 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-from napari_trusseg.data.geometry import Geometry, Given, Kind, Spacing
+from napari_trusseg.data.geometry import Geometry, Kind, Spacing
+from napari_trusseg.data.given import Given
 from napari_trusseg.data.plane import fan_out
 from napari_trusseg.data.scan import Header, Scan
 from napari_trusseg.data.sweep import Sweep

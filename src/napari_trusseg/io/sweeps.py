@@ -5,7 +5,7 @@ from pathlib import Path
 
 from numpy.typing import ArrayLike
 
-from napari_trusseg.data.geometry import Given
+from napari_trusseg.data.given import Given
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.data.sweep import VOXEL_MM, Sweep, checked_degrees
 from napari_trusseg.errors import TrussegError, naming

@@ -1,6 +1,8 @@
 """From a loop to the scan of its volume, with the doubts and the notes that follow from it."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,15 +10,16 @@ from numpy.typing import ArrayLike
 from napari_trusseg.data.geometry import Geometry, Kind, Length, SpacingSource, Swept, shape_text
 from napari_trusseg.data.plane import Plane, all_have_places
 from napari_trusseg.data.scan import WIDEST_GAP_MM, Grid, Header, Scan
-from napari_trusseg.data.sweep import PlusCalibration, Sweep
+from napari_trusseg.data.sweep import PlusCalibration, Sweep, SweptScreen
 from napari_trusseg.errors import TrussegError
-from napari_trusseg.numerics.arrays import Array, Image
+from napari_trusseg.numerics.arrays import Array, Image, Mask
 from napari_trusseg.sweeps.frames import Filled
 from napari_trusseg.sweeps.plus import tracked_frames
 from napari_trusseg.sweeps.posed import fill_posed, pixel_sizes
 from napari_trusseg.sweeps.rotational import fill_rotational
 
 _FEWEST_FRAMES = 3
+_MOST_AVERAGED = 24  # frames
 _NARROW_DEGREES = 90
 _SAME_SIZE = 0.02  # relative difference between two pixel sizes that agree
 _LARGEST_SKEW = 0.1  # cosine between a frame's rows and its columns; calibrations have a little
@@ -105,8 +108,12 @@ def _of_angles(loop: Scan, sweep: Sweep, grid: Grid | None) -> Scan:
         raise TrussegError("Only a sweep with poses goes onto another volume's grid.")
     _require_frames(len(loop.pixels))
     degrees = np.array(sweep.angles(len(loop.pixels)))
-    filled = fill_rotational(
-        loop.pixels, _pixel_size(loop), degrees, sweep.probe_radius, sweep.voxel
+    fill = partial(
+        fill_rotational,
+        pixel_size=_pixel_size(loop),
+        degrees=degrees,
+        probe_radius=sweep.probe_radius,
+        voxel=sweep.voxel,
     )
     note = (
         f"The volume was reconstructed from {len(degrees)} frames at {degrees[0]:g} to "
@@ -117,7 +124,7 @@ def _of_angles(loop: Scan, sweep: Sweep, grid: Grid | None) -> Scan:
         notes += (f"A sweep of under {_NARROW_DEGREES} degrees misses part of most glands.",)
     # Even angles are wrong if a frame is missing.
     gaps = loop.header.gaps if len(sweep.degrees or ()) == 2 else ""
-    return _as_scan(filled, loop, notes, loop.geometry.pixel, gaps)
+    return _as_scan(fill, loop.pixels, loop, notes, loop.geometry.pixel, gaps)
 
 
 def _of_poses(
@@ -146,8 +153,8 @@ def _of_poses(
         height, width = (Length(mm, SpacingSource.POSES) for mm in size.tolist())
         pixel = (height, width)
         notes += _disagreement(size, loop)
-    filled = fill_posed(frames, poses, voxel, grid)
-    return _as_scan(filled, loop, tuple(notes), pixel, is_own_space=is_own_space)
+    fill = partial(fill_posed, poses=poses, voxel=voxel, grid=grid)
+    return _as_scan(fill, frames, loop, tuple(notes), pixel, is_own_space=is_own_space)
 
 
 def _require_frames(count: int) -> None:
@@ -184,14 +191,20 @@ def _disagreement(size: Array, loop: Scan) -> list[str]:
 
 
 def _as_scan(
-    filled: Filled,
+    fill: Callable[[Image], Filled],
+    frames: Image,
     loop: Scan,
     notes: tuple[str, ...],
     pixel: tuple[Length, Length],
     gaps: str = "",
     is_own_space: bool = False,
 ) -> Scan:
-    """Give the voxels the source and any doubt of the frames' `pixel` size."""
+    """`fill` a volume, with the source and any doubt of the frames' `pixel` size."""
+    filled = fill(frames)
+    sampled = frames[:: 1 + len(frames) // _MOST_AVERAGED]
+    screen = SweptScreen(
+        sampled.mean(axis=0, dtype=np.float32), partial(_voxels_of, fill, len(frames))
+    )
     doubt = pixel[0].doubt or pixel[1].doubt
     step, height, width = (Length(mm, pixel[0].source, doubt) for mm in filled.grid.spacing[::-1])
     if filled.widest_gap > WIDEST_GAP_MM:
@@ -210,6 +223,13 @@ def _as_scan(
         gaps=gaps,
         notes=(*loop.header.notes, *notes),
         missed=filled.missed,
+        screen=screen,
     )
     geometry = Geometry(Kind.VOLUME, (height, width), step)
     return Scan(filled.voxels, geometry=geometry, grid=filled.grid, name=loop.name, header=header)
+
+
+def _voxels_of(fill: Callable[[Image], Filled], count: int, pixels: Mask) -> Mask:
+    """Mark what the same `pixels` of each of so many frames fill."""
+    white = pixels * np.uint8(255)
+    return fill(np.broadcast_to(white, (count, *white.shape))).voxels > 0

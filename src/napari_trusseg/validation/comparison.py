@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from napari_trusseg.data.geometry import Geometry, Given, Kind
+from napari_trusseg.data.geometry import Geometry, Kind
+from napari_trusseg.data.given import Given
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError, naming, reading, warn
 from napari_trusseg.io.images import read_image

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from PIL.Image import Image
 
-from napari_trusseg.data.geometry import Given, Spacing
+from napari_trusseg.data.geometry import Spacing
+from napari_trusseg.data.given import Given
 from napari_trusseg.errors import TrussegError, warn
 from napari_trusseg.io.dataset import listed_key
 from napari_trusseg.io.placing import Label

@@ -8,7 +8,8 @@ import numpy as np
 from PIL.Image import Image
 
 from napari_trusseg.data.edits import Edits
-from napari_trusseg.data.geometry import Given, Kind
+from napari_trusseg.data.geometry import Kind
+from napari_trusseg.data.given import Given
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.errors import TrussegError, warn
 from napari_trusseg.exporting.blanking import blanked_scan

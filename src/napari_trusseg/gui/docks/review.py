@@ -264,7 +264,9 @@ class ReviewDock(Dock):
         assert case.filing.record
         reason = new_reason or case.filing.record.log.excluded_because
         comment = self.comment.text().strip()
-        case.filing.save_log(replace(case.sitting.log(), comment=comment, excluded_because=reason))
+        log = replace(case.sitting.log(), comment=comment, excluded_because=reason)
+        if remarks := case.filing.save_log(log):
+            self.job.say(" ".join(remarks), error=True)
 
     def _require_showing(self, case: _Open | None) -> None:
         if case is None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from qtpy.QtWidgets import QApplication, QInputDialog
 
-from napari_trusseg.data.geometry import Given
+from napari_trusseg.data.given import Given
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.io.finding import find_sources, group_files, holds_scans
 from napari_trusseg.io.scans import read_source

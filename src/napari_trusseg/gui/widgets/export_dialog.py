@@ -31,8 +31,6 @@ from napari_trusseg.gui.widgets.sides_row import SidesRow
 from napari_trusseg.results.details import WIDEST_PLANE_SPACING_MM, Details
 
 _FOLDER_NAME = "trusseg-results"
-_DICOM = {"rtstruct", "seg"}
-_NAMING = {"html", "pdf", *_DICOM}  # the formats that show a patient ID or an operator
 
 
 @dataclass(frozen=True)
@@ -69,7 +67,7 @@ class ExportDialog(QDialog):
         self.formats: dict[str, QCheckBox] = {}
         for number, each in enumerate(FORMATS.values()):
             box = QCheckBox(each.label, toolTip=each.about, checked=each.name in ticked_formats())
-            if len(works) > 1 and each.name in _DICOM:  # two frames have no places in the patient
+            if len(works) > 1 and each.is_dicom:  # two frames have no places in the patient
                 box.setChecked(False)
                 box.setEnabled(False)
             box.toggled.connect(self._check)
@@ -140,7 +138,8 @@ class ExportDialog(QDialog):
             plane_spacing=self.plane_spacing.value() or None,
         )
         formats = tuple(name for name, box in self.formats.items() if box.isChecked())
-        if _NAMING.isdisjoint(formats):  # or the folder's hidden record alone would hold them
+        if not any(FORMATS[name].names_people for name in formats):
+            # The folder's hidden record alone would hold them.
             details = replace(details, patient_id="", operator="")
         for name in formats:
             for work in self._works:

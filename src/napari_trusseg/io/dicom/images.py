@@ -11,12 +11,12 @@ from pydicom.tag import Tag
 from napari_trusseg.data.geometry import (
     CONVERTERS_ONE,
     Geometry,
-    Given,
     Kind,
     Length,
     SpacingSource,
     is_one,
 )
+from napari_trusseg.data.given import Given
 from napari_trusseg.data.plane import Plane, fan_out, number_in, numbers_in
 from napari_trusseg.data.scan import Header, Scan
 from napari_trusseg.errors import TrussegError, naming

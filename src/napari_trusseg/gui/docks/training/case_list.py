@@ -10,7 +10,7 @@ from qtpy.QtWidgets import (
 )
 
 from napari_trusseg.data.cases import Case, by_patient
-from napari_trusseg.data.geometry import Given
+from napari_trusseg.data.given import Given
 from napari_trusseg.gui.controls.dialogs import ask_for_folder
 from napari_trusseg.gui.controls.fields import LengthBox
 from napari_trusseg.gui.controls.fold import Fold
