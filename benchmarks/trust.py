@@ -99,6 +99,9 @@ def main() -> None:
     row("", ["`ok` at 0.85 or more", "Worst `ok`", "Over 0.90 and `ok`", "In the interval"])
     for title, trials in ways.items():
         print_verdicts(title, [each for own in trials.values() for each in own])
+    true = [ts.from_mask(case.scan, case.mask) for name in ALL_SETS for case in read(name)]
+    doubted = sum(result.status != "ok" for result in true)
+    print(f"Of {len(true)} true outlines that are brought in, {doubted} are marked `review`.")
 
 
 if __name__ == "__main__":

@@ -353,3 +353,13 @@ def test_a_review_goes_on_while_the_table_is_open_elsewhere(path, out, monkeypat
     assert Folder(out).record(STEM).review is Review.ACCEPTED
     add_rows(Folder(out), [])
     assert earlier_rows(Folder(out).table)[STEM]["review"] == "accepted"
+
+
+def test_a_scan_that_changes_after_it_was_read_ahead_is_refused(path, out):
+    ts.segment_folder(path, out)
+    queue = ReviewQueue(out)
+    queue.read_ahead()
+    assert queue._ahead[STEM].result()
+    path.write_bytes(path.with_stem("phantom0101").read_bytes())
+    with pytest.raises(ts.TrussegError, match="moved or changed"):
+        queue.open(0)

@@ -5,9 +5,11 @@ import pydicom
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pydicom.uid import RTStructureSetStorage
 
 import napari_trusseg as ts
-from napari_trusseg.exporting.dicom.identity import decimal_text
+from napari_trusseg.exporting.dicom.encoding import write_dataset
+from napari_trusseg.exporting.dicom.identity import decimal_text, item, new_instance
 
 
 @given(st.lists(st.floats(-1e5, 1e5) | st.floats(-1e-3, 1e-3), min_size=1))
@@ -30,3 +32,13 @@ def test_pydicom_would_write_each_file_byte_for_byte(name, tmp_path):
         dataset.walk(lambda *_: None)  # or it would copy the bytes that it has not parsed
         dataset.save_as(again, enforce_file_format=True)
         assert again.getvalue() == path.read_bytes()
+
+
+def test_an_item_that_states_another_character_set_keeps_its_text(tmp_path):
+    dataset = new_instance(item(), RTStructureSetStorage, "RTSTRUCT")
+    dataset.DeidentificationMethodCodeSequence = [
+        item(SpecificCharacterSet="ISO_IR 100", CodeMeaning="Müller")
+    ]
+    write_dataset(tmp_path / "a.dcm", dataset)
+    (read,) = pydicom.dcmread(tmp_path / "a.dcm").DeidentificationMethodCodeSequence
+    assert read.CodeMeaning == "Müller"

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
@@ -70,3 +71,8 @@ def test_rotated_patches_match_scipy(angle):
     expected = ndimage.map_coordinates(volume, points.T, order=1, mode="nearest")
     patch = sample_patches(volume, centre[None], np.array([[cos, sin]]), offsets)
     np.testing.assert_allclose(patch[0], expected, atol=0.003)
+
+
+def test_nothing_is_read_from_behind_the_last_slice():
+    memory = np.ones((5, 3, 3), np.float32)
+    assert sample(memory[:4], np.array([[np.nextafter(4, 0), 1, 1]])) == pytest.approx(0)

@@ -17,3 +17,8 @@ def test_the_hull_of_pixels_is_scipys_though_many_repeat_or_lie_in_line(seed, co
     corners = convex_hull(points)
     assert len(corners) == len(expected.vertices)
     assert Contour(corners).signed_area == pytest.approx(expected.volume)
+
+
+def test_a_tie_that_rounding_breaks_loses_no_corner():
+    points = np.array([[0, 5], [1e-15, 0], [2e-15, 10], [10, 5]])
+    assert Contour(convex_hull(points)).signed_area == pytest.approx(50)

@@ -142,6 +142,12 @@ class Folder:
         """Tell whether all of a record's files are still as they were written."""
         return self.untouched(record) == record.files.keys()
 
+    def has_scan(self, record: Record) -> bool:
+        """Tell whether a record's scan is where it was, and as it was."""
+        source = self.source_of(record)
+        is_there = bool(source.files) and all(map(Path.exists, source.files))
+        return is_there and source.content() == record.content
+
     def has_outline(self, stem: str, mask: Mask) -> bool:
         """Tell whether `mask` is the one that is saved under this stem."""
         progress = self.hidden(f"{stem}.npz")
@@ -281,8 +287,7 @@ class Folder:
 
     def _read_scan(self, record: Record) -> Scan:
         source = self.source_of(record)
-        is_there = source.files and all(map(Path.exists, source.files))
-        if not (is_there and source.content() == record.content):
+        if not self.has_scan(record):
             raise TrussegError(
                 f"{record.name}: The scan has moved or changed since it was segmented. Put it "
                 "back, or segment it into this folder again."

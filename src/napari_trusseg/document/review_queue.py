@@ -11,6 +11,8 @@ from napari_trusseg.document.scan_document import ScanDocument
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.progress import Progress, Work
 
+_LARGEST_READ_AHEAD_BYTES = 2**27  # of a scan's files; two such cases fit a laptop's memory
+
 
 class ReviewQueue:
     """A folder's `records` from the least confident, and the `place` of the one in hand."""
@@ -47,7 +49,7 @@ class ReviewQueue:
         place = self.next_undecided()
         if place is not None:
             stem = self.records[place].stem
-            self._ahead = {stem: self._reader.submit(self._read_unless_changed, stem)}
+            self._ahead = {stem: self._reader.submit(self._read_if_harmless, stem)}
 
     def open(self, place: int) -> ScanDocument:
         """Return a case as it is in the folder now."""
@@ -55,17 +57,26 @@ class ReviewQueue:
         ahead, self._ahead = self._ahead.get(listed.stem), {}
         if ahead and not ahead.exception() and (document := ahead.result()):
             read = document.filing_in(self.folder.path).record
-            if read and read == self.folder.record(listed.stem) and self.folder.is_intact(read):
+            if read and self._is_as_it_was(read):
                 return document
         return ScanDocument.of_case(self.folder, listed)
 
-    def _read_unless_changed(self, stem: str) -> ScanDocument | None:
-        """Leave a case whose files were edited elsewhere, because opening that saves the edits."""
+    def _is_as_it_was(self, record: Record) -> bool:
+        folder = self.folder
+        is_latest = record == folder.record(record.stem)
+        return is_latest and folder.is_intact(record) and folder.has_scan(record)
+
+    def _read_if_harmless(self, stem: str) -> ScanDocument | None:
+        """Leave a case that may be large, and one whose edited files opening it would save."""
         record = self.folder.record(stem)
         if record is None or not self.folder.is_intact(record):
             return None
+        is_loop = not (record.row.get("area_px") or record.row.get("volume_voxels"))
+        size = sum(file.stat().st_size for file in self.folder.source_of(record).files)
+        if is_loop or size > _LARGEST_READ_AHEAD_BYTES:
+            return None
         document = ScanDocument.of_case(self.folder, record)
-        _ = document.findings.measures  # which are kept
+        _ = document.result.measures  # so that the window need not work them out
         return document
 
     def __str__(self) -> str:

@@ -1,6 +1,8 @@
 """The report as one page of A4. Places are in points from its top left corner."""
 
+import re
 from collections.abc import Iterator
+from datetime import date
 from functools import cache
 from importlib.metadata import distribution
 from io import BytesIO
@@ -36,6 +38,8 @@ _FONT_FOLDER = "matplotlib/mpl-data/fonts/ttf"
 # PDF readers bring fonts for these scripts. Each has those letters that its encoding has.
 _ASIAN_FONTS = {"HeiseiKakuGo-W5": "shift_jis", "STSong-Light": "gbk", "HYGothic-Medium": "cp949"}
 
+_BEYOND_16_BITS = re.compile("[^\0-\uffff]")  # such as emoji, which ReportLab maps wrongly
+
 _ONE_AT_A_TIME = Lock()  # ReportLab's fonts are shared, and are read through one file position
 
 
@@ -62,6 +66,9 @@ class _Page:
         rl_config.useA85 = False  # or it would spell the picture out in ASCII, which is slow
         self.canvas = Canvas(str(path), A4, invariant=True)
         self.canvas.setTitle(printable(title))
+        self.canvas.setAuthor("")
+        # The day that the page states, in place of the year 2000 that `invariant` gives.
+        self.canvas.setDateFormatter(lambda *_: f"D:{date.today():%Y%m%d}")
         self._top: float = _MARGIN
 
     def paragraph(self, text: str, size: float, font: str = _PLAIN, colour: str = _BLACK) -> None:
@@ -141,6 +148,7 @@ def _width_of(text: str, size: float, font: str = _PLAIN) -> float:
 
 def _runs(text: str, font: str) -> Iterator[tuple[str, str]]:
     """Cut text into runs, each with a font that has its letters."""
+    text = _BEYOND_16_BITS.sub("\N{REPLACEMENT CHARACTER}", text)
     for its_font, letters in groupby(text, lambda letter: _font_for(letter, font)):
         yield its_font, "".join(letters)
 

@@ -230,7 +230,7 @@ def write_pixels(path: Path, pixels: Image, scan: Scan, overwrite: bool = True) 
     allowed = MASK_SUFFIXES if pixels.ndim == 2 else _HEADED_SUFFIXES
     if suffix not in allowed:
         raise TrussegError(f"The name must end in one of {', '.join(allowed)}.")
-    if suffix in _HEADED_SUFFIXES and pixels.dtype in (np.bool_, np.float16):  # which none has
+    if suffix in _HEADED_SUFFIXES and pixels.dtype.name in ("bool", "float16"):  # which none has
         pixels = pixels.astype(np.float32)
     with writing(path, overwrite) as draft:
         if suffix in _PICTURE_SUFFIXES:

@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from napari_trusseg.numerics.arrays import Array, IndexPoints, Mask
 from napari_trusseg.numerics.sampling import grid_points, sample
-from napari_trusseg.probe.geometry import Probe, ScanPlane, across
+from napari_trusseg.probe.geometry import Probe, ScanPlane, across, basis_of
 from napari_trusseg.probe.view import View
 from napari_trusseg.shapes.regions import box_of
 
@@ -47,7 +47,7 @@ def place_calipers(mask: Mask, view: View, aspect: Array) -> dict[str, IndexPoin
 
 def _tilted_chords(mask: Mask, probe: Probe, aspect: Array) -> list[IndexPoints]:
     """Return a frame's longest chords along the probe's axis and across it."""
-    steps = np.stack([probe.axis, across(probe.axis)]) / aspect
+    steps = basis_of(probe.axis) / aspect
     turned = np.argwhere(mask) @ np.linalg.inv(steps)
     origin = (turned.min(axis=0) - 1) @ steps
     shape = tuple(np.ptp(turned, axis=0).astype(int) + 3)

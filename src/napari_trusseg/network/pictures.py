@@ -36,6 +36,7 @@ def as_channels(pictures: Image, places: Array) -> Array:
     logarithm of their mean, and those. The pictures' gain does not matter.
     """
     rows, columns, extra = places.shape
+    assert pictures.shape[1] == pictures.shape[2]  # or the kernel would overrun them
     in_block = (pictures.shape[1] // rows) ** 2
     channels = np.empty((len(pictures), rows, columns, in_block + 1 + extra), np.float32)
     means = np.empty(channels.shape[:3], np.float32)

@@ -17,7 +17,7 @@ from napari_trusseg.network.operations import (
     pool,
 )
 from napari_trusseg.network.tile import LANES, ROWS
-from napari_trusseg.numerics.arrays import Array
+from napari_trusseg.numerics.arrays import Array, read_only
 from napari_trusseg.numerics.threads import in_parallel
 
 Backward = Callable[[Array], Array]
@@ -315,7 +315,7 @@ def _run_stage(
 @cache
 def _neighbours(count: int, dilation: int) -> Array:
     """Return (3, count) each slice's number, and those of the slices before and after it."""
-    return np.add.outer([0, -dilation, dilation], np.arange(count)).clip(0, count - 1)
+    return read_only(np.add.outer([0, -dilation, dilation], np.arange(count)).clip(0, count - 1))
 
 
 class _Layers:

@@ -11,7 +11,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from napari_trusseg.numerics.arrays import Array, Image, IndexPoints
+from napari_trusseg.numerics.arrays import Array, Image, IndexPoints, read_only
 from napari_trusseg.numerics.jit import as_input, as_pixels, inlined, kernel
 
 _TRUNCATE_SIGMAS = 4  # where `blur` cuts off its Gaussian, which is SciPy's default
@@ -42,7 +42,7 @@ def _interpolate(
         total = 0.0
         if -1 < z < slices:
             behind = int(z + 1)
-            if behind > 0:
+            if 0 < behind <= slices:  # adding 1 may have rounded up
                 total += (behind - z) * between_pixels(volume[behind - 1], y, x)
             if behind < slices:
                 total += (z + 1 - behind) * between_pixels(volume[behind], y, x)
@@ -87,7 +87,7 @@ def sample_lines(image: Image, starts: IndexPoints, directions: Array, distances
         as_input(image, np.float32),
         lines.reshape(-1, 4),
         as_input(distances, np.float64),
-        values.reshape(-1, len(distances)),
+        values.reshape(math.prod(shape), len(distances)),
     )
     return values
 
@@ -155,7 +155,9 @@ def resample(
     """
     rows, columns = shape[:2]
     # These few numbers are worked out in plain Python, which is several times as fast as NumPy.
-    factors, needed, lines = [], [], np.empty((rows, 4))
+    factors, needed = [], []
+    lines = np.empty((rows, 4))
+    row_numbers = np.arange(float(rows))
     for axis, (start, down, across) in enumerate(
         zip(origin.tolist(), *steps.tolist(), strict=True)
     ):
@@ -168,16 +170,13 @@ def resample(
         last = start + sum(max(side, 0) for side in sides)
         factors.append(factor)
         needed.append(slice(max(int(first), 0), max(int(last) + 2, 0)))
-        lines[:, axis] = start + down * _counting(rows)
+        lines[:, axis] = start + down * row_numbers
         lines[:, 2 + axis] = across
     values = np.empty((rows, columns), np.float32)
-    _bilinear_on_lines(shrink(image, factors, black, needed), lines, _counting(columns), values)
+    _bilinear_on_lines(
+        shrink(image, factors, black, needed), lines, np.arange(float(columns)), values
+    )
     return values
-
-
-@lru_cache
-def _counting(count: int) -> Array:
-    return np.arange(count, dtype=np.float64)
 
 
 def shrink(
@@ -308,7 +307,7 @@ def interpolation_matrix(places: Array, count: int) -> Array:
 @lru_cache
 def gradient_matrix(count: int) -> Array:
     """Return what takes `count` values to their `np.gradient`, when it stands to their right."""
-    return np.asarray(np.gradient(np.eye(count), axis=1))
+    return read_only(np.asarray(np.gradient(np.eye(count), axis=1)))
 
 
 def percentile_of(ordered: Array, share: float) -> Array:

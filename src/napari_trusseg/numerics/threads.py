@@ -79,14 +79,17 @@ def in_parallel(function: Callable[[A], R], parts: Sequence[A] | Array) -> list[
                 number, part = waiting.popleft()  # atomic, so each part is taken once
             except IndexError:
                 return
-            results[number] = function(part)
+            try:
+                results[number] = function(part)
+            except BaseException:
+                waiting.clear()  # so that the other threads stop too
+                raise
 
     helper_count = min(_thread_limit(), len(parts)) - 1
     helpers = [_thread_pool(os.getpid()).submit(work) for _ in range(helper_count)]
     try:
         work()
     finally:  # even after an error, no helper may go on behind the caller's back
-        waiting.clear()
         started = [helper for helper in helpers if not helper.cancel()]
         failures = [helper.exception() for helper in started]
     for failure in failures:

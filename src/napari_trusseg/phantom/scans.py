@@ -13,7 +13,7 @@ from napari_trusseg.phantom.fans import Fan, Strip
 from napari_trusseg.phantom.sampler import Sampler
 from napari_trusseg.phantom.screen import lettering
 from napari_trusseg.phantom.study import Study
-from napari_trusseg.probe.geometry import AXES, Probe, ScanPlane, Side, across
+from napari_trusseg.probe.geometry import AXES, Probe, ScanPlane, Side, across, basis_of
 from napari_trusseg.probe.hints import plane_named
 
 CLEAR = 0.25
@@ -132,7 +132,7 @@ def simulate(
         slice_step_mm = given_spacing[0]
 
     probe, pixel_mm = _place_fan(study.fan, frame_shape, side or random_side, given_pixel_mm)
-    index_to_mm = pixel_mm * np.stack([probe.axis, across(probe.axis)], axis=1)
+    index_to_mm = pixel_mm * basis_of(probe.axis).T
     points = (grid_points(frame_shape) - probe.face(aspect=np.ones(2))) @ index_to_mm
     half_length_mm = study.anatomy.gland.radii[0]
     positions = _draw_slice_positions(rng, slice_count, slice_step_mm, half_length_mm)

@@ -10,7 +10,7 @@ from scipy.special import expit
 from napari_trusseg.deform.tissue_map import TissueMap
 from napari_trusseg.numerics.arrays import Array, Mask, MmPoints
 from napari_trusseg.numerics.distances import squares_between
-from napari_trusseg.probe.frame import GRID_MM, Workspace
+from napari_trusseg.probe.frame import Workspace
 from napari_trusseg.probe.locate import Location
 from napari_trusseg.results.verdict import UNCONFIRMED, Verdict
 
@@ -28,7 +28,6 @@ _MOST_UNSEEN = 0.4  # share of the outline that lies outside the field of view
 
 _SOFTNESS = 0.08  # share of a limit over which its score changes
 _WHITE = 0.9  # share of the range of grey
-_GREY_STRIDE = 6  # pixels of the working grid, between those from which that range is found
 _GLARE_MM = 3.0  # how far inside the outline white hides the boundary
 _OUT_OF_VIEW = 0.1  # share of the outline, over which the result says so
 _MOST_LISTED = 12
@@ -116,9 +115,7 @@ class Judge:
     @cached_property
     def _white(self) -> float:
         frame = self.frame.transverse
-        sparse = np.s_[::_GREY_STRIDE, ::_GREY_STRIDE]
-        greys = frame.grey_at(GRID_MM[sparse][frame.in_view[sparse]])
-        return _WHITE * float(greys.max(initial=0))
+        return _WHITE * (float(frame.source.max()) - frame.black)
 
 
 def judge_loop(frames: Sequence[Verdict], changes: Sequence[str]) -> Verdict:

@@ -146,9 +146,8 @@ class Loop:
         for carry in self._carries_to(number, pinned):
             if carry.share > 0.5:
                 carried = carry.motion.apply(pinned[carry.source])
-                apart = distances_between(carried, pins).min(axis=1) / radius_of(
-                    self._frames[number].vertices
-                )
+                radius = radius_of(self._frames[number].vertices)
+                apart = distances_between(carried, pins).min(axis=1) / radius
                 pins = np.vstack([pins, carried[apart > _OVERRULED_RADII]])
         return pins
 

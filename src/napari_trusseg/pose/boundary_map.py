@@ -47,7 +47,6 @@ class BoundaryMap:
         log_odds = np.empty(points.shape[:-1])
         for sector, plane in enumerate(self.planes):
             in_sector = sectors == sector
-            log_odds[in_sector] = Raster(plane, self.corner, self.step).at(
-                points[in_sector], is_extended=True
-            )
+            raster = Raster(plane, self.corner, self.step)
+            log_odds[in_sector] = raster.at(points[in_sector], is_extended=True)
         return log_odds

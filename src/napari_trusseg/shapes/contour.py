@@ -11,7 +11,7 @@ from skimage.measure import find_contours
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.numerics.arrays import Array, IndexPoints, Mask
 from napari_trusseg.numerics.jit import as_input, kernel
-from napari_trusseg.shapes.regions import fill_lines, largest_region
+from napari_trusseg.shapes.regions import fill_lines, largest_region, require_finite
 
 _MIN_AREA = 1e-9  # In squared units of the vertices. A smaller area is only rounding error.
 _MIN_TOUR_SAVING = 1e-9  # Share of a tour's length. A smaller saving is only rounding error.
@@ -230,6 +230,7 @@ class Contour:
         (rows, columns) array of bool
             True for each pixel whose centre lies inside the contour.
         """
+        require_finite(self.vertices)
         mask = np.zeros(shape, dtype=np.bool_)
         _mark_edge_crossings(as_input(self.vertices, np.float64), mask)
         fill_lines(mask, self.vertices)

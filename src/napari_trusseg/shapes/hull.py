@@ -8,12 +8,14 @@ import numpy as np
 from napari_trusseg.numerics.arrays import Array
 from napari_trusseg.numerics.jit import as_input, kernel
 
+_PLACES = 6  # to which points are sorted, so that rounding error cannot break a tie
 _STRAIGHT = 1e-9  # twice the area of a corner that is only rounding error
 
 
 def convex_hull(points: Array) -> Array:
     """Return those of `points` (n, 2) that are the hull's corners, in order round it."""
-    ordered = as_input(points[np.lexsort(points.T[::-1])], np.float64)
+    order = np.lexsort(points.round(_PLACES).T[::-1])
+    ordered = as_input(points[order], np.float64)
     corners = np.empty(2 * len(points), np.int64)
     count = _monotone_chain(ordered, corners)
     return ordered[corners[:count]]

@@ -5,8 +5,11 @@ from functools import cache
 import numpy as np
 from scipy import ndimage
 
+from napari_trusseg.errors import TrussegError
 from napari_trusseg.numerics.arrays import Array, IndexPoints, Mask
 from napari_trusseg.numerics.jit import kernel
+
+_FARTHEST_INDEX = 2.0**52
 
 
 def largest_region(mask: Mask, weights: Array | None = None) -> Mask:
@@ -66,6 +69,12 @@ def boundary_points(mask: Mask) -> IndexPoints:
     half_steps = np.eye(mask.ndim) / 2
     faces = [np.argwhere(np.diff(mask, axis=axis)) + half_steps[axis] for axis in range(mask.ndim)]
     return np.vstack(faces)
+
+
+def require_finite(vertices: IndexPoints) -> None:
+    """Refuse vertices that the kernels, which check no index, could not turn into whole numbers."""
+    if not np.abs(vertices).max(initial=0) < _FARTHEST_INDEX:
+        raise TrussegError("The outline has a vertex that is not a finite array index.")
 
 
 def fill_lines(crossings: Mask, vertices: IndexPoints) -> None:

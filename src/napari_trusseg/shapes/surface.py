@@ -9,7 +9,7 @@ import numpy as np
 
 from napari_trusseg.numerics.arrays import Array, IndexPoints, Mask
 from napari_trusseg.numerics.jit import as_input, kernel
-from napari_trusseg.shapes.regions import fill_lines
+from napari_trusseg.shapes.regions import fill_lines, require_finite
 
 SUBDIVISIONS = (12, 42, 162, 642)
 """The number of vertices of the icosahedron, and the number after each subdivision.
@@ -19,8 +19,9 @@ about 3 mm apart.
 """
 
 # A mesh is moved by this many voxels before it is filled, so that no line of voxel centres runs
-# exactly through an edge, where it would cross two triangles at once.
-_OFF_GRID_SHIFT = (0, 1.3e-7, 2.9e-7)
+# exactly through an edge, where it would cross two triangles at once, and no flat face lies
+# exactly on a plane of them, where rounding would decide voxel by voxel.
+_OFF_GRID_SHIFT = (1.3e-7, 2.9e-7, 4.7e-7)
 
 
 def _icosphere() -> tuple[Array, Array]:
@@ -98,10 +99,9 @@ class Surface:
     @property
     def normals(self) -> Array:
         """The outward unit normal (642, 3) at each vertex."""
-        normals = np.zeros(DIRECTIONS.shape)
-        _add_face_normals(
-            as_input(self.vertices.reshape(normals.shape), np.float64), FACES, normals
-        )
+        vertices = as_input(self.vertices, np.float64).reshape(DIRECTIONS.shape)
+        normals = np.zeros_like(vertices)
+        _add_face_normals(vertices, FACES, normals)
         # This sum has the sign of the volume, which tells whether the surface has been mirrored.
         orientation = np.sign(np.vdot(normals, self.vertices))
         return orientation * normals / np.linalg.norm(normals, axis=1)[:, None]
@@ -173,6 +173,7 @@ class Surface:
 
 def fill_mesh(vertices: IndexPoints, faces: Array, shape: tuple[int, ...]) -> Mask:
     """Mark the voxels whose centres lie in a closed mesh of `vertices` (n, 3), `faces` (m, 3)."""
+    require_finite(vertices)
     mask = np.zeros(shape, dtype=np.bool_)
     triangles = (vertices + _OFF_GRID_SHIFT)[faces]
     _mark_face_crossings(as_input(triangles, np.float64), mask)

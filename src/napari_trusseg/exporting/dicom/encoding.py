@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pydicom import DataElement, Dataset
+from pydicom.dataelem import RawDataElement
 from pydicom.dataset import validate_file_meta
 from pydicom.filebase import DicomBytesIO
 from pydicom.filewriter import correct_ambiguous_vr_element, write_data_element
@@ -17,7 +18,7 @@ from napari_trusseg.numerics.threads import in_parallel
 
 # The preamble, the prefix, and all but the value of File Meta Information Group Length.
 _START = bytes(128) + b"DICM" + b"\x02\0\0\0UL\x04\0"
-_PIXEL_DATA = Tag("PixelData")
+_CHARACTER_SET, _PIXEL_DATA = Tag("SpecificCharacterSet"), Tag("PixelData")
 _ENCODING = "ISO_IR 192"  # UTF-8, which all of our files state
 
 
@@ -65,30 +66,34 @@ class _Encoder:
 
     def __init__(self, is_implicit: bool = False) -> None:
         self._is_implicit = is_implicit
-        self._known: dict[int, bytes] = {}
+        self._bytes: dict[int, bytes] = {}
+        self._elements: list[DataElement] = []  # which are kept, so that no id is used again
 
     def encode(self, dataset: Dataset) -> bytes:
-        known = self._known
-        elements = sorted(dataset.values(), key=lambda element: int(element.tag))
-        return b"".join(
-            known.get(id(each)) or self._new(dataset[each.tag], dataset) for each in elements
-        )
+        parts = []
+        for element in sorted(dataset.values(), key=lambda element: int(element.tag)):
+            parts.append(self._bytes.get(id(element)) or self._new(dataset[element.tag], dataset))
+        return b"".join(parts)
 
     def _new(self, element: DataElement, dataset: Dataset) -> bytes:
         if element.VR == "SQ":
-            items = (_framed(ItemTag, b"", self.encode(item)) for item in element.value)
-            content = _framed(element.tag, b"" if self._is_implicit else b"SQ\0\0", b"".join(items))
+            items = b"".join(_framed(ItemTag, b"", self.encode(item)) for item in element.value)
+            content = _framed(element.tag, b"" if self._is_implicit else b"SQ\0\0", items)
+        elif element.tag == _CHARACTER_SET:  # an item that was copied may state its source's
+            content = self._plain(DataElement(_CHARACTER_SET, "CS", _ENCODING))
         else:
-            stream = DicomBytesIO()
-            stream.is_little_endian = True
-            stream.is_implicit_VR = self._is_implicit
-            write_data_element(
-                stream, correct_ambiguous_vr_element(element, dataset, True), _ENCODING
-            )
-            content = stream.getvalue()
+            content = self._plain(correct_ambiguous_vr_element(element, dataset, True))
         if element.tag != _PIXEL_DATA:  # which is large, and never shared
-            self._known[id(element)] = content
+            self._elements.append(element)
+            self._bytes[id(element)] = content
         return content
+
+    def _plain(self, element: DataElement | RawDataElement) -> bytes:
+        stream = DicomBytesIO()
+        stream.is_little_endian = True
+        stream.is_implicit_VR = self._is_implicit
+        write_data_element(stream, element, _ENCODING)
+        return stream.getvalue()
 
 
 def _framed(tag: int, representation: bytes, value: bytes) -> bytes:

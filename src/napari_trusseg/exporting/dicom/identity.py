@@ -35,7 +35,7 @@ _DEIDENTIFICATION = (
     "DeidentificationMethodCodeSequence",
 )
 _LOSSY_SYNTAXES = (JPEGBaseline8Bit, JPEGExtended12Bit, JPEGLSNearLossless, *MPEGTransferSyntaxes)
-_PLACES = 4
+_PLACES = 4  # decimals of a mm in a contour, which is far finer than any pixel
 _LOSSY_SUFFIXES = (".jpg", ".jpeg", ".mp4", ".m4v", ".mpg", ".mpeg")
 
 

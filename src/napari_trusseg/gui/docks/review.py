@@ -31,7 +31,6 @@ from napari_trusseg.progress import Progress, Work
 from napari_trusseg.results.verdict import Status
 
 _MODEL_IS_GONE = "Its model is not in the folder, so a new pin refits it with the built-in one."
-_LARGEST_READ_AHEAD_BYTES = 2**28  # two such scans, with their masks, fit a laptop's memory
 _MOST_PROBLEMS = 3  # that a message names; results.csv has them all
 
 
@@ -310,8 +309,7 @@ class ReviewDock(Dock):
         if not self.queue.folder.has_model(result.model):
             self._remarks.append(_MODEL_IS_GONE)
         self._say(f"Result: {result}", error=result.status is not Status.OK)
-        if opened.scan.pixels.nbytes < _LARGEST_READ_AHEAD_BYTES:
-            self.queue.read_ahead()
+        self.queue.read_ahead()
 
     def _close(self) -> None:
         case, self._open = self._open, None
