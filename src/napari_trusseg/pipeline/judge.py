@@ -21,7 +21,7 @@ _LEAST_TISSUE = 0.5  # mean probability of prostate, midway from the outline to 
 _MOST_VAGUENESS = {2: 0.182, 3: 0.26}  # of the network's map, by the number of dimensions
 _MOST_UNCERTAINTY_RADII = 0.15  # on average over the outline
 _MOST_STRAYING_RADII = 0.5  # of a pin from any boundary that the map shows
-_MOST_GLARE = 0.3  # share of the outline that has only white inside it
+_MOST_GLARE = 0.25  # share of the outline that has only white inside it
 _MOST_CUT = 0.6  # share of the gland's widest section that the scan's edge cuts through
 _MOST_UNSWEPT = 0.1  # the same for where a sweep ends; about 1% of the gland is then missed
 _MOST_UNSEEN = 0.4  # share of the outline that lies outside the field of view
@@ -109,7 +109,7 @@ class Judge:
 
     def _glare(self, lining: MmPoints) -> float:
         """Return how much of the `lining`, just inside the outline, is saturated."""
-        is_white = self.frame.transverse.grey_at(lining[:, -2:]) > self._white
+        is_white = self.frame.transverse.darkest_at(lining[:, -2:]) > self._white
         return np.count_nonzero(is_white) / len(lining)
 
     @cached_property

@@ -178,12 +178,12 @@ class ProbeFrame(Workspace):
         seen = pixels[self.in_view]
         return (np.where(self.in_view, pixels, seen.min()) - seen.mean()) / (seen.std() or 1)
 
-    def grey_at(self, points: MmPoints) -> Array:
-        """Return the `source`'s mean just round each of `points` (n, 2). Black is 0."""
+    def darkest_at(self, points: MmPoints) -> Array:
+        """Return the `source`'s darkest value just round each of `points` (n, 2). Black is 0."""
         corners = self.to_scan(points).T[:, None] + (_PIXEL_CORNERS_MM @ self.steps).T[..., None]
         rows, columns = np.rint(corners).astype(int)
         nearest = np.ravel_multi_index((rows, columns), self.source.shape, mode="clip")
-        return self.source.flat[nearest].mean(axis=0) - self.black
+        return self.source.flat[nearest].min(axis=0) - self.black
 
     @property
     def transverse(self) -> "ProbeFrame":
