@@ -10,6 +10,7 @@ import napari_trusseg as ts
 from napari_trusseg.cohort.folder import Folder
 from napari_trusseg.cohort.readers import handing_out, reader_folder
 from napari_trusseg.cohort.record import Review, ReviewLog
+from napari_trusseg.cohort.run import Tally
 from napari_trusseg.cohort.table import add_rows, earlier_rows
 from napari_trusseg.document.review_queue import ReviewQueue
 from napari_trusseg.document.scan_document import ScanDocument
@@ -363,3 +364,14 @@ def test_a_scan_that_changes_after_it_was_read_ahead_is_refused(path, out):
     path.write_bytes(path.with_stem("phantom0101").read_bytes())
     with pytest.raises(ts.TrussegError, match="moved or changed"):
         queue.open(0)
+
+
+def test_an_exclusion_is_in_the_report_and_in_the_count_of_a_later_run(path, out):
+    ts.segment_folder(path, out, formats=["html"])
+    filing = reopened(out).filing_in(out)
+    filing.save_log(ReviewLog(excluded_because="<b>Blurred"))
+    filing.write_files(None, Review.EXCLUDED)
+    page = (out / f"{STEM}_report.html").read_text("utf-8")
+    assert "EXCLUDED in review: &lt;b&gt;Blurred." in page
+    ts.segment_folder(path, out, formats=["html"], listener=(tally := Tally()))
+    assert str(tally) == "0 ok, 0 to review, 0 failed, 1 excluded"

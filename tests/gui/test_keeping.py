@@ -1,6 +1,7 @@
 """The docks never show, save or replace the wrong thing."""
 
 import csv
+from dataclasses import replace
 
 import dask.array
 import numpy as np
@@ -203,3 +204,16 @@ def test_a_mask_alone_leaves_no_patient_id_in_its_folder(window, tmp_path):
     window.wait("Segment")
     (record,) = tmp_path.rglob("[!.]*.json")
     assert "MRN-4711" not in record.read_text()
+
+
+def test_resumed_work_replaces_its_own_export(window, phantom, tmp_path):
+    window.press("Segment", "Segment")
+    pin(window)
+    window.export(tmp_path)
+    window.session.close(window.work.board)
+    window.session.open(phantom.scan)
+    window.click(window.views.bar, "Resume")
+    window.work.change(lambda edits: replace(edits, pins=edits.pins + 2))
+    window.export(tmp_path)
+    (mask,) = tmp_path.glob("*_mask.*")
+    np.testing.assert_array_equal(ts.read_mask(mask), window.work.result.mask)

@@ -217,3 +217,32 @@ def test_a_folder_of_pictures_asks_what_it_is(
         ts.write_mask(tmp_path / f"{number}.png", phantom.mask, phantom.scan)
     monkeypatch.setattr(QInputDialog, "getItem", lambda *asked: (asked[3][choice], True))
     assert [layer.data.shape for layer in viewer.open(tmp_path, plugin=PLUGIN)] == shapes
+
+
+def test_two_views_wait_until_each_frames_earlier_work_is_resumed(window):
+    session = window.session
+    scans = [ts.simulate(1, (240, 320), plane=p).scan for p in ("transverse", "sagittal")]
+
+    def open_both():
+        for board in session.boards:
+            session.close(board)
+        window.viewer.layers.clear()
+        for scan in scans:
+            session.open(scan)
+
+    open_both()
+    window.press("Two views", "Measure")
+    dock = window.docks["Two views"]
+    end = dock.views().transverse.calipers["width"][1]
+    window.mouse(end, end - [0, 10], pane=window.views.pair.panes[0])
+    end = dock.views().sagittal.calipers["length"][1]
+    window.mouse(end, end - [0, 10], pane=window.views.pair.panes[1])
+    corrected = dock.views().measures.ellipsoid_ml
+
+    open_both()
+    for _ in scans:
+        window.press("Two views", "Measure")
+        assert "Press Resume" in window.said("Two views")
+        window.click(window.views.bar, "Resume")
+    window.press("Two views", "Measure")
+    assert dock.views().measures.ellipsoid_ml == pytest.approx(corrected)

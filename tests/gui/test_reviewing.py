@@ -5,6 +5,7 @@ import weakref
 import numpy as np
 import pytest
 from qtpy.QtCore import Qt
+from qtpy.QtGui import QCloseEvent
 from qtpy.QtWidgets import (
     QAbstractButton,
     QAbstractSpinBox,
@@ -174,3 +175,30 @@ def test_the_readers_field_always_names_whose_folder_is_open(window, out):
     window.choose(out / "readers" / "ann")
     window.press("Review", "Open folder...")
     assert (dock.reader.text(), dock.queue.folder.path) == ("ann", out / "readers" / "ann")
+
+
+def test_the_row_that_is_lit_is_the_case_that_is_accepted(window, out):
+    cases, stem = window.show("Review").cases, rows_of(out)[2]["stem"]
+    cases.scrollToItem(cases.item(2))
+    place = cases.visualItemRect(cases.item(2)).center()
+    window.qtbot.mouseClick(cases.viewport(), Qt.MouseButton.LeftButton, pos=place)
+    window.qtbot.waitUntil(lambda: window.session.image.name == stem)
+    assert cases.currentRow() == 2
+    window.press("Review", "Accept")
+    assert [row["stem"] for row in rows_of(out) if row["review"]] == [stem]
+    assert window.session.image.name in cases.currentItem().text()
+
+
+def test_closing_the_window_writes_the_case_in_hand(window, out):
+    stem = window.session.image.name
+    window.press("Review", "Fix")
+    window.mouse(window.work.result.outline.vertices[16] + [0, 7])
+    window.session.eventFilter(window.main, QCloseEvent())
+    np.testing.assert_array_equal(ts.read_mask(out / f"{stem}_mask.nrrd"), window.work.result.mask)
+
+
+def test_a_dropped_folder_of_results_is_not_opened_as_scans(window, out):
+    before = window.names()
+    assert window.drop(out) is None
+    assert "folder of results" in window.said("Review")
+    assert window.names() == before

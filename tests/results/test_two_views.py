@@ -81,3 +81,14 @@ def test_a_linear_view_gives_the_same_length_with_and_without_a_black_surround(r
         for pixels in (cut, cut[:, cut.any(axis=0)])
     ]
     assert lengths[0] == pytest.approx(lengths[1], abs=0.5)
+
+
+@pytest.mark.parametrize("plane", ["transverse", "sagittal"])
+def test_two_frames_of_one_plane_are_for_review(frames, plane):
+    scan = frames[plane == "sagittal"].scan
+    mirrored = ts.Scan(scan.pixels[:, ::-1], scan.spacing)
+    views = ts.TwoViews(
+        ts.segment(scan, plane="transverse"), ts.segment(mirrored, plane="sagittal")
+    )
+    assert views.status == "review"
+    assert f"looks {plane}" in views.message

@@ -398,6 +398,8 @@ def _revised(record: Record, progress: Path) -> Record:
 def _draft(record: Record, findings: Findings, drafts: Path) -> Record:
     """Write a scan's files in a new folder, and return their record."""
     drafts.mkdir()
+    if record.decision and any(FORMATS[name].is_report for name in record.recipe.formats):
+        findings = replace(findings, decision=record.decision)
     left_out = []
     for name in record.recipe.formats:
         try:

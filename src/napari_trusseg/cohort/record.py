@@ -131,6 +131,13 @@ class Record:
             "excluded_because": log.excluded_because if self.review is Review.EXCLUDED else "",
         }
 
+    @property
+    def decision(self) -> str:
+        """What its reviewer decided, as a sentence, if they have."""
+        if self.review is Review.EXCLUDED:
+            return f"It was EXCLUDED in review: {self.log.excluded_because.rstrip('.')}."
+        return "It was accepted in review." if self.review is Review.ACCEPTED else ""
+
     def to_bytes(self) -> bytes:
         """Return the content of its file."""
         return json.dumps(_RECORD.dump_python(self), indent=1).encode()

@@ -73,8 +73,10 @@ class Tally(Listener):
     def __str__(self) -> str:
         failed = sum(outcome.has_failed for outcome in self._outcomes)
         to_review = sum(outcome.needs_review for outcome in self._outcomes)
-        ok = len(self._outcomes) - failed - to_review
-        return f"{ok} ok, {to_review} to review, {failed} failed"
+        excluded = sum(outcome.is_excluded for outcome in self._outcomes)
+        ok = len(self._outcomes) - failed - to_review - excluded
+        text = f"{ok} ok, {to_review} to review, {failed} failed"
+        return f"{text}, {excluded} excluded" if excluded else text
 
 
 def progress_of(outcome: Outcome, count: int, total: int) -> Progress:

@@ -157,6 +157,7 @@ def _arrays_of_view(view: View | None) -> dict[str, Any]:
         "probe": json.dumps(asdict(view.probe), default=float),
         "view": [view.probe_score, view.depth],
         "plane": view.plane.value,
+        "seen_as": str(view.seen_as or ""),
         "fan": view.fan,
     }
 
@@ -166,7 +167,9 @@ def _view_in(stored: Mapping[str, Array]) -> View | None:
         return None
     probe = _PROBE.validate_json(stored["probe"].item())
     score, depth = stored["view"].tolist()
-    return View(probe, score, stored["fan"], depth, ScanPlane(stored["plane"].item()))
+    plane = ScanPlane(stored["plane"].item())
+    seen_as = str(stored.get("seen_as", ""))
+    return View(probe, score, stored["fan"], depth, plane, ScanPlane(seen_as) if seen_as else None)
 
 
 def _arrays_of_frames(result: Result) -> dict[str, Any]:

@@ -101,6 +101,11 @@ class Outcome:
             is_doubtful and not self.has_failed and not Review(str(self.row["review"])).is_decided
         )
 
+    @property
+    def is_excluded(self) -> bool:
+        """Whether the user has left it out of the study."""
+        return not self.has_failed and self.row["review"] == Review.EXCLUDED
+
 
 @dataclass(frozen=True)
 class Task:

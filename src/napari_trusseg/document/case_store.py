@@ -11,7 +11,7 @@ import secrets
 import shutil
 import time
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -21,6 +21,7 @@ import numpy as np
 from napari_trusseg.cohort import work_arrays
 from napari_trusseg.cohort.saved_outline import Remaker, read_saved_outline, write_saved_outline
 from napari_trusseg.data.scan import Scan
+from napari_trusseg.document.filing import Filed
 from napari_trusseg.document.history import History, State
 from napari_trusseg.document.scan_document import ScanDocument
 from napari_trusseg.document.stored_scans import FORMAT, JsonFile, Whereabouts, key_of, make_private
@@ -62,6 +63,8 @@ class Kept:
         The file of each state in the undo history.
     place : int
         Which of those is in force.
+    filed : dict of str to Filed
+        The cases that it was exported as, by their output folder.
     """
 
     folder: str
@@ -77,6 +80,7 @@ class Kept:
     details: Details
     steps: tuple[str, ...]
     place: int
+    filed: dict[str, Filed] = field(default_factory=dict)
     format: int = FORMAT
 
 
@@ -123,6 +127,7 @@ class Keeper:
         document = ScanDocument(scan, History(states, kept.place))
         document.plane = kept.plane
         document.details = kept.details
+        document.recall(kept.filed)
         files: dict[State | Result, str] = dict(zip(states, kept.steps, strict=True))
         if kept.outline:
             remaker = Remaker(scan, lambda: model, kept.method, kept.plane)
@@ -162,6 +167,7 @@ class Keeper:
             details=replace(document.details, patient_id="", operator=""),
             steps=tuple(self._files[state] for state in document.history.states),
             place=document.history.place,
+            filed=document.filed,
         )
         if kept != self.kept:
             self._commit(replace(kept, saved_at=time.time()), folder)

@@ -24,6 +24,15 @@ from napari_trusseg.results.findings import Findings
 from napari_trusseg.results.provenance import OUT_OF_DATE
 
 
+@dataclass(frozen=True)
+class Filed:
+    """By what a document knows its own case in a folder again, even after a restart."""
+
+    stem: str
+    revision: str
+    review: Review
+
+
 @dataclass(eq=False)
 class Filing:
     """Links a document to its case in a `folder`. Each method returns what to tell the user.
@@ -37,12 +46,21 @@ class Filing:
         The work that is safe on the disk under that record.
     is_behind : bool
         Whether the case's files and its row may lack some of that work.
+    earlier : Filed or None
+        The case that this work was exported as, before it was closed and resumed.
     """
 
     folder: Folder
     record: Record | None = None
     saved: Findings | None = None
     is_behind: bool = False
+    earlier: Filed | None = None
+
+    @property
+    def filed(self) -> Filed | None:
+        """The case that is this document's own, if it has one here."""
+        record = self.record
+        return Filed(record.stem, record.revision, record.review) if record else self.earlier
 
     def export(self, findings: Findings, model: Model | None, formats: Sequence[str]) -> list[str]:
         """Write the files and the row as `segment_folder` would, so that Review reopens them.
@@ -183,7 +201,7 @@ class Filing:
 
     def _is_own(self, old: Record, findings: Findings) -> bool:
         """Tell whether a case is this document's, with no decision from elsewhere to lose."""
-        mine = self.record
+        mine = self.filed
         if mine is None or (old.stem, old.revision) != (mine.stem, mine.revision):
             return False
         return old.review is mine.review or self.folder.has_outline(old.stem, findings.result.mask)

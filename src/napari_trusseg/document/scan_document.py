@@ -1,6 +1,6 @@
 """The whole state of one open scan."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from napari_trusseg.cohort.record import Record, Review
 from napari_trusseg.data.edits import Edits
 from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
-from napari_trusseg.document.filing import Filing
+from napari_trusseg.document.filing import Filed, Filing
 from napari_trusseg.document.history import History, State
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.models.model import Model
@@ -223,6 +223,16 @@ class ScanDocument:
         """Return this work's place in an output folder, where it may have no case yet."""
         path = path.resolve()
         return self._filings.setdefault(path, Filing(Folder(path)))
+
+    @property
+    def filed(self) -> dict[str, Filed]:
+        """The work's own case in each output folder that has one, by the folder's path."""
+        return {str(path): each.filed for path, each in self._filings.items() if each.filed}
+
+    def recall(self, filed: Mapping[str, Filed]) -> None:
+        """Take the cases that were `filed` for this work's own."""
+        for path, earlier in filed.items():
+            self._filings[Path(path)] = Filing(Folder(Path(path)), earlier=earlier)
 
     def _result_on_same_pixels(self) -> Result:
         result = self.last_result

@@ -76,7 +76,7 @@ def _of_scan(findings: Findings) -> Report:
         title=result.scan.name or "Prostate outline",
         people=_people(details),
         status=result.status,
-        message=findings.message,
+        message=f"{findings.decision} {findings.message}".strip(),
         picture=draw_views([findings]),
         tables=[table for table in tables if table.rows],
         method=method,

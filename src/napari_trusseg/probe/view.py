@@ -42,6 +42,8 @@ class View:
     depth : float
         How far the field of view reaches ahead of the probe's surface, in pixel heights.
     plane : "transverse" or "sagittal"
+    seen_as : "transverse", "sagittal" or None
+        The plane that the image looks like, whichever the user gave.
     """
 
     probe: Probe
@@ -49,6 +51,7 @@ class View:
     fan: IndexPoints
     depth: float
     plane: ScanPlane = ScanPlane.TRANSVERSE
+    seen_as: ScanPlane | None = None
 
     def __str__(self) -> str:
         probe = self.probe
@@ -78,7 +81,7 @@ def view_of(scan: Scan, sighting: Sighting, is_probe_given: bool) -> View:
     fan = outline_field_of_view(overview, probe, in_view)
     from_face = (fan - probe.face(scan.aspect)) * scan.aspect
     depth = float((from_face @ probe.axis).max())
-    return View(probe, sighting.probe_score, fan, depth, sighting.plane)
+    return View(probe, sighting.probe_score, fan, depth, sighting.plane, seen_as=sighting.plane)
 
 
 def _fitted_to_rim(probe: Probe, overview: Overview) -> Probe:

@@ -36,6 +36,8 @@ class Findings:
     details : Details, optional
     others : mapping of str to Structure or bool array, optional
         Up to 24 other structures, such as the urethra, by name.
+    decision : str, optional
+        What a reviewer decided, as a sentence for the report.
 
     Examples
     --------
@@ -49,6 +51,7 @@ class Findings:
     result: Result
     details: Details = field(default_factory=Details)
     others: Mapping[str, Structure | Mask] = field(default_factory=dict)
+    decision: str = ""
 
     def __post_init__(self) -> None:
         if len(self.others) > MOST_STRUCTURES:

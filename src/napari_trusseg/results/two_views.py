@@ -182,6 +182,13 @@ class TwoViews:
             return "There is no volume, as that needs a gland and a pixel size on both frames."
         if np.array_equal(self.transverse.scan.pixels, self.sagittal.scan.pixels):
             return "The same frame was given twice."
+        for plane, result in self._results.items():
+            seen_as = result.view and result.view.seen_as
+            if seen_as and seen_as is not plane:
+                return (
+                    f"The frame that is taken for {plane} looks {seen_as}, and then this is no "
+                    "volume. Check that there is one frame of each plane."
+                )
         across, along = (result.measures.height_mm or 0 for result in self._results.values())
         if max(across, along) > _MOST_HEIGHT_RATIO * min(across, along):
             return (

@@ -7,7 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
-from qtpy.QtWidgets import QFormLayout, QInputDialog, QLineEdit, QListWidget, QListWidgetItem
+from qtpy.QtCore import QSignalBlocker, Qt
+from qtpy.QtWidgets import QFormLayout, QInputDialog, QLineEdit, QListWidget
 
 from napari_trusseg.cohort.folder import Folder
 from napari_trusseg.cohort.readers import handing_out, reader_folder, shared_folder_of
@@ -68,8 +69,12 @@ class ReviewDock(Dock):
         self._remarks: list[str] = []
         """What saving the last case had to say, which is shown with the next."""
         self.summary = plain_label()
-        self.cases = QListWidget(toolTip="Confidence, name and state. Double-click to open one.")
-        self.cases.itemActivated.connect(self._go_to_item)
+        self.cases = QListWidget(toolTip="Confidence, name and state. Click one to open it.")
+        # The row that is lit must be the case that the buttons act on. It is queued, because
+        # going there fills the list anew.
+        self.cases.currentRowChanged.connect(self._go_to_row, Qt.ConnectionType.QueuedConnection)
+        self.cases.itemActivated.connect(lambda item: self._go_to_row(self.cases.row(item)))
+        self.job.busy_changed.connect(self._light_place)
         self.reader = QLineEdit(placeholderText="only if several will read")
         self.reader.setToolTip("Each reader starts from the automatic outlines, and sees no other.")
         self.reader.editingFinished.connect(lambda: self.attempt(self._change_reader))
@@ -110,6 +115,7 @@ class ReviewDock(Dock):
         self.body.addWidget(self.summary)
         self.body.addWidget(self.cases, stretch=1)
         self.session.touched.connect(lambda: self.attempt(self._save_edits))
+        self.session.closing.connect(lambda: self.attempt(self._write_before_closing))
         self.session.corrected.connect(self._tell)
         self.session.corrected.connect(lambda: self.attempt(self._save_edits))
 
@@ -216,14 +222,22 @@ class ReviewDock(Dock):
 
     def _exclude(self) -> None:
         self._require_showing(self._open)
-        reason, answered = QInputDialog.getText(self, "Exclude the case", "Why?")
+        title = f"Exclude {self.queue.records[self.queue.place].stem}"  # which is never markup
+        reason, answered = QInputDialog.getText(self, title, "Why is it left out of the study?")
         if answered and not reason.strip():
             raise TrussegError("Give a reason for excluding the case.")
         if answered:
             self._go(self.queue.next_undecided(), Review.EXCLUDED, reason.strip())
 
-    def _go_to_item(self, item: QListWidgetItem) -> None:
-        self.attempt(lambda: self._go(self.cases.row(item)))
+    def _go_to_row(self, row: int) -> None:
+        if self._queue and row >= 0 and (row != self.queue.place or self._open is None):
+            self.attempt(lambda: self._go(row))
+        self._light_place()
+
+    def _light_place(self) -> None:
+        if self._queue and not self.job.busy:
+            with QSignalBlocker(self.cases):
+                self.cases.setCurrentRow(self.queue.place)
 
     def _go(self, place: int | None, decision: Review | None = None, reason: str = "") -> None:
         """Leave the case that is open, and open another."""
@@ -258,6 +272,12 @@ class ReviewDock(Dock):
             then()
 
         self.job.start(saving(), finish, may_cancel=False)
+
+    def _write_before_closing(self) -> None:
+        case = self._open
+        if case and case.filing.is_behind and not self.job.busy:
+            self._save_log(case)
+            case.filing.write_files(case.document.model, Review.CORRECTED)
 
     def _save_log(self, case: _Open, new_reason: str = "") -> None:
         assert case.filing.record
@@ -346,11 +366,12 @@ class ReviewDock(Dock):
 
     def _list(self) -> None:
         queue = self.queue
-        self.cases.clear()
-        for record in queue.records:
-            state = record.review or record.row["status"]
-            self.cases.addItem(f"{record.confidence:.2f}  {record.stem}  ({state})")
-        self.cases.setCurrentRow(queue.place)
+        with QSignalBlocker(self.cases):
+            self.cases.clear()
+            for record in queue.records:
+                state = record.review or record.row["status"]
+                self.cases.addItem(f"{record.confidence:.2f}  {record.stem}  ({state})")
+            self.cases.setCurrentRow(queue.place)
         self.summary.setText(f"{queue} in {queue.folder.path.name}")
 
     def _add_to_training(self) -> None:

@@ -94,6 +94,14 @@ class TwoViewsDock(Dock):
         session = self.session
         images = [image for image in map(self._chosen, range(2)) if image is not None]
         works = list(dict.fromkeys(session.corrections(session.board(each)) for each in images))
+        for work in works:
+            if work.offer:  # or the volume would silently lack that frame's corrections
+                session.select(work.board)
+                session.desk.show_scan()
+                raise TrussegError(
+                    f"You worked on {work.board.image.name} before. Press Resume or Start afresh "
+                    "above it, and then Measure."
+                )
         scans = [work.document.scan for work in works]
         model = session.choice.model
         self._measured.update(images)

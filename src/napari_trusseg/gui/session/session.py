@@ -61,6 +61,8 @@ class Session(QObject):
     """A change to the work on a scan is recorded."""
     touched = Signal()
     """Anything that a measure depends on may have changed, and the user has paused."""
+    closing = Signal()
+    """The window is about to close, and the last strokes are recorded."""
     said = Signal(str, bool)
     """What to tell the user, and whether it is a warning."""
     cases_changed = Signal()
@@ -323,6 +325,7 @@ class Session(QObject):
         """Save the last strokes when the window closes."""
         if event.type() == QEvent.Type.Close and len(self.layers):
             self._catch_up()
+            self.closing.emit()
         return False
 
     def _has_work(self, image: Image | None) -> bool:

@@ -15,6 +15,7 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
+from napari_trusseg.cohort.folder import Folder
 from napari_trusseg.document.importing import Offered, Role, imported, outlines_in, read_outlines
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.gui.controls.labels import plain_label
@@ -27,6 +28,11 @@ from napari_trusseg.progress import finish
 
 def open_paths(parent: QWidget, session: Session, paths: Sequence[Path]) -> None:
     """Open the scans among some files and folders, and then offer the outlines among them."""
+    for path in paths:
+        if path.is_dir() and Folder(path).sound_records():
+            raise TrussegError(
+                f"{path.name}: This is a folder of results. Use Open folder in the Review dock."
+            )
     outlines = {path: offered for path in paths if (offered := _offered_in(path))}
     scans = [path for path in paths if path not in outlines]
     if outlines and not scans and session.image is None:

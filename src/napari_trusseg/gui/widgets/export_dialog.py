@@ -164,6 +164,7 @@ class ExportDialog(QDialog):
     def _order(self) -> None:
         if order := self._check():
             preferences.remember("exports", str(order.folder))
-            preferences.remember("formats", " ".join(order.formats))
+            barred = [name for name in ticked_formats() if not self.formats[name].isEnabled()]
+            preferences.remember("formats", " ".join([*order.formats, *barred]))
             self.accept()
             self.ordered.emit(order)

@@ -43,6 +43,7 @@ def _export(dock: Dock, work: Corrections, order: Order) -> None:
 
     def finish(remarks: list[str]) -> None:
         assert filing.record
+        work.settle()  # which keeps where it went, so that a later export replaces these files
         names = [*filing.record.files, filing.folder.table.name]
         wrote = f"Wrote in {order.folder}: {', '.join(names)}."
         dock.job.say(" ".join([*remarks, wrote]), error=bool(remarks))
