@@ -5,9 +5,10 @@ Usage: python benchmarks/networks.py     (needs onnx and onnxruntime)
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import count
+from itertools import count, product
 from unittest.mock import patch
 
+import numba
 import numpy as np
 import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
@@ -96,22 +97,30 @@ def largest_calls(kind: str) -> Iterator[tuple[str, Network, Array]]:
         yield title, network, max((images for each, images in calls if each is network), key=len)
 
 
-def main() -> None:
-    """Give each side one thread, since ours shares whole passes between the cores."""
+def compared(network: Network, images: Array, threads: int) -> list[str]:
+    """Return both times with so many threads each, their ratio, and how far the answers differ."""
+    with patch.object(numba.config, "NUMBA_NUM_THREADS", threads), one_blas_thread:
+        ours = timed([partial(network.predict, images)], REPEATS)
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    row("Network", ["Images", "Ours", "onnxruntime", "Times faster", "Largest difference"])
+    options.intra_op_num_threads = threads
+    given = {"images": np.ascontiguousarray(images.transpose(0, 3, 1, 2))}
+    model = Graph(network, given["images"].shape).model.SerializeToString()
+    run = partial(onnxruntime.InferenceSession(model, options).run, None, given)
+    theirs = timed([run], REPEATS)
+    difference = np.abs(run()[0].transpose(0, 2, 3, 1) - network.predict(images)).max()
+    return [spread(ours), spread(theirs), ratio(theirs, ours), f"{difference:.0e}"]
+
+
+def main() -> None:
+    """Print the table."""
+    titles = ["Images", "Threads", "Ours", "onnxruntime", "Times faster", "Largest difference"]
+    row("Network", titles)
     for kind in "frame", "volume":
-        for title, network, images in largest_calls(kind):
-            given = {"images": np.ascontiguousarray(images.transpose(0, 3, 1, 2))}
-            model = Graph(network, given["images"].shape).model.SerializeToString()
-            theirs = partial(onnxruntime.InferenceSession(model, options).run, None, given)
-            ours = partial(network.predict, images)
-            difference = np.abs(theirs()[0].transpose(0, 2, 3, 1) - ours()).max()
-            with one_blas_thread:
-                times = timed([ours], REPEATS), timed([theirs], REPEATS)
-            cells = [str(images.shape), *map(spread, times), ratio(*times[::-1])]
-            row(f"A {kind}'s {title}", [*cells, f"{difference:.0e}"])
+        for (title, network, images), threads in product(largest_calls(kind), (1, 2)):
+            if len(images) < threads:  # two passes of one image run side by side instead
+                continue
+            cells = [str(images.shape), str(threads), *compared(network, images, threads)]
+            row(f"A {kind}'s {title}", cells)
 
 
 if __name__ == "__main__":

@@ -28,6 +28,7 @@ from napari_trusseg.validation.cross_validation import FOLDS, split
 
 Call = Callable[[], object]
 IMPORTS = "import numpy, numba, scipy.ndimage"
+TURNS = 4  # that two things take when they are compared, so that a busy spell slows both
 PAPERS = {"frame": "mrf", "volume": "texture"}
 
 
@@ -81,7 +82,7 @@ def by_stage(kind: str, method: str, repeats: int) -> tuple[dict[str, np.ndarray
             times[step.name][number] += 1e3 * (perf_counter() - start)
             start = perf_counter()
         masks.append(step.result.mask)
-    return {**times, "**whole**": sum(times.values())}, masks
+    return {**times, "all steps": sum(times.values())}, masks
 
 
 def methods() -> None:
@@ -98,7 +99,12 @@ def methods() -> None:
             for name, times in ours.items():
                 versus = [spread(plain[name]), ratio(plain[name], times)] if name in plain else []
                 row(name, [spread(times), ratio(times, blur), *versus])
-            peak = max(peak_mb(partial(ts.segment, scan, None, method)) for scan in scans(kind))
+            calls = [partial(ts.segment, scan, None, method) for scan in scans(kind)]
+            blurring = [partial(ndimage.gaussian_filter, pixels, 2) for pixels in floats]
+            turns = [(timed(calls, 2), timed(blurring, 1, warm=False)) for _ in range(TURNS)]
+            whole, of_blur = map(np.concatenate, zip(*turns, strict=True))
+            row("**`ts.segment`**", [spread(whole), ratio(whole, of_blur)])
+            peak = max(map(peak_mb, calls))
             same = f", Dice with plain {np.mean([*map(dice, masks, theirs)]):.3f}" if plain else ""
             print(f"Peak allocation {peak:.0f} MB{same}")
 
@@ -124,12 +130,13 @@ def cores() -> None:
     row("Volume", ["One core", f"{os.cpu_count()} cores", "Ratio", "Same masks"])
     for method in "learned", "texture":
         calls = [partial(ts.segment, scan, None, method) for scan in scans("volume")]
-        with patch.object(numba.config, "NUMBA_NUM_THREADS", 1), threadpool_limits(1):
-            alone, first = timed(calls), [call().mask for call in calls]
-        shared, same = (
-            timed(calls),
-            all(map(np.array_equal, first, (call().mask for call in calls))),
-        )
+        turns = []
+        for _ in range(TURNS):
+            with patch.object(numba.config, "NUMBA_NUM_THREADS", 1), threadpool_limits(1):
+                on_one, mask = timed(calls, 1), calls[0]().mask
+            turns.append((on_one, timed(calls, 1)))
+        alone, shared = map(np.concatenate, zip(*turns, strict=True))
+        same = np.array_equal(mask, calls[0]().mask)
         row(f"`{method}`", [spread(alone), spread(shared), ratio(alone, shared), str(same)])
 
 

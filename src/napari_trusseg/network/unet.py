@@ -1,5 +1,6 @@
 """A small U-Net. Each level halves the resolution, so the coarsest filters see the whole image."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -23,7 +24,7 @@ from napari_trusseg.numerics.threads import in_parallel
 Backward = Callable[[Array], Array]
 """Takes the gradient of a loss at the prediction to its gradient at the weights."""
 
-_IMAGES_A_PART = 4  # their feature maps fit one core's cache
+_IMAGES_A_PART = 4  # at most, so that their feature maps fit one core's cache
 _MEAN_OF_FOUR = 0.25  # turns the sum of a 2 x 2 block into its mean
 _OUTPUT_GAIN = 0.1  # deviation of the first weights of the output layer
 
@@ -144,9 +145,14 @@ class Network:
 
     def predict(self, images: Array) -> Array:
         """Return (n, rows, columns, output) for `images` (n, rows, columns, channel)."""
-        count = len(images)
-        parts = [slice(start, start + _IMAGES_A_PART) for start in range(0, count, _IMAGES_A_PART)]
-        return self._forward(images, [_Pass(self, part, remembers=False) for part in parts])
+        parts = _parts_of(len(images))
+        if self.layout.dilations:
+            return self._forward(images, [_Pass(self, part, remembers=False) for part in parts])
+
+        def alone(part: slice) -> Array:
+            return self._forward(images[part], [_Pass(self, slice(None), remembers=False)])
+
+        return np.concatenate(in_parallel(alone, parts))
 
     def differentiate(self, images: Array) -> tuple[Array, Backward]:
         """Return the prediction, and the function that back-propagates from it."""
@@ -295,6 +301,13 @@ class _Pass:
         """Return the sources and the taps of a slice itself, and of its two neighbours."""
         dilation = self._layout.dilations[self._mixed]
         return _neighbours(count, dilation), self._weights.taps[self._mixed]
+
+
+def _parts_of(count: int) -> list[slice]:
+    """Share out so many images in equal parts. There is an even number of those, for two cores."""
+    parts = min(2 * math.ceil(count / (2 * _IMAGES_A_PART)), count)
+    ends = [count * number // parts for number in range(parts + 1)]
+    return [slice(start, stop) for start, stop in pairwise(ends)]
 
 
 def _run_stage(

@@ -210,9 +210,7 @@ class Finder:
         pictures = np.maximum(pictures, 0) * shown
 
         seen = np.concatenate([turned_pictures(pictures, turn) for turn in turns])
-        channels = sights.channels(seen)
-        halves = channels[: len(seen) // 2], channels[len(seen) // 2 :]
-        outputs = np.concatenate(in_parallel(self.network.predict, halves))
+        outputs = self.network.predict(sights.channels(seen))
         by_turn = outputs.reshape(len(turns), -1, *outputs.shape[1:])
         return Look(square, np.mean([*map(turned_back, by_turn, turns)], axis=0))
 
