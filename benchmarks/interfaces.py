@@ -2,8 +2,7 @@
 
 Usage: python benchmarks/interfaces.py [FEATURE...]     (needs a display, and Linux for /proc)
 
-The output is `interfaces.md`'s table. Memory is what Python and NumPy allocate at most, but for a
-command it is the peak of the whole process.
+`interfaces.md` holds the table, and says what it measures.
 """
 
 import sys

@@ -101,13 +101,14 @@ def compared(network: Network, images: Array, threads: int) -> list[str]:
     """Return both times with so many threads each, their ratio, and how far the answers differ."""
     with patch.object(numba.config, "NUMBA_NUM_THREADS", threads), one_blas_thread:
         ours = timed([partial(network.predict, images)], REPEATS)
+        answer = network.predict(images)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     given = {"images": np.ascontiguousarray(images.transpose(0, 3, 1, 2))}
     model = Graph(network, given["images"].shape).model.SerializeToString()
     run = partial(onnxruntime.InferenceSession(model, options).run, None, given)
     theirs = timed([run], REPEATS)
-    difference = np.abs(run()[0].transpose(0, 2, 3, 1) - network.predict(images)).max()
+    difference = np.abs(run()[0].transpose(0, 2, 3, 1) - answer).max()
     return [spread(ours), spread(theirs), ratio(theirs, ours), f"{difference:.0e}"]
 
 

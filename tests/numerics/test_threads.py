@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 import time
 
 import pytest
@@ -18,3 +21,22 @@ def test_an_error_stops_the_other_parts_and_none_runs_on_after_it():
     with pytest.raises(ValueError, match="1"):
         in_parallel(work, range(100))
     assert len(ended) == len(begun) - 1 < 50
+
+
+def test_blas_is_limited_and_freed_by_whichever_threads_come_first_and_last():
+    code = """
+from concurrent.futures import ThreadPoolExecutor
+from threadpoolctl import threadpool_info
+from napari_trusseg.numerics.threads import one_blas_thread
+
+usual = threadpool_info()
+with ThreadPoolExecutor(1) as other:
+    other.submit(one_blas_thread.__enter__).result()
+    one_blas_thread.__exit__()
+    assert threadpool_info() == usual
+    other.submit(one_blas_thread.__enter__).result()
+    assert all(library["num_threads"] == 1 for library in threadpool_info())
+"""
+    subprocess.run(
+        [sys.executable, "-c", code], env=os.environ | {"OMP_NUM_THREADS": "2"}, check=True
+    )

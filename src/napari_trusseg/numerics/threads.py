@@ -41,6 +41,7 @@ class _OneBlasThread:
                 if self._controller is None:
                     self._controller = ThreadpoolController()
                 self._limit = self._controller.limit(limits=1, user_api="blas")
+                self._let_other_threads_limit()
             self._users += 1
 
     def __exit__(self, *_: object) -> None:
@@ -48,6 +49,12 @@ class _OneBlasThread:
             self._users -= 1
             if self._users == 0:
                 self._limit.restore_original_limits()
+                self._let_other_threads_limit()
+
+    def _let_other_threads_limit(self) -> None:
+        """Give up the sole right to set limits, which threadpoolctl 3.8 ends with a ``with``."""
+        with self._controller.select(user_api=[]).limit():
+            pass
 
 
 one_blas_thread = _OneBlasThread()
