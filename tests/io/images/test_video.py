@@ -14,8 +14,9 @@ NOISE = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(12, 48, 64
 FRAMES = np.rint(255 * (NOISE - NOISE.min()) / np.ptp(NOISE)).astype(np.uint8)
 
 
-def write_video(path, frames=FRAMES, codec="libx264", aspect=1, degrees=0, **options):
+def write_video(path, frames=FRAMES, codec="libx264", aspect=1, degrees=0, title="", **options):
     with av.open(path, "w", options=options) as container:
+        container.metadata["title"] = title
         video = container.add_stream(
             codec, rate=25, options={"crf": "8", "qmax": "2", "preset": "veryfast"}
         )
@@ -53,6 +54,14 @@ def test_a_video_is_an_uncalibrated_loop_of_its_grey_values(tmp_path, name, code
     scan = ts.read_scan(write_video(tmp_path / name, codec=codec))
     assert (scan.kind, scan.spacing) == ("cine", None)
     assert error_of(scan) < 2
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.mp4", "libx264"), ("a.avi", "mjpeg")])
+def test_a_title_that_is_not_in_utf_8_does_no_harm(tmp_path, name, codec):
+    path = write_video(tmp_path / name, codec=codec, title="Prostata-Vol")
+    assert b"Prostata-Vol" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Prostata-Vol", "Próstata-Vól".encode("latin-1")))
+    assert error_of(ts.read_scan(path)) < 2
 
 
 def test_a_video_is_turned_and_stretched_as_a_player_shows_it(tmp_path):

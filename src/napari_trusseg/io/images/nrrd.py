@@ -34,6 +34,7 @@ _TIME_UNITS = ("s", "sec", "second", "seconds", "ms", "msec", "millisecond", "mi
 _TIME_LABELS = ("t", "time", "frame", "frames")
 _ENCODINGS = ("raw", "ascii", "text", "txt", "gzip", "gz", "bzip2", "bz2")
 _ELSEWHERE_FIELDS = ("datafile", "lineskip", "byteskip")
+_WIDEST_TYPE_BYTES = 8
 _VECTOR_FIELDS = ("space directions", "space origin", "measurement frame")
 
 # The signs that turn coordinates into LPS, by how the name of their space starts.
@@ -74,8 +75,9 @@ def _values(fields: Fields, file: BinaryIO, path: Path) -> Image:
     is_gzip = fields["encoding"].lower() in ("gzip", "gz")
     if not is_gzip or any(name.replace(" ", "") in _ELSEWHERE_FIELDS for name in fields):
         return nrrd.read_data(fields, file, str(path), index_order="C")
-    nothing = {**fields, "encoding": "raw", "dimension": 1, "sizes": np.array([0])}
-    values = np.empty(fields["sizes"][::-1], nrrd.read_data(nothing, BytesIO()).dtype)
+    one_voxel = {**fields, "encoding": "raw", "dimension": 1, "sizes": np.array([1])}
+    voxel = nrrd.read_data(one_voxel, BytesIO(bytes(_WIDEST_TYPE_BYTES)))
+    values = np.empty(fields["sizes"][::-1], voxel.dtype)
     with PartwiseGzip(fileobj=file, mode="rb") as stream:
         if stream.readinto(values.reshape(-1).view(np.uint8)) < values.nbytes or stream.read(1):
             raise EOFError

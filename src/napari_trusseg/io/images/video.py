@@ -56,7 +56,7 @@ def _opening(file: BinaryIO) -> Iterator[tuple["InputContainer", "VideoStream"]]
         import av
     except ImportError as error:
         raise TrussegError("Video needs PyAV: install the package's video extra.") from error
-    with av.open(file, "r", container_options=_OPTIONS, metadata_errors="ignore") as container:
+    with av.open(file, "r", container_options=_OPTIONS) as container:
         if not container.streams.video:
             raise TrussegError("The file holds no video.")
         yield container, container.streams.video[0]
