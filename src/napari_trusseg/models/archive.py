@@ -52,14 +52,15 @@ def read_archive(path: Path) -> tuple[Manifest, dict[str, Array]]:
     with explaining_damage(), zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > LARGEST_BYTES:
             raise TrussegError(f"The model unpacks to over {LARGEST_BYTES >> 20} MB, the limit.")
-        members = {name: archive.read(name) for name in archive.namelist()}
-        folders = {name.partition("/")[0] for name in members}
+        names = archive.namelist()
         manifest = Manifest.from_json(
-            json.loads(members[_CARD]), folders, short_hash(members.values())
+            json.loads(archive.read(_CARD)),
+            folders={name.partition("/")[0] for name in names},
+            digest=lambda: short_hash(map(archive.read, names)),
         )
         arrays = {
-            name.removesuffix(".npy"): _array_of(name, content)
-            for name, content in members.items()
+            name.removesuffix(".npy"): _array_in(archive, name)
+            for name in names
             if name.endswith(".npy")
         }
     return manifest, arrays
@@ -91,8 +92,11 @@ def short_hash(contents: Iterable[bytes]) -> str:
     return hashlib.sha256(b"".join(contents)).hexdigest()[:_FINGERPRINT_LENGTH]
 
 
-def _array_of(name: str, content: bytes) -> Array:
-    array = np.load(io.BytesIO(content), allow_pickle=False)
+def _array_in(archive: zipfile.ZipFile, name: str) -> Array:
+    with archive.open(name) as member:
+        array = np.lib.format.read_array(member, allow_pickle=False)
+        if member.read(1):  # the checksum is compared only at the member's end
+            raise ValueError(f"{name} is longer than its array")
     if not np.isfinite(array).all():
         raise ValueError(f"{name} holds values that are not finite")
     return read_only(array)

@@ -17,6 +17,7 @@ from napari_trusseg.settings import Settings
 FORMAT = 3
 
 Json = dict[str, Any]
+Digest = Callable[[], str]
 Fingerprint = Annotated[str, Field(pattern="^[0-9a-f]{12}$")]
 
 
@@ -48,8 +49,8 @@ class Manifest:
         return _MANIFEST.dump_python(self, mode="json")
 
     @classmethod
-    def from_json(cls, stored: Json, folders: Collection[str], digest: str) -> "Manifest":
-        """Read any format, from a file with these `folders` whose members have this hash."""
+    def from_json(cls, stored: Json, folders: Collection[str], digest: Digest) -> "Manifest":
+        """Read any format, from a file with these `folders` whose members `digest` hashes."""
         if stored["format"] > FORMAT:
             raise TrussegError("The model has a newer format. Update napari-trusseg to open it.")
         while stored["format"] < FORMAT:
@@ -57,12 +58,12 @@ class Manifest:
         return _MANIFEST.validate_python(stored)
 
 
-def _from_format_1(stored: Json, folders: Collection[str], digest: str) -> Json:
+def _from_format_1(stored: Json, folders: Collection[str], digest: Digest) -> Json:
     """Format 1 has no `learned`, and so no base and no settings of the network."""
     return stored | {"format": 2, "base": None}
 
 
-def _from_format_2(stored: Json, folders: Collection[str], digest: str) -> Json:
+def _from_format_2(stored: Json, folders: Collection[str], digest: Digest) -> Json:
     """Format 2 has four fixed parts and one design of network. Its fingerprint is `digest`."""
     network = {
         "layout": {"inputs": 8, "widths": [16, 32, 48, 64], "outputs": 1, "dilations": []},
@@ -86,11 +87,11 @@ def _from_format_2(stored: Json, folders: Collection[str], digest: str) -> Json:
         {"method": "texture", "kind": "volume", "folder": "texture"},
     ]
     present = [part for part in parts if part["folder"] in folders]
-    return stored | {"format": 3, "fingerprint": digest, "parts": present}
+    return stored | {"format": 3, "fingerprint": digest(), "parts": present}
 
 
 _MANIFEST = TypeAdapter(Manifest)
-_MIGRATIONS: dict[int, Callable[[Json, Collection[str], str], Json]] = {
+_MIGRATIONS: dict[int, Callable[[Json, Collection[str], Digest], Json]] = {
     1: _from_format_1,
     2: _from_format_2,
 }

@@ -1,10 +1,12 @@
 """The decorators for numba kernels, and the conversion of their arguments."""
 
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar, cast
+from contextlib import suppress
+from typing import Any, ParamSpec, TypeVar, cast
 
 import numpy as np
 from numba import njit
+from numba.core.caching import FunctionCache
 from numpy.typing import DTypeLike
 
 from napari_trusseg.numerics.arrays import Array, read_only
@@ -24,7 +26,10 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
     no references, which can take most of a loop's time. It also compiles sooner: each NumPy
     function in a kernel adds a tenth of a second to the first run, and ``a[:] = b`` adds seconds.
     """
-    return _compiled(function, _nrt=False)
+    compiled: Any = _compiled(function, _nrt=False)
+    with suppress(RuntimeError):  # numba found no writable cache folder
+        compiled._cache = _LightCache(function)
+    return cast("Callable[P, R]", compiled)
 
 
 def allocating_kernel(function: Callable[P, R]) -> Callable[P, R]:
@@ -39,6 +44,16 @@ def _compiled(function: Callable[P, R], **more: bool) -> Callable[P, R]:
     except RuntimeError:  # numba found no writable cache folder
         compiled = njit(**options)(function)
     return cast("Callable[P, R]", compiled)
+
+
+class _LightCache(FunctionCache):
+    """Loads machine code without first importing numba's compiler, which takes 0.1 s.
+
+    That also starts numba's allocator, so this cache suits only kernels that never allocate.
+    """
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        return super().load_overload(signature, context.subtarget(refresh=lambda: None))
 
 
 def inlined(function: Callable[P, R]) -> Callable[P, R]:
