@@ -1,6 +1,5 @@
 """A small U-Net. Each level halves the resolution, so the coarsest filters see the whole image."""
 
-import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -19,7 +18,7 @@ from napari_trusseg.network.operations import (
 )
 from napari_trusseg.network.tile import LANES, ROWS
 from napari_trusseg.numerics.arrays import Array, read_only
-from napari_trusseg.numerics.threads import in_parallel
+from napari_trusseg.numerics.threads import equal_parts, in_parallel
 
 Backward = Callable[[Array], Array]
 """Takes the gradient of a loss at the prediction to its gradient at the weights."""
@@ -145,7 +144,7 @@ class Network:
 
     def predict(self, images: Array) -> Array:
         """Return (n, rows, columns, output) for `images` (n, rows, columns, channel)."""
-        parts = _parts_of(len(images))
+        parts = equal_parts(len(images), _IMAGES_A_PART)
         if self.layout.dilations:
             return self._forward(images, [_Pass(self, part, remembers=False) for part in parts])
 
@@ -301,13 +300,6 @@ class _Pass:
         """Return the sources and the taps of a slice itself, and of its two neighbours."""
         dilation = self._layout.dilations[self._mixed]
         return _neighbours(count, dilation), self._weights.taps[self._mixed]
-
-
-def _parts_of(count: int) -> list[slice]:
-    """Share out so many images in equal parts. There is an even number of those, for two cores."""
-    parts = min(2 * math.ceil(count / (2 * _IMAGES_A_PART)), count)
-    ends = [count * number // parts for number in range(parts + 1)]
-    return [slice(start, stop) for start, stop in pairwise(ends)]
 
 
 def _run_stage(

@@ -84,21 +84,24 @@ def sample_lines(image: Image, starts: IndexPoints, directions: Array, distances
     lines[..., 2:] = directions
     values = np.empty((*shape, len(distances)), np.float32)
     _bilinear_on_lines(
-        as_input(image, np.float32),
+        as_input(image, np.float32)[None],
         lines.reshape(-1, 4),
         as_input(distances, np.float64),
-        values.reshape(math.prod(shape), len(distances)),
+        values.reshape(1, math.prod(shape), len(distances)),
     )
     return values
 
 
 @kernel
-def _bilinear_on_lines(image: Image, lines: Array, distances: Array, values: Array) -> None:
-    for i in range(len(lines)):
-        y, x = lines[i, 0], lines[i, 1]
-        dy, dx = lines[i, 2], lines[i, 3]
-        for j in range(len(distances)):
-            values[i, j] = between_pixels(image, y + distances[j] * dy, x + distances[j] * dx)
+def _bilinear_on_lines(images: Image, lines: Array, distances: Array, values: Array) -> None:
+    for n in range(len(images)):
+        image = images[n]
+        for i in range(len(lines)):
+            y, x = lines[i, 0], lines[i, 1]
+            dy, dx = lines[i, 2], lines[i, 3]
+            for j in range(len(distances)):
+                distance = distances[j]
+                values[n, i, j] = between_pixels(image, y + distance * dy, x + distance * dx)
 
 
 def sample_patches(volume: Image, centres: IndexPoints, turns: Array, offsets: Array) -> Array:
@@ -151,7 +154,7 @@ def resample(
     """Read ``image - black`` on a grid of `shape`, whose pixel ``p`` is at ``origin + p @ steps``.
 
     `origin` is (2,) and `steps` is (2, 2). To avoid aliasing, the pixels are first averaged along
-    any axis on which the grid is coarser than the image.
+    any axis on which the grid is coarser than the image. A stack of images gives a stack.
     """
     rows, columns = shape[:2]
     # These few numbers are worked out in plain Python, which is several times as fast as NumPy.
@@ -172,11 +175,14 @@ def resample(
         needed.append(slice(max(int(first), 0), max(int(last) + 2, 0)))
         lines[:, axis] = start + down * row_numbers
         lines[:, 2 + axis] = across
-    values = np.empty((rows, columns), np.float32)
-    _bilinear_on_lines(
-        shrink(image, factors, black, needed), lines, np.arange(float(columns)), values
-    )
+    shrunk = shrink(image, factors, black, needed)
+    values = np.empty((*image.shape[:-2], rows, columns), np.float32)
+    _bilinear_on_lines(_as_stack(shrunk), lines, np.arange(float(columns)), _as_stack(values))
     return values
+
+
+def _as_stack(images: Image) -> Image:
+    return images[None] if images.ndim == 2 else images
 
 
 def shrink(
@@ -189,21 +195,22 @@ def shrink(
 
     Pixel ``i`` of the result is centred on ``(i + 0.5) * factor - 0.5`` in `image`. If the last
     block reaches beyond the image, its missing part counts as zero. Only the `needed` rows and
-    columns of the result are computed, and the others are 0.
+    columns of the result are computed, and the others are 0. A stack of images gives a stack.
     """
     height, width = map(float, factors)
-    rows = math.ceil(image.shape[0] / height - _ROUNDING_TOLERANCE)
-    columns = math.ceil(image.shape[1] / width - _ROUNDING_TOLERANCE)
+    rows = math.ceil(image.shape[-2] / height - _ROUNDING_TOLERANCE)
+    columns = math.ceil(image.shape[-1] / width - _ROUNDING_TOLERANCE)
     blocks = needed[0].indices(rows)[:2] + needed[1].indices(columns)[:2]
-    line = np.zeros(image.shape[1] + math.ceil(width) + 1, np.float32)
-    averaged = np.zeros((rows, columns), np.float32)
-    _average_blocks(as_pixels(image), np.float32(black), height, width, blocks, line, averaged)
+    line = np.zeros(image.shape[-1] + math.ceil(width) + 1, np.float32)
+    averaged = np.zeros((*image.shape[:-2], rows, columns), np.float32)
+    images = _as_stack(as_pixels(image))
+    _average_blocks(images, np.float32(black), height, width, blocks, line, _as_stack(averaged))
     return averaged
 
 
 @kernel
 def _average_blocks(
-    image: Image,
+    images: Image,
     black: np.float32,
     height: float,
     width: float,
@@ -212,53 +219,58 @@ def _average_blocks(
     averaged: Image,
 ) -> None:
     """Weigh each pixel by how much of it lies in a block of `height` by `width` pixels."""
-    rows, columns = image.shape
+    count, rows, columns = images.shape
     first_i, end_i, first_j, end_j = blocks
     first_column = np.uint64(first_j * width)
     end_column = np.uint64(min(int(end_j * width) + 1, columns))
-    for i in range(first_i, end_i):
-        # Average the image's rows in this row of blocks into one line.
-        top = i * height
-        bottom = (i + 1) * height
-        for k in range(first_column, end_column):
-            line[k] = 0
-        for row in range(int(top), min(int(bottom) + 1, rows)):
-            overlap = min(bottom, row + 1.0) - max(top, float(row))
-            weight = np.float32(overlap / (height * width))
+    for n in range(count):
+        for i in range(first_i, end_i):
+            # Average the image's rows in this row of blocks into one line.
+            top = i * height
+            bottom = (i + 1) * height
             for k in range(first_column, end_column):
-                line[k] += weight * (np.float32(image[row, k]) - black)
-        # Walk along that line. A pixel that two blocks share is added whole to the second, which
-        # gives the part that lies before their edge to the first.
-        column = first_column
-        before_edge = (first_j * width - column) * line[column]
-        for j in range(first_j, end_j):
-            total = -before_edge
-            edge = (j + 1) * width
-            while column + _ONE <= np.uint64(edge):
-                total += line[column]
-                column += _ONE
-            before_edge = (edge - column) * line[column]
-            averaged[i, j] = total + before_edge
+                line[k] = 0
+            for row in range(int(top), min(int(bottom) + 1, rows)):
+                overlap = min(bottom, row + 1.0) - max(top, float(row))
+                weight = np.float32(overlap / (height * width))
+                for k in range(first_column, end_column):
+                    line[k] += weight * (np.float32(images[n, row, k]) - black)
+            # Walk along that line. A pixel that two blocks share is added whole to the second,
+            # which gives the part that lies before their edge to the first.
+            column = first_column
+            before_edge = (first_j * width - column) * line[column]
+            for j in range(first_j, end_j):
+                total = -before_edge
+                edge = (j + 1) * width
+                while column + _ONE <= np.uint64(edge):
+                    total += line[column]
+                    column += _ONE
+                before_edge = (edge - column) * line[column]
+                averaged[n, i, j] = total + before_edge
 
 
-def mean_of_slices(volume: Image, numbers: Array, weights: Array) -> Image:
-    """Average the slices `numbers` (n,) of a volume, with `weights` (n,)."""
+def means_of_slices(volume: Image, numbers: Array, weights: Array) -> Image:
+    """Average the slices `numbers` (k,) of a volume, once for each row of `weights` (n, k)."""
+    is_used = weights.any(axis=0)
+    numbers, weights = numbers[is_used], weights[:, is_used]
     if not (volume.flags.c_contiguous and volume.dtype in (np.uint8, np.float32)):
         volume = volume[numbers]  # so that only these are converted
         numbers = np.arange(len(numbers))
-    mean = np.zeros(volume.shape[1:], np.float32)
-    shares = (weights / weights.sum()).astype(np.float32)
-    _add_slices(as_pixels(volume), numbers, shares, mean)
-    return mean
+    means = np.zeros((len(weights), *volume.shape[1:]), np.float32)
+    shares = as_input(weights / weights.sum(axis=1, keepdims=True), np.float32)
+    _add_slices(as_pixels(volume), numbers, shares, means)
+    return means
 
 
 @kernel
-def _add_slices(volume: Image, numbers: Array, shares: Array, total: Image) -> None:
-    for i in range(total.shape[0]):
-        for n in range(len(numbers)):
-            row, share = volume[numbers[n], i], shares[n]
-            for j in range(len(row)):
-                total[i, j] += share * np.float32(row[j])
+def _add_slices(volume: Image, numbers: Array, shares: Array, totals: Image) -> None:
+    for n in range(len(totals)):
+        for i in range(totals.shape[1]):
+            for k in range(len(numbers)):
+                row, share = volume[numbers[k], i], shares[n, k]
+                if share:
+                    for j in range(len(row)):
+                        totals[n, i, j] += share * np.float32(row[j])
 
 
 def blur(images: Image, sigma: float) -> Image:

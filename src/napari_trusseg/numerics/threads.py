@@ -3,12 +3,14 @@
 The caller divides the work into fixed parts, so the results do not depend on the number of cores.
 """
 
+import math
 import operator
 import os
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from itertools import pairwise
 from threading import Lock
 from typing import Any, TypeVar
 
@@ -69,6 +71,13 @@ def on_one_blas_thread(work: Generator[A, None, R]) -> Generator[A, None, R]:
         except StopIteration as stop:
             return stop.value
         yield item
+
+
+def equal_parts(count: int, most: int) -> list[slice]:
+    """Share out so many items, at `most` so many a part. Two cores get as many parts each."""
+    parts = min(2 * math.ceil(count / (2 * most)), count)
+    ends = [count * number // parts for number in range(parts + 1)]
+    return [slice(start, stop) for start, stop in pairwise(ends)]
 
 
 def in_parallel(function: Callable[[A], R], parts: Sequence[A] | Array) -> list[R]:

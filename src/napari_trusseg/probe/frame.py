@@ -212,7 +212,7 @@ class ProbeFrame(Workspace):
         return self.read(image, plane)[None]
 
     def read(self, image: Image, plane: MmPoints, black: float = 0) -> Image:
-        """Read ``image - black`` on a square grid. The image has the scan's shape."""
+        """Read ``image - black`` on a square grid. It has the scan's shape, or is a stack."""
         steps = (plane[1, 0, 0] - plane[0, 0, 0]) * self.steps
         return resample(image, self.to_scan(plane[0, 0]), steps, plane.shape[:2], black)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.numerics.arrays import Array, Image
-from napari_trusseg.numerics.sampling import mean_of_slices, percentile_of
+from napari_trusseg.numerics.sampling import means_of_slices, percentile_of
 from napari_trusseg.probe.overview import BlankImageError
 from napari_trusseg.probe.sweep_limits import SweepLimits
 from napari_trusseg.probe.view import View
@@ -61,7 +61,8 @@ class Stack:
         third = len(lit) // 3
         middle = lit[third : len(lit) - third]
         averaged = middle[:: 1 + len(middle) // _MOST_AVERAGED]
-        mean = mean_of_slices(np.moveaxis(scan.pixels, axis, 0), averaged, np.ones(len(averaged)))
+        slices = np.moveaxis(scan.pixels, axis, 0)
+        (mean,) = means_of_slices(slices, averaged, np.ones((1, len(averaged))))
         return Scan(mean, geometry=scan.geometry.across(axis))
 
 

@@ -15,10 +15,10 @@ from napari_trusseg.numerics.sampling import (
     Raster,
     grid_points,
     interpolation_matrix,
-    mean_of_slices,
+    means_of_slices,
     sample_patches,
 )
-from napari_trusseg.numerics.threads import in_parallel
+from napari_trusseg.numerics.threads import equal_parts, in_parallel
 from napari_trusseg.probe.frame import ProbeFrame, Workspace, make_probe_frame
 from napari_trusseg.probe.stack import Stack
 from napari_trusseg.probe.strokes import without_strokes
@@ -29,6 +29,7 @@ LEVELS = 4
 
 _CORNER_MM = np.array([-15.0, -48.0])
 _SLICE_SHAPE = (129, 129)  # to 81 mm ahead; one more than a power of 2, so every level is centred
+_PICTURES_A_PART = 6  # with fewer, the cores wait for one another's Python
 _STEPPER_MM = 5.0  # the step that a short uncalibrated stack is taken to have
 _MOST_STEPS = 20  # slices in such a stack
 _USUAL_LENGTH_MM = (55.0, 120.0)  # the range in which a longer one is taken to lie
@@ -120,17 +121,18 @@ class ProbeStack(Workspace):
         slices_per_mm = self.steps[0, self.slice_axis]
         width = max(np.ptp(along[:2]) * slices_per_mm, 1)
         numbers = np.arange(len(stack.lit))
+        places = np.interp(self.face[self.slice_axis] + along * slices_per_mm, stack.lit, numbers)
+        # These interpolate between sparse slices, and average dense ones.
+        weights = np.maximum(1 - np.abs(numbers - places[:, None]) / width, 0)
 
-        def read(position: float) -> Image:
-            """Interpolate between sparse slices, and average dense ones."""
-            first = max(int(position - width), 0)
-            weights = 1 - np.abs(numbers[first : int(position + width) + 1] - position) / width
-            shares = np.maximum(weights, 0)
-            mean = mean_of_slices(slices, stack.lit[first : first + len(shares)], shares)
-            return self.middle.read(without_strokes(mean) if is_plain else mean, plane, black)
+        def read(part: slice) -> Image:
+            means = means_of_slices(slices, stack.lit, weights[part])
+            if is_plain:
+                for mean in means:
+                    mean[:] = without_strokes(mean)
+            return self.middle.read(means, plane, black)
 
-        indices = self.face[self.slice_axis] + along * slices_per_mm
-        return np.stack(in_parallel(read, np.interp(indices, stack.lit, numbers)))
+        return np.concatenate(in_parallel(read, equal_parts(len(along), _PICTURES_A_PART)))
 
 
 @dataclass(frozen=True, eq=False)

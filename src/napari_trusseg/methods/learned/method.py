@@ -99,10 +99,7 @@ class Learned(TrainedMethod):
         crop = Crop.on(self.window, frame, gland, _REACH)
         zoom = _OTHER_ZOOM if self.window.gland_mm else 1
         ways = [(zoom, False), (1 / zoom, True)] if settings.learned.mirror else [(1, False)]
-        if len(crop.along) == 1:
-            answers = np.array(in_parallel(lambda way: self._predict(crop, *way), ways))
-        else:  # the cores share each run's slices, which needs half the memory
-            answers = np.array([self._predict(crop, *way) for way in ways])
+        answers = np.array(in_parallel(lambda way: self._predict(crop, *way), ways))
         log_odds = answers.mean(axis=0)
         if len(log_odds) > 1 and not self.network.layout.dilations:
             sigma = _SMOOTHING_MM / self.window.slice_mm
