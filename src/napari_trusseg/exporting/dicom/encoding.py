@@ -21,6 +21,15 @@ _START = bytes(128) + b"DICM" + b"\x02\0\0\0UL\x04\0"
 _CHARACTER_SET, _PIXEL_DATA = Tag("SpecificCharacterSet"), Tag("PixelData")
 _ENCODING = "ISO_IR 192"  # UTF-8, which all of our files state
 
+# What precedes the values that we frame ourselves, by their VR. They are most of an export's.
+_LONG_HEAD = struct.Struct("<HH2sxxI")
+_HEADS = {
+    "": struct.Struct("<HH0sI"),
+    "UI": struct.Struct("<HH2sH"),
+    "OB": _LONG_HEAD,
+    "SQ": _LONG_HEAD,
+}
+
 
 def like(template: Dataset) -> Dataset:
     """Start a dataset that shares the elements of `template`. Setting one changes it in both."""
@@ -77,8 +86,12 @@ class _Encoder:
 
     def _new(self, element: DataElement, dataset: Dataset) -> bytes:
         if element.VR == "SQ":
-            items = b"".join(_framed(ItemTag, b"", self.encode(item)) for item in element.value)
-            content = _framed(element.tag, b"" if self._is_implicit else b"SQ\0\0", items)
+            items = b"".join(_framed(ItemTag, "", self.encode(item)) for item in element.value)
+            content = self._framed(element, items)
+        elif element.VR == "OB" and not element.is_undefined_length:
+            content = self._framed(element, element.value)
+        elif element.VR == "UI" and isinstance(element.value, str):
+            content = self._framed(element, element.value.encode())
         elif element.tag == _CHARACTER_SET:  # an item that was copied may state its source's
             content = self._plain(DataElement(_CHARACTER_SET, "CS", _ENCODING))
         else:
@@ -88,6 +101,9 @@ class _Encoder:
             self._bytes[id(element)] = content
         return content
 
+    def _framed(self, element: DataElement, value: bytes) -> bytes:
+        return _framed(element.tag, "" if self._is_implicit else element.VR, value)
+
     def _plain(self, element: DataElement | RawDataElement) -> bytes:
         stream = DicomBytesIO()
         stream.is_little_endian = True
@@ -96,9 +112,10 @@ class _Encoder:
         return stream.getvalue()
 
 
-def _framed(tag: int, representation: bytes, value: bytes) -> bytes:
-    """Put a tag, any VR and a length before a value (PS3.5 7.1 and 7.5)."""
+def _framed(tag: int, representation: str, value: bytes) -> bytes:
+    """Put a tag, any VR and an even length round a value (PS3.5 6.2, 7.1 and 7.5)."""
     group, element = divmod(tag, 2**16)
-    return (
-        struct.pack("<HH", group, element) + representation + struct.pack("<I", len(value)) + value
-    )
+    padding = bytes(len(value) % 2)
+    length = len(value) + len(padding)
+    head = _HEADS[representation].pack(group, element, representation.encode(), length)
+    return b"".join([head, value, padding])

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -69,11 +70,11 @@ class Referenced:
 
 def referenced_images(findings: Findings, placed: bool) -> Referenced:
     """Return the source's images if they will do. Those for contours in mm must be `placed`."""
-    return plan_images(findings, placed)(study_of(findings))
+    return plan_images(findings, placed)()
 
 
-def plan_images(findings: Findings, placed: bool) -> Callable[[Dataset], Referenced]:
-    """Return what makes those images for a study, or refuse at once if there can be none."""
+def plan_images(findings: Findings, placed: bool) -> Callable[[], Referenced]:
+    """Return what makes those images, or refuse at once if there can be none."""
     scan = findings.result.scan
     check_patient(findings)
     is_volume = scan.kind is Kind.VOLUME
@@ -82,11 +83,9 @@ def plan_images(findings: Findings, placed: bool) -> Callable[[Dataset], Referen
     needs_no_place = not (is_volume or placed)
     will_do = _can_be_named(scan) and (needs_no_place or _lies_in_patient(scan))
     if will_do and not is_respaced(own_step, plane_spacing):
-        return lambda study: Referenced(study, scan.header.planes, _as_stack, own_step)
+        return lambda: Referenced(study_of(findings), scan.header.planes, _as_stack, own_step)
     if scan.kind is Kind.CINE and not placed:
-        return lambda study: Referenced(
-            study, _derive_frames(findings, study), _as_stack, derived=True
-        )
+        return partial(_derive_frames, findings)
     if scan.kind is Kind.CINE:
         raise TrussegError("This is a cine loop. If its images are a stepper's, give their step.")
     if scan.spacing is None:
@@ -95,15 +94,7 @@ def plan_images(findings: Findings, placed: bool) -> Callable[[Dataset], Referen
     turn = Turn.onto(findings.anatomy.axial_directions())
     step = turn.spacing(scan.spacing)[0]
     planes = Planes.spaced(turn.apply(findings.result.mask), step, plane_spacing)
-    has_gaps = len(planes.slices) < len(turn.apply(scan.pixels))  # otherwise a view will do
-    return lambda study: Referenced(
-        study=study,
-        planes=_derive(findings, study, turn, planes),
-        arrange=lambda array: turn.apply(array)[planes.slices if has_gaps else ...],
-        step=planes.step if is_volume else None,
-        derived=True,
-        is_respaced=is_respaced(step, plane_spacing),
-    )
+    return partial(_derive, findings, turn, planes, is_respaced(step, plane_spacing))
 
 
 def reference_to(plane: Plane) -> Dataset:
@@ -147,13 +138,18 @@ def _as_stack(array: Array) -> Array:
     return array.reshape(-1, *array.shape[-2:])
 
 
-def _derive(findings: Findings, study: Dataset, turn: Turn, chosen: Planes) -> list[Plane]:
+def _derive(findings: Findings, turn: Turn, chosen: Planes, is_respaced: bool) -> Referenced:
     """Make 8-bit axial images."""
     scan = findings.result.scan
     assert scan.spacing
-    slices, frame = side_by_side(
-        lambda: np.ascontiguousarray(turn.apply(blanked_scan(findings.result))[chosen.slices]),
-        lambda: frame_uid(scan, turn),
+    has_gaps = len(chosen.slices) < len(turn.apply(scan.pixels))  # otherwise a view will do
+
+    def arrange(array: Array) -> Array:
+        return turn.apply(array)[chosen.slices if has_gaps else ...]
+
+    slices, (study, frame) = side_by_side(  # the study and the frame are named after the pixels
+        lambda: np.ascontiguousarray(arrange(blanked_scan(findings.result))),
+        lambda: (study_of(findings), frame_uid(scan, turn)),
     )
     pixel_size = turn.spacing(scan.spacing)[-2:]
     stamp = Stamp(tuple(Stamp.of(scan).words[axis] for axis in turn.order)).with_step(chosen.step)
@@ -170,17 +166,20 @@ def _derive(findings: Findings, study: Dataset, turn: Turn, chosen: Planes) -> l
     planes = _series_of(scan, study, slices, shared, frame, stamp)
     for plane, height in zip(planes, chosen.heights, strict=True):
         plane.header.ImagePositionPatient = decimals([0, 0, height])
-    return planes
+    step = chosen.step if scan.kind is Kind.VOLUME else None
+    return Referenced(study, planes, arrange, step, derived=True, is_respaced=is_respaced)
 
 
-def _derive_frames(findings: Findings, study: Dataset) -> list[Plane]:
+def _derive_frames(findings: Findings) -> Referenced:
     """Make an 8-bit image of each frame of a loop, with no place, and a spacing only if sure."""
     result = findings.result
     shared = item(DerivationDescription=f"Grey and blanked. {NOTICE}", PatientOrientation="")
     frame = result.frame(0).scan
     if frame.spacing and not frame.doubts:
         shared.PixelSpacing = decimals(frame.spacing)
-    return _series_of(result.scan, study, blanked_scan(result), shared, "", Stamp.of(frame))
+    study = study_of(findings)
+    planes = _series_of(result.scan, study, blanked_scan(result), shared, "", Stamp.of(frame))
+    return Referenced(study, planes, _as_stack, derived=True)
 
 
 def _series_of(
