@@ -5,14 +5,16 @@ It writes what pydicom's ``save_as`` would, but encodes each element only once.
 
 import struct
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 from pydicom import DataElement, Dataset
+from pydicom.datadict import dictionary_VR
 from pydicom.dataelem import RawDataElement
 from pydicom.dataset import validate_file_meta
 from pydicom.filebase import DicomBytesIO
 from pydicom.filewriter import correct_ambiguous_vr_element, write_data_element
-from pydicom.tag import ItemTag, Tag
+from pydicom.tag import BaseTag, ItemTag, Tag
 
 from napari_trusseg.numerics.threads import in_parallel
 
@@ -34,6 +36,21 @@ _HEADS = {
 def like(template: Dataset) -> Dataset:
     """Start a dataset that shares the elements of `template`. Setting one changes it in both."""
     return Dataset(dict(template.items()))
+
+
+def unchecked_item(**values: object) -> Dataset:
+    """Make a dataset of values that are fit to be written, far faster than pydicom would."""
+    elements: dict[BaseTag, DataElement | RawDataElement] = {}
+    for keyword, value in values.items():
+        tag, representation = _entry_of(keyword)
+        elements[tag] = DataElement(tag, representation, value, already_converted=True)
+    return Dataset(elements)
+
+
+@cache
+def _entry_of(keyword: str) -> tuple[BaseTag, str]:
+    """Return an element's tag and its VR. Where that may be OB or OW, our bytes are OB."""
+    return Tag(keyword), dictionary_VR(keyword).removesuffix(" or OW")
 
 
 def complete_file_meta(dataset: Dataset) -> None:

@@ -7,8 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from pydicom import DataElement, Dataset, FileMetaDataset
-from pydicom.datadict import keyword_dict
+from pydicom import Dataset, FileMetaDataset
 from pydicom.uid import UltrasoundImageStorage
 from pydicom.valuerep import IS
 
@@ -17,7 +16,12 @@ from napari_trusseg.data.plane import Plane
 from napari_trusseg.data.scan import NEEDS_LENGTHS, Scan
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.exporting.blanking import blanked_scan
-from napari_trusseg.exporting.dicom.encoding import complete_file_meta, like, write_series
+from napari_trusseg.exporting.dicom.encoding import (
+    complete_file_meta,
+    like,
+    unchecked_item,
+    write_series,
+)
 from napari_trusseg.exporting.dicom.identity import (
     check_patient,
     decimals,
@@ -100,17 +104,12 @@ def plan_images(findings: Findings, placed: bool) -> Callable[[], Referenced]:
 def reference_to(plane: Plane) -> Dataset:
     """Make the item that names an image."""
     header = plane.header
-    reference = Dataset()
-    reference.add(_unchecked("ReferencedSOPClassUID", "UI", header.SOPClassUID))
-    reference.add(_unchecked("ReferencedSOPInstanceUID", "UI", header.SOPInstanceUID))
+    reference = unchecked_item(
+        ReferencedSOPClassUID=header.SOPClassUID, ReferencedSOPInstanceUID=header.SOPInstanceUID
+    )
     if frames_in(header) > 1:
         reference.ReferencedFrameNumber = plane.number + 1
     return reference
-
-
-def _unchecked(keyword: str, representation: str, value: object) -> DataElement:
-    """Make an element of a value that has pydicom's type already, far faster than pydicom would."""
-    return DataElement(keyword_dict[keyword], representation, value, already_converted=True)
 
 
 def _can_be_named(scan: Scan) -> bool:
@@ -147,10 +146,11 @@ def _derive(findings: Findings, turn: Turn, chosen: Planes, is_respaced: bool) -
     def arrange(array: Array) -> Array:
         return turn.apply(array)[chosen.slices if has_gaps else ...]
 
-    slices, (study, frame) = side_by_side(  # the study and the frame are named after the pixels
+    slices, identity = side_by_side(  # the study and the frame are named after the pixels
         lambda: np.ascontiguousarray(arrange(blanked_scan(findings.result))),
         lambda: (study_of(findings), frame_uid(scan, turn)),
     )
+    study, frame = identity
     pixel_size = turn.spacing(scan.spacing)[-2:]
     stamp = Stamp(tuple(Stamp.of(scan).words[axis] for axis in turn.order)).with_step(chosen.step)
     shared = item(
@@ -165,7 +165,7 @@ def _derive(findings: Findings, turn: Turn, chosen: Planes, is_respaced: bool) -
     )
     planes = _series_of(scan, study, slices, shared, frame, stamp)
     for plane, height in zip(planes, chosen.heights, strict=True):
-        plane.header.ImagePositionPatient = decimals([0, 0, height])
+        plane.header.update(unchecked_item(ImagePositionPatient=decimals([0, 0, height])))
     step = chosen.step if scan.kind is Kind.VOLUME else None
     return Referenced(study, planes, arrange, step, derived=True, is_respaced=is_respaced)
 
@@ -208,9 +208,11 @@ def _series_of(
         uid = uid_of(key, number)
         image = like(template)
         image.file_meta = FileMetaDataset(like(template.file_meta))
-        image.file_meta.add(_unchecked("MediaStorageSOPInstanceUID", "UI", uid))
-        image.add(_unchecked("SOPInstanceUID", "UI", uid))
-        image.add(_unchecked("InstanceNumber", "IS", IS(number + 1)))
-        image.add(_unchecked("PixelData", "OB", pixels.tobytes()))
+        image.file_meta.update(unchecked_item(MediaStorageSOPInstanceUID=uid))
+        image.update(
+            unchecked_item(
+                SOPInstanceUID=uid, InstanceNumber=IS(number + 1), PixelData=pixels.tobytes()
+            )
+        )
         planes.append(Plane(image))
     return planes

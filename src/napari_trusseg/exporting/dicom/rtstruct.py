@@ -7,7 +7,7 @@ from PIL import ImageColor
 from pydicom import Dataset
 from pydicom.uid import UID, ImplicitVRLittleEndian, RTStructureSetStorage
 
-from napari_trusseg.exporting.dicom.encoding import write_dataset
+from napari_trusseg.exporting.dicom.encoding import unchecked_item, write_dataset
 from napari_trusseg.exporting.dicom.identity import decimal_text, item, new_instance
 from napari_trusseg.exporting.dicom.referenced import Referenced, reference_to
 from napari_trusseg.numerics.arrays import Mask
@@ -92,7 +92,7 @@ def _add_structures(
 def _contours(mask: Mask, images: Referenced, references: list[Dataset]) -> Iterator[Dataset]:
     for index, ring in trace_keyholed(images.arrange(mask)):
         plane = images.planes[index]
-        contour = item(
+        contour = unchecked_item(
             ContourImageSequence=[references[index]],
             ContourGeometricType="CLOSED_PLANAR",
             NumberOfContourPoints=len(ring),
