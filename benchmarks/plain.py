@@ -70,6 +70,8 @@ def _blur(images: Array, sigma: float) -> Array:
 
 @in_place_of(sampling.resample)
 def _resample(image: Array, origin: Array, steps: Array, shape: tuple, black: float = 0) -> Array:
+    if image.ndim == 3:
+        return np.stack([_resample(each, origin, steps, shape, black) for each in image])
     sigmas = np.sqrt((np.abs(steps).max(axis=0).clip(1) ** 2 - 1) / 12)  # those of a block's mean
     smooth = ndimage.gaussian_filter(image.astype(np.float32) - black, sigmas)
     return ndimage.affine_transform(

@@ -8,6 +8,7 @@ from skimage.transform import downscale_local_mean
 from napari_trusseg.numerics.sampling import (
     blur,
     grid_points,
+    means_of_slices,
     resample,
     sample,
     sample_lines,
@@ -51,6 +52,24 @@ def test_resampling_does_not_shift_a_ramp(step):
     quarter_turn = np.array([[0, -1], [1, 0]])
     values = resample(ramp + 7, origin, steps=step * quarter_turn, shape=(3, 2), black=7)
     np.testing.assert_allclose(values[:, 1], 35.5 - step * np.arange(3), atol=0.1)
+
+
+@given(st.floats(0.5, 4), st.sampled_from([np.uint8, np.float64]))
+def test_a_stack_is_resampled_as_each_of_its_images(step, dtype):
+    stack = np.random.default_rng(0).integers(256, size=(3, 30, 40)).astype(dtype)
+    grid = np.array([-2.0, 5.5]), step * np.array([[0.8, -0.6], [0.6, 0.8]]), (7, 9), 3
+    np.testing.assert_array_equal(resample(stack, *grid), [resample(each, *grid) for each in stack])
+
+
+@pytest.mark.parametrize("axis", [0, 2])
+def test_each_mean_of_slices_is_numpys(axis):
+    volume = np.moveaxis(
+        np.random.default_rng(0).integers(256, size=(9, 9, 9), dtype="u1"), axis, 0
+    )
+    numbers = np.array([1, 2, 5, 8])
+    weights = np.array([[1, 3, 0, 0], [0, 0.5, 0, 2]])
+    expected = [np.average(volume[numbers], axis=0, weights=row) for row in weights]
+    np.testing.assert_allclose(means_of_slices(volume, numbers, weights), expected, rtol=1e-6)
 
 
 @given(st.floats(0.3, 4), st.integers(1, 20))

@@ -4,8 +4,18 @@ import sys
 import time
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from napari_trusseg.numerics.threads import in_parallel
+from napari_trusseg.numerics.threads import equal_parts, in_parallel
+
+
+@given(st.integers(1, 200), st.integers(1, 9))
+def test_equal_parts_hold_each_item_once(count, most):
+    parts = [range(count)[part] for part in equal_parts(count, most)]
+    assert [item for part in parts for item in part] == list(range(count))
+    sizes = [len(part) for part in parts]
+    assert max(max(sizes) - 1, 1) <= min(sizes) <= max(sizes) <= most
 
 
 def test_an_error_stops_the_other_parts_and_none_runs_on_after_it():

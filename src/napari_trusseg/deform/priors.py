@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lapack
 
 from napari_trusseg.deform.loop import PROPOSAL_MM, Proposal
 from napari_trusseg.numerics.arrays import Array, MmPoints
@@ -95,7 +94,7 @@ class ShapePrior:
         covariance = cross_covariance.take(indices, axis=1) * (directions @ directions.T)
         covariance += mode_responses @ mode_responses.T
         covariance.flat[:: len(indices) + 1] += 1  # the noise, on the diagonal
-        _, weights, _ = lapack.dposv(covariance.T, measured, overwrite_a=True)  # by Cholesky
+        weights = np.linalg.solve(covariance, measured)
 
         along_axes = cross_covariance.T @ (weights[:, None] * directions)
         along_modes = weights @ mode_responses @ self.modes.reshape(-1, self.start.size)

@@ -49,7 +49,7 @@ def _compiled(function: Callable[P, R], **more: bool) -> Callable[P, R]:
 class _LightCache(FunctionCache):
     """Loads machine code without first importing numba's compiler, which takes 0.1 s.
 
-    That also starts numba's allocator, so this cache suits only kernels that never allocate.
+    That import also starts numba's allocator, so this suits only kernels that never allocate.
     """
 
     def load_overload(self, signature: Any, context: Any) -> Any:
