@@ -16,9 +16,10 @@ from napari_trusseg.models.model import Model
 from napari_trusseg.numerics.arrays import Mask, read_only
 from napari_trusseg.pipeline.refit import Refitter
 from napari_trusseg.pipeline.segmentation import segment
-from napari_trusseg.probe.hints import Hints
+from napari_trusseg.probe.hints import SMALLEST_BOX_PIXELS, Hints
 from napari_trusseg.results.provenance import GIVEN
 from napari_trusseg.results.result import Result
+from napari_trusseg.shapes.regions import box_of
 
 
 def from_mask(
@@ -84,4 +85,6 @@ def _checked(mask: ArrayLike, scan: Scan) -> Mask:
         raise TrussegError("The mask is empty.")
     if gland.all():
         raise TrussegError("The mask fills the whole scan, so it outlines nothing.")
+    if sorted(gland[box_of(gland)].shape)[-2] <= SMALLEST_BOX_PIXELS:
+        raise TrussegError("The mask is only a few pixels across, so it outlines no gland.")
     return read_only(gland)

@@ -14,9 +14,11 @@ from napari_trusseg.probe.geometry import Probe, ScanPlane
 from napari_trusseg.shapes.outline import UNIT
 from napari_trusseg.shapes.regions import box_of
 
+SMALLEST_BOX_PIXELS = 4
+"""The least that a box round a gland measures, each way on its slice."""
+
 _FEWEST_START_POINTS = 3
 _MOST_START_POINTS = 100_000
-_SMALLEST_BOX_PIXELS = 4
 _ON_ONE_SLICE = 1.0  # the most that a box's corners differ along the probe, in slices
 
 
@@ -105,6 +107,6 @@ def _checked_box(box: ArrayLike | None, scan: Scan) -> IndexPoints | None:
     is_in_plane = corners.shape[1] < scan.pixels.ndim and scan.kind is Kind.VOLUME
     shape = scan.pixels.shape[-corners.shape[1] :]
     last = max(scan.pixels.shape) - 1 if is_in_plane else np.subtract(shape, 1)
-    if np.sort(np.ptp(corners.clip(0, last), axis=0))[-2] < _SMALLEST_BOX_PIXELS:
+    if np.sort(np.ptp(corners.clip(0, last), axis=0))[-2] < SMALLEST_BOX_PIXELS:
         raise TrussegError("The box holds too little of the image. Draw it round the whole gland.")
     return np.sort(corners, axis=0).clip(np.negative(last), np.multiply(last, 2))

@@ -77,8 +77,14 @@ def _contours_of(header: Dataset, number: int) -> list[Dataset]:
         for roi in header.get("ROIContourSequence", [])
         if roi.ReferencedROINumber == number
         for contour in roi.get("ContourSequence", [])
-        if contour.get("ContourData")
+        if _text_of(contour)
     ]
+
+
+def _text_of(contour: Dataset) -> bytes:
+    """Return a contour's numbers as they are stored, since pydicom is slow to parse them."""
+    element = contour.get_item("ContourData")
+    return element.value.strip(b"\0 ") if element and element.value else b""
 
 
 def _canvas_of_roi(header: Dataset, number: int, contours: Sequence[Dataset], scan: Scan) -> Canvas:
@@ -87,7 +93,7 @@ def _canvas_of_roi(header: Dataset, number: int, contours: Sequence[Dataset], sc
     frame = str(roi.get("ReferencedFrameOfReferenceUID") or header.get("FrameOfReferenceUID") or "")
     references: set[str] = set()
     for contour in contours:
-        references |= references_in(contour)
+        references.update(*map(references_in, contour.get("ContourImageSequence", [])))
     for listed in header.get("ReferencedFrameOfReferenceSequence", []):
         if listed.get("FrameOfReferenceUID") == frame:
             references |= references_in(listed)
@@ -96,7 +102,7 @@ def _canvas_of_roi(header: Dataset, number: int, contours: Sequence[Dataset], sc
 
 def _closed_points(contour: Dataset, name: str) -> Array:
     """Return a contour's points (n, 3) in mm. One that ends where it starts counts as closed."""
-    numbers = numbers_in(contour.ContourData)
+    numbers = numbers_in(_text_of(contour))
     if len(numbers) == 0 or len(numbers) % 3:
         raise TrussegError(f"A contour of {name} has malformed numbers. Export it again.")
     points = numbers.reshape(-1, 3)
