@@ -14,6 +14,8 @@ import napari_trusseg as ts
 from napari_trusseg.cohort import tasks
 from napari_trusseg.cohort.folder import Folder
 from napari_trusseg.cohort.record import Review
+from napari_trusseg.cohort.reopening import reopen
+from napari_trusseg.cohort.saving import save_case
 
 STORED = Path(__file__).parents[1] / "stored"
 
@@ -117,9 +119,9 @@ def test_a_run_makes_again_only_what_is_missing(trusseg, dataset, segmented):
 def test_a_changed_model_redoes_all_but_what_the_user_reviewed(trusseg, dataset, model):
     trusseg("segment dataset/images --out out")
     before, folder = contents("out"), Folder(Path("out"))
-    record, findings = folder.reopen(folder.record("phantom0102"))
+    record, findings = reopen(folder, folder.record("phantom0102"))
     fixed = findings.result.refit(findings.result.outline.vertices[[9]] + 6)
-    folder.save(replace(record, review=Review.ACCEPTED), ts.Findings(fixed), keep=False)
+    save_case(folder, replace(record, review=Review.ACCEPTED), ts.Findings(fixed), keep=False)
 
     model.save("m.trusseg")
     printed = trusseg("segment dataset/images --out out --model m.trusseg --format png")
@@ -252,7 +254,7 @@ def test_review_progress_of_format_1_opens_whole(tmp_path):
     shutil.copytree(STORED / "review-1", tmp_path / "review")
     folder = Folder(tmp_path / "review" / "out")
     (record,) = folder.records()
-    _, findings = folder.reopen(record)
+    _, findings = reopen(folder, record)
     edits = findings.result.edits
     assert (record.review, len(edits.pins), len(edits.slices), edits.apex) == ("accepted", 2, 1, 9)
     assert findings.details == ts.Details(6.5, ts.Margins(left=3), ts.Sides("right", "first"))

@@ -16,7 +16,9 @@ from PIL import Image
 import napari_trusseg as ts
 from napari_trusseg.cohort.folder import Folder
 from napari_trusseg.cohort.record import Review
+from napari_trusseg.cohort.reopening import reopen
 from napari_trusseg.cohort.saved_outline import Remaker, read_saved_outline, write_saved_outline
+from napari_trusseg.cohort.saving import save_case
 from napari_trusseg.cohort.stems import claim_stems
 from napari_trusseg.cohort.table import add_rows, failed_row
 from napari_trusseg.io.files import scratch_in
@@ -56,9 +58,9 @@ def stack(trusseg, volume):
 
 def accept(stem, change=lambda result: result):
     folder = Folder(Path("out"))
-    record, findings = folder.reopen(folder.record(stem))
+    record, findings = reopen(folder, folder.record(stem))
     findings = replace(findings, result=change(findings.result))
-    folder.save(replace(record, review=Review.ACCEPTED), findings, keep=False)
+    save_case(folder, replace(record, review=Review.ACCEPTED), findings, keep=False)
     return findings.result
 
 
@@ -74,7 +76,7 @@ def test_every_file_in_a_tree_gets_a_row_or_a_word(trusseg, phantom, series):
     assert "can be read: a.seg.nrrd, clip.wmv, deep/notes.txt\n" in printed
     assert "4 of 4 were already done" in trusseg("segment in --out in/out")
     folder = Folder(Path("in/out"))
-    assert folder.reopen(folder.record("d"))[1].result.scan.spacing == (5, 2, 2)
+    assert reopen(folder, folder.record("d"))[1].result.scan.spacing == (5, 2, 2)
 
 
 def test_a_pixel_size_alone_gives_a_stack_no_millilitres(trusseg, stack):
@@ -146,7 +148,7 @@ def test_a_case_opens_as_it_was_saved_when_its_model_is_gone(trusseg, png, model
     row, folder = rows_of()["frame"], Folder(Path("out"))
     assert (row["method"], row["model"]) == ("mrf", model.fingerprint)
     folder.hidden(f"{model.fingerprint}.trusseg").unlink()
-    _, findings = folder.reopen(folder.record("frame"))
+    _, findings = reopen(folder, folder.record("frame"))
     saved = findings.result
     np.testing.assert_array_equal(saved.mask, ts.read_mask("out/frame_mask.png"))
     assert findings.row().items() <= folder.record("frame").row.items()
@@ -173,7 +175,7 @@ def test_format_1_keeps_the_cubic_voxels_that_one_length_gave(tmp_path):
     stored["recipe"]["given"] |= {"spacing": [2.0], "force": True}
     stored["row"]["volume_ml"] = 8e-3 * stored["row"]["volume_voxels"]
     folder.hidden("scan.json").write_text(json.dumps(stored))
-    _, findings = folder.reopen(folder.record("scan"))
+    _, findings = reopen(folder, folder.record("scan"))
     assert findings.measures.volume_ml == pytest.approx(stored["row"]["volume_ml"])
 
 

@@ -11,6 +11,7 @@ from qtpy.QtCore import Qt
 
 import napari_trusseg as ts
 from napari_trusseg.cohort.folder import Folder
+from napari_trusseg.cohort.reopening import reopen
 from napari_trusseg.gui.images.scans import scan_of
 from napari_trusseg.gui.plugin.window import PLUGIN
 from napari_trusseg.gui.session.session import Session
@@ -63,7 +64,7 @@ def test_an_export_records_the_model_and_method_that_made_it(window, dataset, tm
     (record,) = folder.records()
     assert (record.recipe.model, record.recipe.method) == (model.fingerprint, "mrf")
     assert folder.has_model(model.fingerprint)
-    assert not folder.reopen(record)[1].result.edits.are_made
+    assert not reopen(folder, record)[1].result.edits.are_made
 
 
 def test_a_dock_shows_the_result_of_the_scan_that_it_names(window, phantoms):

@@ -19,6 +19,7 @@ from qtpy.QtWidgets import (
 import napari_trusseg as ts
 from napari_trusseg.cli import main
 from napari_trusseg.cohort.folder import Folder
+from napari_trusseg.cohort.reopening import reopen
 from napari_trusseg.gui.controls import preferences
 
 
@@ -44,7 +45,7 @@ def test_a_fix_is_saved_at_once_exported_on_accepting_and_trained_on(window, out
     window.mouse(window.session.corrections().result.outline.vertices[16] + [0, 7])
     fixed, folder = window.layer("mask").data.copy(), Folder(out)
     window.qtbot.waitUntil(lambda: folder.record(stem).review == "corrected")
-    np.testing.assert_array_equal(folder.reopen(folder.record(stem))[1].result.mask, fixed)
+    np.testing.assert_array_equal(reopen(folder, folder.record(stem))[1].result.mask, fixed)
 
     table = out / "results.csv"
     table.write_bytes(typed := table.read_bytes().replace(b"file header", b"my note"))
@@ -106,7 +107,7 @@ def test_deleting_the_mask_layer_loses_no_painting(window, out):
     painted = mask.data.copy()
     window.qtbot.waitUntil(lambda: folder.record(stem).review == "corrected")
     np.testing.assert_array_equal(
-        folder.reopen(folder.record(stem))[1].other_masks["Label 2"], painted == 2
+        reopen(folder, folder.record(stem))[1].other_masks["Label 2"], painted == 2
     )
     window.viewer.layers.remove(mask)
     window.press("Review", "Accept")

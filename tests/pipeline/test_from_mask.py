@@ -8,6 +8,7 @@ from scipy import ndimage
 
 import napari_trusseg as ts
 from napari_trusseg.cohort.folder import Folder
+from napari_trusseg.cohort.reopening import reopen
 from napari_trusseg.shapes.regions import boundary_points
 
 
@@ -70,6 +71,7 @@ def test_an_outline_that_the_image_does_not_bear_out_is_for_review(phantom):
     [
         (lambda mask: mask[1:], "array of 240 x 320"),
         (lambda mask: 0 * mask, "empty"),
+        (lambda mask: np.pad(np.ones((4, 30)), [(0, 236), (145, 145)]), "few pixels across"),
         (lambda mask: mask + np.roll(mask, 30, axis=1).astype(int), "several values"),
     ],
 )
@@ -88,7 +90,7 @@ def test_a_cohort_starts_from_outlines_and_reopens_on_them(trusseg, dataset, pha
     assert [int(row["area_px"]) for row in rows[:5]] == [case.mask.sum() for case in phantoms[:5]]
 
     folder = Folder(tmp_path / "out")
-    result = folder.reopen(folder.record("phantom0100"))[1].result
+    result = reopen(folder, folder.record("phantom0100"))[1].result
     pin = result.outline.vertices[:1] + 5
     expected = ts.from_mask(phantoms[0].scan, phantoms[0].mask).refit(pin)
     np.testing.assert_array_equal(result.refit(pin).mask, expected.mask)

@@ -9,6 +9,8 @@ from scipy import stats
 
 import napari_trusseg as ts
 from napari_trusseg.cohort.folder import Folder
+from napari_trusseg.cohort.reopening import reopen
+from napari_trusseg.cohort.saving import autosave
 from napari_trusseg.document.filing import Filing
 from napari_trusseg.exporting.formats import FORMATS
 
@@ -110,12 +112,12 @@ def test_the_command_records_the_sweep_and_keeps_a_reviewed_outline(tmp_path, sw
     assert "1 ok" in trusseg(f"{command} -75,75 --spacing {sweep.scan.spacing[0]}")
 
     folder = Folder(tmp_path / "out")
-    record, findings = folder.reopen(folder.record("pictures"))
+    record, findings = reopen(folder, folder.record("pictures"))
     expected = ts.reconstruct(sweep.scan, (-75, 75), sweep.probe_radius)
     np.testing.assert_array_equal(findings.result.scan.pixels, expected.pixels)
     assert record.row["volume_ml"] == pytest.approx(sweep.volume_ml, rel=0.05)
 
-    folder.autosave(record, findings)
+    autosave(folder, record, findings)
     assert "other options for the sweep" in trusseg(f"{command} 75,-75", status=1)
 
 
@@ -126,7 +128,7 @@ def test_a_document_of_a_sweep_reopens_from_its_loop(tmp_path, sweep, loop_file)
     pinned = result.refit([pin])
     filing = Filing(Folder(tmp_path / "out"))
     filing.export(ts.Findings(pinned), None, ["mask"])
-    _, reopened = filing.folder.reopen(filing.folder.record(filing.record.stem))
+    _, reopened = reopen(filing.folder, filing.folder.record(filing.record.stem))
     np.testing.assert_array_equal(reopened.result.scan.pixels, result.scan.pixels)
     assert reopened.result.measures.volume_ml == pinned.measures.volume_ml
 

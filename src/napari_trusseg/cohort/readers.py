@@ -5,6 +5,8 @@ from pathlib import Path
 
 from napari_trusseg.cohort.folder import READERS, Folder
 from napari_trusseg.cohort.record import Record, Review, ReviewLog
+from napari_trusseg.cohort.reopening import reopen
+from napari_trusseg.cohort.saving import automatic_result, save_case
 from napari_trusseg.cohort.table import add_rows
 from napari_trusseg.data.given import Given
 from napari_trusseg.errors import TrussegError
@@ -53,14 +55,14 @@ def handing_out(shared: Folder, reader: str) -> Work[list[str]]:
 def _with_spacing_of(record: Record, theirs: Record, own: Folder) -> Record:
     """Keep a reader's outline, and measure it by the spacing that all the readers share."""
     respaced = replace(theirs, recipe=replace(theirs.recipe, given=record.recipe.given))
-    respaced, findings = own.reopen(respaced)
-    return own.save(respaced, findings, last_seen=respaced)
+    respaced, findings = reopen(own, respaced)
+    return save_case(own, respaced, findings, last_seen=respaced)
 
 
 def _hand_out(record: Record, shared: Folder, own: Folder, reader: str) -> Record:
-    _, findings = shared.reopen(record)
-    result = shared.automatic(findings.result, record.recipe)
+    _, findings = reopen(shared, record)
+    result = automatic_result(shared, findings.result, record.recipe)
     own.keep_model(shared.model(record.recipe.model))
     recipe = replace(record.recipe, formats=("mask",))
     new = own.new_record(shared.source_of(record), record.stem, recipe)
-    return own.save(replace(new, log=ReviewLog(reader)), Findings(result, recipe.details))
+    return save_case(own, replace(new, log=ReviewLog(reader)), Findings(result, recipe.details))

@@ -3,9 +3,11 @@
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from napari_trusseg.cohort.folder import ChangedMeanwhileError, Folder
+from napari_trusseg.cohort.folder import Folder
 from napari_trusseg.cohort.outlines import OutlineFile
 from napari_trusseg.cohort.record import Recipe, Record, Review
+from napari_trusseg.cohort.reopening import reopen
+from napari_trusseg.cohort.saving import ChangedMeanwhileError, save_case
 from napari_trusseg.cohort.table import failed_row, with_remark
 from napari_trusseg.data.given import Given
 from napari_trusseg.errors import TrussegError, describe_fault, naming
@@ -155,7 +157,7 @@ class Task:
             return self._export_reviewed(same_scan, new), "kept as you reviewed them"
         if same_scan and self._is_written(same_scan, new):
             return same_scan, "already done"
-        saved = folder.save(new, self._segment(new.recipe), order.overwrite)
+        saved = save_case(folder, new, self._segment(new.recipe), order.overwrite)
         return saved, _news(old, new)
 
     def _is_written(self, old: Record, new: Record) -> bool:
@@ -188,8 +190,8 @@ class Task:
         if has_final_files and self._is_written(old, wanted):
             return old
         try:
-            record, findings = self.folder.reopen(wanted)
-            return self.folder.save(record, findings, keep=False, last_seen=record)
+            record, findings = reopen(self.folder, wanted)
+            return save_case(self.folder, record, findings, keep=False, last_seen=record)
         except ChangedMeanwhileError:  # the user is at work on it, and their window will export it
             return self.folder.record(self.stem) or old
 

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from napari_trusseg.cohort.folder import ChangedMeanwhileError, Folder
+from napari_trusseg.cohort.folder import Folder
 from napari_trusseg.cohort.record import Recipe, Record, Review, ReviewLog
+from napari_trusseg.cohort.saving import ChangedMeanwhileError, autosave, save_case, save_log
 from napari_trusseg.cohort.table import add_rows, with_remark
 from napari_trusseg.cohort.work_arrays import arrays_of_edits, arrays_of_structures
 from napari_trusseg.data.given import Given
@@ -96,7 +97,7 @@ class Filing:
 
         recipe = self._recipe(findings, model, formats) if is_segmented_anew else None
         try:
-            self.record = self.folder.autosave(self.record, findings, recipe)
+            self.record = autosave(self.folder, self.record, findings, recipe)
         except ChangedMeanwhileError:
             return self._branch_off(findings, model, Review.CORRECTED)
         self.saved = findings
@@ -110,7 +111,7 @@ class Filing:
         assert self.record
         has_new_comment = log.comment != self.record.log.comment
         self.record = replace(self.record, log=log)
-        saved = self.folder.save_log(self.record.stem, log)
+        saved = save_log(self.folder, self.record.stem, log)
         return self._write_row(saved) if saved and has_new_comment else []
 
     def write_files(self, model: Model | None, review: Review) -> list[str]:
@@ -137,7 +138,7 @@ class Filing:
     def _write(
         self, record: Record, findings: Findings, last_seen: Record | None = None, keep: bool = True
     ) -> list[str]:
-        self.record = self.folder.save(record, findings, keep=keep, last_seen=last_seen)
+        self.record = save_case(self.folder, record, findings, keep=keep, last_seen=last_seen)
         self.saved = findings
         self.is_behind = False
         return [*self.record.left_out, *self._write_row(self.record)]

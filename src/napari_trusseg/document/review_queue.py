@@ -5,6 +5,7 @@ from pathlib import Path
 
 from napari_trusseg.cohort.folder import Folder
 from napari_trusseg.cohort.record import Record, Review
+from napari_trusseg.cohort.reopening import reopen_latest
 from napari_trusseg.data.cases import Case
 from napari_trusseg.data.geometry import Kind
 from napari_trusseg.document.scan_document import ScanDocument
@@ -101,7 +102,7 @@ class ReviewQueue:
         cases = []
         for number, listed in enumerate(accepted):
             yield Progress(f"Reading {listed.name}", number / len(accepted))
-            record, findings = self.folder.reopen_latest(listed)
+            record, findings = reopen_latest(self.folder, listed)
             result = findings.result
             is_still_accepted = record.review is Review.ACCEPTED
             if is_still_accepted and result.mask.any() and result.scan.kind is not Kind.CINE:

@@ -8,6 +8,7 @@ import numpy as np
 
 from napari_trusseg.cohort.folder import Folder
 from napari_trusseg.cohort.record import Record, Review
+from napari_trusseg.cohort.reopening import reopen_latest
 from napari_trusseg.data.edits import Edits
 from napari_trusseg.data.geometry import Kind
 from napari_trusseg.data.scan import Scan
@@ -58,7 +59,7 @@ class ScanDocument:
     @classmethod
     def of_case(cls, folder: Folder, record: Record) -> "ScanDocument":
         """Open a case of an output folder, as it is there now. Its edits are one step to undo."""
-        record, findings = folder.reopen_latest(record)
+        record, findings = reopen_latest(folder, record)
         document = cls(findings.result.scan)
         document.plane = record.recipe.plane
         document.details = findings.details
