@@ -1,6 +1,10 @@
 name: Test
 
-on: [push, pull_request]
+on:
+  push:
+  pull_request:
+  schedule: # as a library's new release can break an installation with no change of ours
+    - cron: "17 4 * * 1"
 
 permissions:
   contents: read
