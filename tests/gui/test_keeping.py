@@ -218,3 +218,18 @@ def test_resumed_work_replaces_its_own_export(window, phantom, tmp_path):
     window.export(tmp_path)
     (mask,) = tmp_path.glob("*_mask.*")
     np.testing.assert_array_equal(ts.read_mask(mask), window.work.result.mask)
+
+
+def test_resumed_work_offers_the_patient_id_of_its_export(window, phantom, tmp_path):
+    window.press("Segment", "Segment")
+    pin(window)
+    window.work.use_details(ts.Details(patient_id="MRN-4711", operator="Ann"))
+    window.export(tmp_path)
+    window.session.close(window.work.board)
+    window.session.open(phantom.scan)
+    window.click(window.views.bar, "Resume")
+    window.press("Segment", "Export...")
+    dialog = window.dialog()
+    assert (dialog.patient_id.text(), dialog.operator.text()) == ("MRN-4711", "Ann")
+    stored = window.session.store.folder.rglob("*.json")
+    assert not any("MRN-4711" in file.read_text() for file in stored)

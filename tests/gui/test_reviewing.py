@@ -203,3 +203,28 @@ def test_a_dropped_folder_of_results_is_not_opened_as_scans(window, out):
     assert window.drop(out) is None
     assert "folder of results" in window.said("Review")
     assert window.names() == before
+
+
+def test_a_series_opens_beside_its_own_results(window, series, volume, monkeypatch):
+    def choose_series(parent, title, question, choices, *_):
+        return next(choice for choice in choices if "images of" in choice), True
+
+    monkeypatch.setattr(QInputDialog, "getItem", choose_series)
+    folder = series("scan", volume.scan.pixels, volume.scan.spacing)
+    ts.segment_folder(folder, folder)
+    window.drop(folder)
+    assert window.session.image.data.shape == volume.scan.pixels.shape
+
+
+def test_opening_a_case_leaves_its_row_under_the_pointer(window, out):
+    cases = window.show("Review").cases
+    cases.setFixedHeight(3 * cases.sizeHintForRow(0))
+    row = cases.count() - 3
+    cases.scrollToItem(cases.item(row), cases.ScrollHint.PositionAtTop)
+    place = cases.visualItemRect(cases.item(row)).center()
+    window.qtbot.mouseClick(cases.viewport(), Qt.MouseButton.LeftButton, pos=place)
+    window.qtbot.waitUntil(lambda: window.session.image.name == rows_of(out)[row]["stem"])
+    window.wait("Review")
+    assert cases.indexAt(place).row() == row
+    cases.setCurrentRow(0)
+    window.qtbot.waitUntil(lambda: cases.indexAt(place).row() == 0)

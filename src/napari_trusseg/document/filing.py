@@ -33,6 +33,13 @@ class Filed:
     revision: str
     review: Review
 
+    def record_in(self, folder: Folder) -> Record | None:
+        """Return the case, if the folder can be read and still has it as it was."""
+        with suppress(TrussegError, OSError):
+            record = folder.record(self.stem)
+            return record if record and record.revision == self.revision else None
+        return None
+
 
 @dataclass(eq=False)
 class Filing:

@@ -231,9 +231,20 @@ class ScanDocument:
         return {str(path): each.filed for path, each in self._filings.items() if each.filed}
 
     def recall(self, filed: Mapping[str, Filed]) -> None:
-        """Take the cases that were `filed` for this work's own."""
+        """Take the cases that were `filed` for this work's own.
+
+        They alone hold any patient ID and operator, which the next export must not drop unseen.
+        """
         for path, earlier in filed.items():
-            self._filings[Path(path)] = Filing(Folder(Path(path)), earlier=earlier)
+            folder = Folder(Path(path))
+            self._filings[folder.path] = Filing(folder, earlier=earlier)
+            if record := earlier.record_in(folder):
+                exported = record.recipe.details
+                self.details = replace(
+                    self.details,
+                    patient_id=exported.patient_id or self.details.patient_id,
+                    operator=exported.operator or self.details.operator,
+                )
 
     def _result_on_same_pixels(self) -> Result:
         result = self.last_result

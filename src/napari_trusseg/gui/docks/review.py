@@ -70,8 +70,9 @@ class ReviewDock(Dock):
         """What saving the last case had to say, which is shown with the next."""
         self.summary = plain_label()
         self.cases = QListWidget(toolTip="Confidence, name and state. Click one to open it.")
+        self.cases.setAutoScroll(False)  # or a second click could fall on another case
         # The row that is lit must be the case that the buttons act on. It is queued, because
-        # going there fills the list anew.
+        # the old row is lit again if the case cannot be left.
         self.cases.currentRowChanged.connect(self._go_to_row, Qt.ConnectionType.QueuedConnection)
         self.cases.itemActivated.connect(lambda item: self._go_to_row(self.cases.row(item)))
         self.job.busy_changed.connect(self._light_place)
@@ -239,6 +240,11 @@ class ReviewDock(Dock):
             with QSignalBlocker(self.cases):
                 self.cases.setCurrentRow(self.queue.place)
 
+    def _scroll_to_place(self) -> None:
+        row = self.cases.currentItem()
+        if not self.cases.viewport().rect().intersects(self.cases.visualItemRect(row)):
+            self.cases.scrollToItem(row)
+
     def _go(self, place: int | None, decision: Review | None = None, reason: str = "") -> None:
         """Leave the case that is open, and open another."""
         if not self.job.busy:
@@ -277,7 +283,8 @@ class ReviewDock(Dock):
         case = self._open
         if case and case.filing.is_behind and not self.job.busy:
             self._save_log(case)
-            case.filing.write_files(case.document.model, Review.CORRECTED)
+            self._remarks = case.filing.write_files(case.document.model, Review.CORRECTED)
+            self._follow(case.filing)
 
     def _save_log(self, case: _Open, new_reason: str = "") -> None:
         assert case.filing.record
@@ -314,6 +321,7 @@ class ReviewDock(Dock):
         self._close()
         self.queue.place = place
         self._list()
+        self._scroll_to_place()
         if isinstance(opened, TrussegError):
             self._say(str(opened), error=True)
             return
@@ -365,12 +373,15 @@ class ReviewDock(Dock):
             self.report(self._open.document.fitting_result)
 
     def _list(self) -> None:
+        """Rewrite the rows in place, so that the list does not scroll."""
         queue = self.queue
         with QSignalBlocker(self.cases):
-            self.cases.clear()
-            for record in queue.records:
+            if self.cases.count() != len(queue.records):
+                self.cases.clear()
+                self.cases.addItems([""] * len(queue.records))
+            for row, record in enumerate(queue.records):
                 state = record.review or record.row["status"]
-                self.cases.addItem(f"{record.confidence:.2f}  {record.stem}  ({state})")
+                self.cases.item(row).setText(f"{record.confidence:.2f}  {record.stem}  ({state})")
             self.cases.setCurrentRow(queue.place)
         self.summary.setText(f"{queue} in {queue.folder.path.name}")
 

@@ -29,7 +29,7 @@ from napari_trusseg.progress import finish
 def open_paths(parent: QWidget, session: Session, paths: Sequence[Path]) -> None:
     """Open the scans among some files and folders, and then offer the outlines among them."""
     for path in paths:
-        if path.is_dir() and Folder(path).sound_records():
+        if path.is_dir() and _holds_only_results(Folder(path)):
             raise TrussegError(
                 f"{path.name}: This is a folder of results. Use Open folder in the Review dock."
             )
@@ -54,6 +54,13 @@ def offer_outlines(parent: QWidget, session: Session, path: Path) -> None:
 def are_outlines(paths: Sequence[Path]) -> bool:
     """Tell whether every one of some files holds outlines, and no scan."""
     return bool(paths) and all(map(_offered_in, paths))
+
+
+def _holds_only_results(folder: Folder) -> bool:
+    """Tell whether a folder has results, and none of their scans."""
+    records = folder.sound_records()
+    files = (file for record in records for file in folder.source_of(record).files)
+    return bool(records) and not any(file.is_relative_to(folder.path.resolve()) for file in files)
 
 
 def _offered_in(path: Path) -> list[Offered]:
