@@ -42,3 +42,11 @@ def test_an_item_that_states_another_character_set_keeps_its_text(tmp_path):
     write_dataset(tmp_path / "a.dcm", dataset)
     (read,) = pydicom.dcmread(tmp_path / "a.dcm").DeidentificationMethodCodeSequence
     assert read.CodeMeaning == "Müller"
+
+
+@pytest.mark.parametrize(("value", "read"), [(None, None), (b"odd", b"odd\0")])
+def test_bytes_may_be_empty_or_of_odd_length(tmp_path, value, read):
+    dataset = new_instance(item(), RTStructureSetStorage, "RTSTRUCT")
+    dataset.add_new("EncapsulatedDocument", "OB", value)
+    write_dataset(tmp_path / "a.dcm", dataset)
+    assert pydicom.dcmread(tmp_path / "a.dcm").EncapsulatedDocument == read

@@ -150,8 +150,9 @@ def test_a_description_that_would_overrun_the_kernels_is_refused(saved, key, cha
         ("mrf_frames/shapes/mean.npy", npy(np.zeros((3, 2))), "do not fit"),
         ("mrf_frames/shapes/mean.npy", npy(np.full((64, 2), np.nan)), "not finite"),
         ("mrf_frames/shapes/mean.npy", npy(np.array([{}])), "damaged"),
+        ("mrf_frames/shapes/mean.npy", npy(np.zeros(3)).replace(b"}", b"("), "damaged"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_damaged_member_is_refused_by_name(saved, name, content, cause):
     rewrite(saved, name, content)

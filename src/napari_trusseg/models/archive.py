@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 
@@ -30,6 +31,8 @@ _DAMAGE = (
     MemoryError,
     OSError,
     RuntimeError,
+    SyntaxError,
+    TokenError,  # this and the last from the header of an array
     TypeError,
     ValueError,
 )
@@ -59,7 +62,7 @@ def read_archive(path: Path) -> tuple[Manifest, dict[str, Array]]:
             digest=lambda: short_hash(map(archive.read, names)),
         )
         arrays = {
-            name.removesuffix(".npy"): _array_in(archive, name)
+            name.removesuffix(".npy"): _array_of(name, archive.read(name))
             for name in names
             if name.endswith(".npy")
         }
@@ -92,11 +95,8 @@ def short_hash(contents: Iterable[bytes]) -> str:
     return hashlib.sha256(b"".join(contents)).hexdigest()[:_FINGERPRINT_LENGTH]
 
 
-def _array_in(archive: zipfile.ZipFile, name: str) -> Array:
-    with archive.open(name) as member:
-        array = np.lib.format.read_array(member, allow_pickle=False)
-        if member.read(1):  # the checksum is compared only at the member's end
-            raise ValueError(f"{name} is longer than its array")
+def _array_of(name: str, content: bytes) -> Array:
+    array = np.load(io.BytesIO(content), allow_pickle=False)
     if not np.isfinite(array).all():
         raise ValueError(f"{name} holds values that are not finite")
     return read_only(array)

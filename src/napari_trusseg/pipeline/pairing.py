@@ -32,7 +32,7 @@ def in_order(first: Scan, second: Scan, model: Model) -> tuple[Scan, Scan]:
 
 def segment_views(transverse: Scan, sagittal: Scan, model: Model) -> TwoViews:
     """Outline each of two frames in its plane. Two that are plainly swapped are refused."""
-    seen_as = [each and each.view.plane for each in _each_located([transverse, sagittal], model)]
+    seen_as = [each and each.view.seen_as for each in _each_located([transverse, sagittal], model)]
     if seen_as == [ScanPlane.SAGITTAL, ScanPlane.TRANSVERSE]:
         raise TrussegError(
             "The first frame looks sagittal, and the second transverse. Give the transverse first."

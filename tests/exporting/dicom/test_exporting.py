@@ -2,6 +2,7 @@ import shutil
 import subprocess
 from dataclasses import replace
 
+import highdicom
 import numpy as np
 import pydicom
 import pytest
@@ -155,6 +156,30 @@ def test_a_calibrated_picture_gets_one_derived_image(phantom, tmp_path, kind):
     result = ts.segment(phantom.scan)
     folder, path = ts.export(ts.Findings(result, SIDES), tmp_path, [kind])
     np.testing.assert_array_equal(ts.read_mask(path, scan=ts.read_scan(folder)), result.mask)
+
+
+PLACED = {
+    "FrameOfReferenceUID": "1.2.3.9",
+    "ImagePositionPatient": [1, 2, 3],
+    "ImageOrientationPatient": list(TILTED),
+    "PixelSpacing": [0.3, 0.3],
+}
+
+
+@pytest.mark.parametrize("count", [1, 3])
+@pytest.mark.parametrize("lacking", [None, *PLACED])
+def test_others_read_the_seg_of_a_frame_or_a_loop_with_any_part_of_a_place(
+    dicom, phantom, tmp_path, count, lacking
+):
+    attributes = {keyword: value for keyword, value in PLACED.items() if keyword != lacking}
+    pixels = np.stack([phantom.scan.pixels] * count).squeeze()
+    if count > 1:
+        attributes |= {"FrameTime": 30, "SOPClassUID": pydicom.uid.UltrasoundMultiFrameImageStorage}
+    result = ts.segment(dicom("scan.dcm", pixels, **attributes))
+    (path,) = ts.export(result, tmp_path / "out", ["seg"])
+    np.testing.assert_array_equal(highdicom.seg.segread(path).pixel_array, result.mask)
+    np.testing.assert_array_equal(ts.read_mask(path, scan=result.scan), result.mask)
+    assert errors_in(path) == []
 
 
 def test_an_unclear_structure_and_another_scans_are_refused(findings, series, volume, tmp_path):

@@ -20,9 +20,10 @@ def write_video(path, frames=FRAMES, codec="libx264", aspect=1, degrees=0, title
         video = container.add_stream(
             codec, rate=25, options={"crf": "8", "qmax": "2", "preset": "veryfast"}
         )
-        video.height, video.width = frames.shape[1:]
-        video.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
-        video.codec_context.sample_aspect_ratio = aspect
+        coding = video.codec_context
+        coding.height, coding.width = frames.shape[1:]
+        coding.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        coding.sample_aspect_ratio = aspect
         if degrees:
             video.set_display_rotation(degrees)
         for pixels in frames:

@@ -34,7 +34,10 @@ _HEADS = {
 
 
 def like(template: Dataset) -> Dataset:
-    """Start a dataset that shares the elements of `template`. Setting one changes it in both."""
+    """Start a dataset that shares the elements of `template`.
+
+    Change it by ``update`` with a dataset, or by ``pop``. Assigning a value would change both.
+    """
     return Dataset(dict(template.items()))
 
 
@@ -104,11 +107,11 @@ class _Encoder:
     def _new(self, element: DataElement, dataset: Dataset) -> bytes:
         if element.VR == "SQ":
             items = b"".join(_framed(ItemTag, "", self.encode(item)) for item in element.value)
-            content = self._framed(element, items)
+            content = self._with_head(element, items)
         elif element.VR == "OB" and not element.is_undefined_length:
-            content = self._framed(element, element.value)
+            content = self._with_head(element, element.value or b"")
         elif element.VR == "UI" and isinstance(element.value, str):
-            content = self._framed(element, element.value.encode())
+            content = self._with_head(element, element.value.encode())
         elif element.tag == _CHARACTER_SET:  # an item that was copied may state its source's
             content = self._plain(DataElement(_CHARACTER_SET, "CS", _ENCODING))
         else:
@@ -118,7 +121,7 @@ class _Encoder:
             self._bytes[id(element)] = content
         return content
 
-    def _framed(self, element: DataElement, value: bytes) -> bytes:
+    def _with_head(self, element: DataElement, value: bytes) -> bytes:
         return _framed(element.tag, "" if self._is_implicit else element.VR, value)
 
     def _plain(self, element: DataElement | RawDataElement) -> bytes:

@@ -137,7 +137,7 @@ def _as_stack(array: Array) -> Array:
     return array.reshape(-1, *array.shape[-2:])
 
 
-def _derive(findings: Findings, turn: Turn, chosen: Planes, is_respaced: bool) -> Referenced:
+def _derive(findings: Findings, turn: Turn, chosen: Planes, are_respaced: bool) -> Referenced:
     """Make 8-bit axial images."""
     scan = findings.result.scan
     assert scan.spacing
@@ -167,7 +167,7 @@ def _derive(findings: Findings, turn: Turn, chosen: Planes, is_respaced: bool) -
     for plane, height in zip(planes, chosen.heights, strict=True):
         plane.header.update(unchecked_item(ImagePositionPatient=decimals([0, 0, height])))
     step = chosen.step if scan.kind is Kind.VOLUME else None
-    return Referenced(study, planes, arrange, step, derived=True, is_respaced=is_respaced)
+    return Referenced(study, planes, arrange, step, derived=True, is_respaced=are_respaced)
 
 
 def _derive_frames(findings: Findings) -> Referenced:

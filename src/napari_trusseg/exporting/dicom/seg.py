@@ -9,6 +9,7 @@ from pydicom.uid import UltrasoundImageStorage, generate_uid
 
 from napari_trusseg import __version__
 from napari_trusseg.data.geometry import Kind
+from napari_trusseg.data.plane import Plane
 from napari_trusseg.data.scan import Scan
 from napari_trusseg.exporting.dicom.encoding import like, write_dataset
 from napari_trusseg.exporting.dicom.identity import decimals, flags_of, item
@@ -62,7 +63,7 @@ def write_seg(path: Path, findings: Findings, images: Referenced) -> None:
         for number, name in enumerate(structures, 1)
     ]
     arranged = [images.arrange(mask) for mask in structures.values()]
-    are_placed = images.planes[0].in_patient and not _is_in_time(findings.result.scan, images)
+    are_placed = _has_place(images.planes[0]) and not _is_in_time(findings.result.scan, images)
     segmentation = hd.seg.Segmentation(
         [_stand_in(findings, images, are_placed)],
         np.ones((1, *arranged[0].shape[1:], len(arranged)), bool),
@@ -96,6 +97,11 @@ def _type_of(name: str, findings: Findings) -> tuple[str, str, str]:
     return _TYPES.get((GLAND if is_gland else name).casefold(), _TISSUE)
 
 
+def _has_place(image: Plane) -> bool:
+    """Tell whether an image's header says all that it takes to place its pixels in the patient."""
+    return bool(image.in_patient and image.spacing and image.header.get("FrameOfReferenceUID"))
+
+
 def _is_in_time(scan: Scan, images: Referenced) -> bool:
     """Tell whether the images are a loop's frames, or one that was taken out of a loop's file."""
     is_taken_out = scan.grid is None and frames_in(images.planes[0].header) > 1
@@ -116,6 +122,7 @@ def _stand_in(findings: Findings, images: Referenced, is_placed: bool) -> Datase
         header.pop(keyword, None)
     if not is_placed:
         header.pop("FrameOfReferenceUID", None)
+        header.pop("PixelSpacing", None)  # which highdicom reads back only with a thickness
         return header
 
     for group, keyword in _PLACING:

@@ -29,8 +29,8 @@ def read(path: Path) -> StoredImage:
         with _opening(file) as (container, video):
             count = _count_frames(container, video)
             aspect = float(video.sample_aspect_ratio or 1)
-            check_size((count, video.height, video.width))
-            stored_shape = (video.height, video.width)
+            stored_shape = _shape_of(video)
+            check_size((count, *stored_shape))
         file.seek(0)
         values = gathered(grey_frames(file), count)
     if values.shape[1:] != stored_shape:
@@ -43,7 +43,7 @@ def read(path: Path) -> StoredImage:
 def grey_frames(file: BinaryIO) -> Iterator[Image]:
     """Decode a video one frame at a time, as 8-bit grey."""
     with _opening(file) as (container, video):
-        check_size((video.height, video.width))
+        check_size(_shape_of(video))
         video.codec_context.options = {"err_detect": "explode"}  # and not conceal the damage
         for frame in container.decode(video):
             turns = round(frame.rotation / _QUARTER_TURN_DEGREES)
@@ -60,6 +60,10 @@ def _opening(file: BinaryIO) -> Iterator[tuple["InputContainer", "VideoStream"]]
         if not container.streams.video:
             raise TrussegError("The file holds no video.")
         yield container, container.streams.video[0]
+
+
+def _shape_of(video: "VideoStream") -> tuple[int, int]:
+    return video.codec_context.height, video.codec_context.width
 
 
 def _count_frames(container: "InputContainer", video: "VideoStream") -> int:
