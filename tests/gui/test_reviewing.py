@@ -1,6 +1,7 @@
 import csv
 import gc
 import weakref
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -228,3 +229,23 @@ def test_opening_a_case_leaves_its_row_under_the_pointer(window, out):
     assert cases.indexAt(place).row() == row
     cases.setCurrentRow(0)
     window.qtbot.waitUntil(lambda: cases.indexAt(place).row() == 0)
+
+
+def test_each_case_is_alone_and_whole_after_one_of_its_name_or_of_another_kind(
+    window, phantom, volume, tmp_path
+):
+    scans = {"a": phantom.scan, "b": ts.simulate(7, (192, 256)).scan, "c": volume.scan}
+    for folder, scan in scans.items():
+        ts.write_cases(tmp_path / folder, [ts.Case(replace(scan, name="scan"), scan.pixels > 99)])
+    (tmp_path / "c/images/scan.nrrd").rename(tmp_path / "c/images/stack.nrrd")
+    ts.segment_folder([tmp_path / folder / "images" for folder in scans], tmp_path / "out")
+    window.viewer.layers.clear()
+    window.choose(tmp_path / "out")
+    window.press("Review", "Open folder...")
+    for _ in range(4):
+        image = window.session.image
+        assert image.name == ("stack" if image.ndim == 3 else "scan")
+        assert window.session.scans == [image]
+        assert all(layer.visible and layer.ndim == image.ndim for layer in window.viewer.layers)
+        assert window.viewer.dims.ndim == image.ndim
+        window.press("Review", "Next")

@@ -23,6 +23,7 @@ from napari_trusseg.document.sitting import Sitting
 from napari_trusseg.errors import TrussegError
 from napari_trusseg.gui.controls.dialogs import ask_for_folder
 from napari_trusseg.gui.controls.labels import plain_label
+from napari_trusseg.gui.images.scans import layer_name
 from napari_trusseg.gui.layers.board import Board
 from napari_trusseg.gui.session.desk import Tool
 from napari_trusseg.gui.widgets.dock import Dock, row_of
@@ -318,14 +319,14 @@ class ReviewDock(Dock):
 
     def _show(self, place: int, opened: ScanDocument | TrussegError) -> None:
         self._save_edits()  # any that were made while the next case was being read
-        self._close()
         self.queue.place = place
         self._list()
         self._scroll_to_place()
         if isinstance(opened, TrussegError):
+            self._close()
             self._say(str(opened), error=True)
             return
-        board = self.session.open_document(opened)
+        board = self._replace_case(opened)
         filing = opened.filing_in(self.queue.folder.path)
         assert filing.record
         self._open = _Open(board, opened, filing, Sitting(opened, filing.record.log))
@@ -338,6 +339,17 @@ class ReviewDock(Dock):
             self._remarks.append(_MODEL_IS_GONE)
         self._say(f"Result: {result}", error=result.status is not Status.OK)
         self.queue.read_ahead()
+
+    def _replace_case(self, document: ScanDocument) -> Board:
+        """Show a case before the last one goes, since napari is slow to remove layers."""
+        if self._open and self._open.board.image.name == layer_name(document.scan):
+            self._close()  # or napari would give the new layers other names
+        last, self._open = self._open, None
+        try:
+            return self.session.open_document(document)
+        finally:
+            if last:
+                last.board.close()
 
     def _close(self) -> None:
         case, self._open = self._open, None

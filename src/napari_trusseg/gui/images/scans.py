@@ -63,11 +63,15 @@ class _Read:
 _READ: "WeakKeyDictionary[Layer, _Read]" = WeakKeyDictionary()
 
 
+def layer_name(scan: Scan) -> str:
+    """Return what a scan's layer is called, unless another layer has that name."""
+    return stem_of(Path(scan.name)) if len(scan.header.files) < 2 else scan.name
+
+
 def layer_data(scan: Scan) -> LayerData:
     """Describe a scan as an image layer, which gets pixels of its own."""
     ndim = scan.pixels.ndim
-    name = stem_of(Path(scan.name)) if len(scan.header.files) < 2 else scan.name
-    options: dict[str, Any] = {"name": name, "rgb": False}
+    options: dict[str, Any] = {"name": layer_name(scan), "rgb": False}
     if scan.spacing:
         shown: Lengths = (1.0, *scan.spacing)[-ndim:]
         options |= {"scale": shown, "units": "mm"}
