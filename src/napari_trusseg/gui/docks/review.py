@@ -243,7 +243,7 @@ class ReviewDock(Dock):
 
     def _scroll_to_place(self) -> None:
         row = self.cases.currentItem()
-        if not self.cases.viewport().rect().intersects(self.cases.visualItemRect(row)):
+        if not self.cases.viewport().rect().contains(self.cases.visualItemRect(row).center()):
             self.cases.scrollToItem(row)
 
     def _go(self, place: int | None, decision: Review | None = None, reason: str = "") -> None:
