@@ -55,8 +55,9 @@ def _ring_neighbours() -> Array:
     """Choose three neighbours (vertex, ring, 3) on each ring, about a third of a turn apart."""
     edge_starts = FACES.ravel()
     edge_ends = np.roll(FACES, 1, axis=1).ravel()
-    adjacency = scipy.sparse.coo_array((np.ones(FACES.size), (edge_starts, edge_ends)))
-    edge_counts = scipy.sparse.csgraph.shortest_path(adjacency.tocsr(), unweighted=True)
+    adjacency = np.zeros((len(DIRECTIONS),) * 2)  # SciPy 1.14 refuses a sparse one's 64-bit indices
+    adjacency[edge_starts, edge_ends] = 1
+    edge_counts = scipy.sparse.csgraph.shortest_path(adjacency, unweighted=True)
 
     # The bearing (vertex, other vertex) is an angle in the tangent plane of the unit sphere.
     first_tangents = np.cross(DIRECTIONS, _REFERENCE_DIRECTION)
