@@ -94,7 +94,8 @@ def main(task: str = "", *arguments: str) -> None:
         if data := os.getenv("TRUSSEG_DATA"):
             os.environ["TRUSSEG_DATA"] = str(Path(data).resolve())
         os.environ.setdefault("OMP_NUM_THREADS", "1")  # two test processes share the cores
-        call(*with_display(), PROGRAMS / "python", "-m", "pytest", "-n", 2, *arguments, cwd=ROOT)
+        pytest = PROGRAMS / "python", "-m", "pytest", "-n", 2, "--dist", "worksteal"
+        call(*with_display(), *pytest, *arguments, cwd=ROOT)
     elif task == "lint":
         screen = with_display()  # validating the manifest imports the docks
         for program, *options in LINTERS:

@@ -1,3 +1,5 @@
+import gc
+
 import napari
 import numpy as np
 import pytest
@@ -136,6 +138,8 @@ def settings_folder(tmp_path_factory):
 
 @pytest.fixture
 def viewer(qtbot):
+    gc.collect()
+    gc.freeze()  # or napari would go through all that earlier tests left, for each layer that goes
     viewer = napari.Viewer()
     yield viewer
     QThreadPool.globalInstance().waitForDone()
