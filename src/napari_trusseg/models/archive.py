@@ -31,8 +31,8 @@ _DAMAGE = (
     MemoryError,
     OSError,
     RuntimeError,
-    SyntaxError,
-    TokenError,  # this and the last from the header of an array
+    SyntaxError,  # NumPy parses an array's header as Python
+    TokenError,  # likewise
     TypeError,
     ValueError,
 )

@@ -30,3 +30,8 @@ def read_only(array: Array) -> Array:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def as_stack(images: Array) -> Array:
+    """View a 2D image as a stack of one. A stack stays as it is."""
+    return images[None] if images.ndim == 2 else images

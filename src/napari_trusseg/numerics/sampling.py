@@ -11,7 +11,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from napari_trusseg.numerics.arrays import Array, Image, IndexPoints, read_only
+from napari_trusseg.numerics.arrays import Array, Image, IndexPoints, as_stack, read_only
 from napari_trusseg.numerics.jit import as_input, as_pixels, inlined, kernel
 
 _TRUNCATE_SIGMAS = 4  # where `blur` cuts off its Gaussian, which is SciPy's default
@@ -177,12 +177,8 @@ def resample(
         lines[:, 2 + axis] = across
     shrunk = shrink(image, factors, black, needed)
     values = np.empty((*image.shape[:-2], rows, columns), np.float32)
-    _bilinear_on_lines(_as_stack(shrunk), lines, np.arange(float(columns)), _as_stack(values))
+    _bilinear_on_lines(as_stack(shrunk), lines, np.arange(float(columns)), as_stack(values))
     return values
-
-
-def _as_stack(images: Image) -> Image:
-    return images[None] if images.ndim == 2 else images
 
 
 def shrink(
@@ -203,8 +199,8 @@ def shrink(
     blocks = needed[0].indices(rows)[:2] + needed[1].indices(columns)[:2]
     line = np.zeros(image.shape[-1] + math.ceil(width) + 1, np.float32)
     averaged = np.zeros((*image.shape[:-2], rows, columns), np.float32)
-    images = _as_stack(as_pixels(image))
-    _average_blocks(images, np.float32(black), height, width, blocks, line, _as_stack(averaged))
+    images = as_stack(as_pixels(image))
+    _average_blocks(images, np.float32(black), height, width, blocks, line, as_stack(averaged))
     return averaged
 
 
@@ -346,7 +342,7 @@ class Raster:
         """
         values = np.empty(points.shape[:-1], np.float32)
         _interpolate(
-            as_input(self.pixels, np.float32).reshape(-1, *self.pixels.shape[-2:]),
+            as_stack(as_input(self.pixels, np.float32)),
             as_input(self.corner, np.float64),
             float(self.step),
             is_extended,

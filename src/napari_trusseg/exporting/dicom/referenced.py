@@ -35,7 +35,7 @@ from napari_trusseg.exporting.dicom.spacing import Planes, is_respaced
 from napari_trusseg.io.dicom.derived import Turn, frame_uid
 from napari_trusseg.io.dicom.files import frames_in
 from napari_trusseg.io.stamp import Stamp
-from napari_trusseg.numerics.arrays import Array
+from napari_trusseg.numerics.arrays import Array, as_stack
 from napari_trusseg.numerics.threads import side_by_side
 from napari_trusseg.results.findings import Findings
 from napari_trusseg.results.provenance import NOTICE
@@ -87,7 +87,7 @@ def plan_images(findings: Findings, placed: bool) -> Callable[[], Referenced]:
     needs_no_place = not (is_volume or placed)
     will_do = _can_be_named(scan) and (needs_no_place or _lies_in_patient(scan))
     if will_do and not is_respaced(own_step, plane_spacing):
-        return lambda: Referenced(study_of(findings), scan.header.planes, _as_stack, own_step)
+        return lambda: Referenced(study_of(findings), scan.header.planes, as_stack, own_step)
     if scan.kind is Kind.CINE and not placed:
         return partial(_derive_frames, findings)
     if scan.kind is Kind.CINE:
@@ -133,10 +133,6 @@ def _lies_in_patient(scan: Scan) -> bool:
     return bool(stated and np.allclose(own, scan.spacing, rtol=1e-4))
 
 
-def _as_stack(array: Array) -> Array:
-    return array.reshape(-1, *array.shape[-2:])
-
-
 def _derive(findings: Findings, turn: Turn, chosen: Planes, are_respaced: bool) -> Referenced:
     """Make 8-bit axial images."""
     scan = findings.result.scan
@@ -179,7 +175,7 @@ def _derive_frames(findings: Findings) -> Referenced:
         shared.PixelSpacing = decimals(frame.spacing)
     study = study_of(findings)
     planes = _series_of(result.scan, study, blanked_scan(result), shared, "", Stamp.of(frame))
-    return Referenced(study, planes, _as_stack, derived=True)
+    return Referenced(study, planes, as_stack, derived=True)
 
 
 def _series_of(

@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
-from qtpy.QtCore import QSignalBlocker, Qt
-from qtpy.QtWidgets import QFormLayout, QInputDialog, QLineEdit, QListWidget
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QFormLayout, QInputDialog, QLineEdit
 
 from napari_trusseg.cohort.folder import Folder
 from napari_trusseg.cohort.readers import handing_out, reader_folder, shared_folder_of
@@ -28,6 +28,7 @@ from napari_trusseg.gui.layers.board import Board
 from napari_trusseg.gui.session.desk import Tool
 from napari_trusseg.gui.widgets.dock import Dock, row_of
 from napari_trusseg.gui.widgets.export_dialog import ticked_formats
+from napari_trusseg.gui.widgets.review_list import ReviewList
 from napari_trusseg.gui.widgets.tool_row import light_with, take_tool
 from napari_trusseg.progress import Progress, Work
 from napari_trusseg.results.verdict import Status
@@ -70,8 +71,7 @@ class ReviewDock(Dock):
         self._remarks: list[str] = []
         """What saving the last case had to say, which is shown with the next."""
         self.summary = plain_label()
-        self.cases = QListWidget(toolTip="Confidence, name and state. Click one to open it.")
-        self.cases.setAutoScroll(False)  # or a second click could fall on another case
+        self.cases = ReviewList()
         # The row that is lit must be the case that the buttons act on. It is queued, because
         # the old row is lit again if the case cannot be left.
         self.cases.currentRowChanged.connect(self._go_to_row, Qt.ConnectionType.QueuedConnection)
@@ -238,13 +238,7 @@ class ReviewDock(Dock):
 
     def _light_place(self) -> None:
         if self._queue and not self.job.busy:
-            with QSignalBlocker(self.cases):
-                self.cases.setCurrentRow(self.queue.place)
-
-    def _scroll_to_place(self) -> None:
-        row = self.cases.currentItem()
-        if not self.cases.viewport().rect().contains(self.cases.visualItemRect(row).center()):
-            self.cases.scrollToItem(row)
+            self.cases.light(self.queue.place)
 
     def _go(self, place: int | None, decision: Review | None = None, reason: str = "") -> None:
         """Leave the case that is open, and open another."""
@@ -321,7 +315,7 @@ class ReviewDock(Dock):
         self._save_edits()  # any that were made while the next case was being read
         self.queue.place = place
         self._list()
-        self._scroll_to_place()
+        self.cases.scroll_to_lit()
         if isinstance(opened, TrussegError):
             self._close()
             self._say(str(opened), error=True)
@@ -385,16 +379,9 @@ class ReviewDock(Dock):
             self.report(self._open.document.fitting_result)
 
     def _list(self) -> None:
-        """Rewrite the rows in place, so that the list does not scroll."""
         queue = self.queue
-        with QSignalBlocker(self.cases):
-            if self.cases.count() != len(queue.records):
-                self.cases.clear()
-                self.cases.addItems([""] * len(queue.records))
-            for row, record in enumerate(queue.records):
-                state = record.review or record.row["status"]
-                self.cases.item(row).setText(f"{record.confidence:.2f}  {record.stem}  ({state})")
-            self.cases.setCurrentRow(queue.place)
+        self.cases.show_records(queue.records)
+        self.cases.light(queue.place)
         self.summary.setText(f"{queue} in {queue.folder.path.name}")
 
     def _add_to_training(self) -> None:
